@@ -1,0 +1,110 @@
+# Plain `make` builds every tool into bin/. Variables may be set on the command line, or in
+# config.mk, which ./configure writes.
+#
+#   make check        the tests that need no GPU        make bench       CPU speed against peers
+#   make check-gpu    the tests that need one           make bench-gpu   GPU speed against peers
+#   make lint         formatters and linters            make fuzz        libFuzzer on the parsers
+#   make format       lay out the C and CUDA code       make clean
+
+VERSION := 0.1.0
+
+-include config.mk
+
+# SANITIZE=address,undefined builds a second set of tools, apart from the first.
+ifdef SANITIZE
+BUILD ?= build/sanitize
+BIN ?= $(BUILD)/bin
+CFLAGS ?= -O2 -g -fno-omit-frame-pointer
+SANITIZER_FLAGS := -fsanitize=$(SANITIZE) -fno-sanitize-recover=all
+NVCC :=
+endif
+BUILD ?= build
+BIN ?= bin
+CFLAGS ?= -O3 -g
+NVCCFLAGS ?= -O3
+PKG_CONFIG ?= pkg-config
+PYTHON ?= python3
+
+# WERROR=1 makes every warning an error.
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
+INCLUDES := -Isrc -Ikernels
+DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DNNPIPE_VERSION='"$(VERSION)"'
+# With no contraction, each SIMD variant of a loop rounds alike. The other two let loops vectorise.
+ARITHMETIC := -ffp-contract=off -fno-math-errno -fno-trapping-math
+COMPILE_FLAGS = -std=c11 -pthread $(INCLUDES) $(DEFINES) $(WARNINGS) $(ARITHMETIC) $(CPPFLAGS)
+
+BLAS_CFLAGS ?= $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags openblas 2>/dev/null))
+BLAS_LIBS ?= $(shell $(PKG_CONFIG) --libs openblas 2>/dev/null || echo -lopenblas)
+
+# NVCC= (empty) builds without CUDA.
+ifeq ($(origin NVCC),undefined)
+NVCC := $(firstword $(shell command -v nvcc) $(wildcard $(CUDA_HOME)/bin/nvcc /usr/local/cuda/bin/nvcc))
+endif
+CUDA_LIBDIR ?= $(abspath $(dir $(realpath $(shell command -v $(NVCC))))../lib64)
+CUDA_TARGETS ?= -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_90,code=sm_90 \
+                -gencode=arch=compute_80,code=compute_80
+CUDA_WARNINGS := -Xcompiler=-Wall,-Wextra $(if $(WERROR),-Xcompiler=-Werror -Werror=all-warnings)
+CUDA_LIBS = -L$(CUDA_LIBDIR) -Wl,-rpath,$(CUDA_LIBDIR) -lcublasLt -lcudart_static -lstdc++ -ldl -lrt
+
+# Each folder becomes an archive, and each tool names the folders and libraries that it uses.
+objects = $(patsubst %,$(BUILD)/%.o,$(basename $(wildcard $(1))))
+archives = $(patsubst %,$(BUILD)/%.a,$(1))
+CORE := $(call archives,src/tensor src/base)
+MODEL := $(call archives,src/model) $(CORE)
+CPU := $(call archives,src/backend/cpu kernels/cpu)
+CUDA := $(call archives,src/backend/cuda kernels/cuda)
+PREP_LIBS := -lsndfile -lfftw3f -lsoxr -lpng -ljpeg -lcsv
+
+GPU_TOOLS := nn-train-gpu
+ALL_TOOLS := $(basename $(notdir $(wildcard src/cmd/nn-*.c)))
+TOOLS := $(filter-out $(if $(NVCC),,$(GPU_TOOLS)),$(ALL_TOOLS))
+
+all: $(TOOLS:%=$(BIN)/%)
+ifeq ($(NVCC),)
+	@echo "Built without CUDA (no nvcc), so without $(GPU_TOOLS)."
+endif
+
+$(BIN)/nn-info: $(call archives,src/eval) $(MODEL)
+$(BIN)/nn-init: $(MODEL)
+$(BIN)/nn-dump: $(call archives,src/dump) $(CORE)
+$(BIN)/nn-dump: LIBRARIES = -lpng
+$(BIN)/nn-prep: $(call objects,src/cmd/prep*.c) $(call archives,src/prep) $(CORE)
+$(BIN)/nn-prep: LIBRARIES = $(PREP_LIBS)
+$(BIN)/nn-eval: $(call archives,src/eval) $(CPU) $(MODEL)
+$(BIN)/nn-train-cpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train) $(CPU) $(MODEL)
+$(BIN)/nn-eval $(BIN)/nn-train-cpu: LIBRARIES = $(BLAS_LIBS)
+$(BIN)/nn-train-gpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train) $(CUDA) $(MODEL)
+$(BIN)/nn-train-gpu: LIBRARIES = $(CUDA_LIBS)
+
+LINK = $(CC) $(CFLAGS) $(SANITIZER_FLAGS) $(LDFLAGS) -pthread -o $@ $(filter %.o,$^) \
+       $(filter %.a,$^) -Wl,--as-needed $(LIBRARIES) -lz -lm $(LDLIBS)
+
+$(ALL_TOOLS:%=$(BIN)/%): $(BIN)/%: $(BUILD)/src/cmd/%.o $(BUILD)/src/cmd/tool.o
+	@mkdir -p $(@D)
+	$(LINK)
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE_FLAGS) $(CFLAGS) $(SANITIZER_FLAGS) -MMD -MP -c -o $@ $<
+$(BUILD)/src/backend/cpu/%.o: COMPILE_FLAGS += $(BLAS_CFLAGS)
+
+$(BUILD)/%.o: %.cu
+	$(if $(NVCC),,$(error $< needs the CUDA Toolkit, and no nvcc was found))
+	@mkdir -p $(@D)
+	$(NVCC) -std=c++17 $(INCLUDES) $(CUDA_WARNINGS) $(CUDA_TARGETS) $(NVCCFLAGS) -MMD -MP -c -o $@ $<
+
+.SECONDEXPANSION:
+$(BUILD)/%.a: $$(call objects,$$*/*.c $$*/*.cu)
+	@mkdir -p $(@D) && rm -f $@
+	$(AR) rcs $@ $^
+
+include tests/tests.mk
+-include tests/fuzz/fuzz.mk
+
+clean:
+	rm -rf $(BUILD) $(ALL_TOOLS:%=$(BIN)/%)
+
+.PHONY: all clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+-include $(shell find $(BUILD)/src $(BUILD)/kernels $(BUILD)/tests -name '*.d' 2>/dev/null)

@@ -1,0 +1,63 @@
+/*
+ * One table of options drives both parsing and --help.
+ *
+ * A table ends with a zeroed entry. Each entry points to the caller's variable, which holds the
+ * default until the option is given. Text values and operands point into argv.
+ */
+#ifndef BASE_OPTIONS_H
+#define BASE_OPTIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { OPTION_REPEATS = 64 };
+
+/* The values of an option that may be given many times. */
+struct option_list {
+    const char *text[OPTION_REPEATS];
+    size_t count;
+};
+
+struct option_entry {
+    const char *name;     /* without dashes */
+    const char *argument; /* as help shows it; for a choice, the words joined by "|" */
+    const char *help;
+
+    /* Exactly one of these is set, and gives the option its kind. */
+    bool *flag;
+    size_t *whole;
+    size_t *bytes; /* a whole number with an optional K, M, G or T */
+    double *real;
+    int *choice; /* the word's place in `argument` */
+    const char **text;
+    struct option_list *list;
+    const struct option_entry *table; /* entries that several tools share */
+
+    double least, most; /* for numbers, inclusive */
+    char letter;        /* the short form, if there is one */
+    bool *given;        /* if set, receives whether the option was given */
+};
+
+struct command {
+    const char *name;     /* "nn-prep audio" */
+    const char *operands; /* "MODEL [DATA]..." */
+    const char *summary;
+    const char *example;
+    const struct option_entry *options;
+    size_t least_operands, most_operands;
+};
+
+#define ANY_NUMBER ((size_t)-1)
+
+struct operands {
+    char **word;
+    size_t count;
+};
+
+/*
+ * Returns 1 when the tool should go on, 0 when --help or --version has been answered on standard
+ * output, and -1 on a usage error. It moves the operands to the front of argv.
+ */
+int options_parse(const struct command *command, int argc, char **argv, struct operands *operands);
+
+#endif

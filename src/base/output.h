@@ -1,0 +1,39 @@
+/*
+ * Where a result goes: standard output, or a file that is replaced whole or not at all.
+ *
+ * A regular file is written beside its target under a hidden name, synced, and renamed. The
+ * output owns its stream, and borrows the path. Write with stdio; output_finish() notices any
+ * write that failed.
+ */
+#ifndef BASE_OUTPUT_H
+#define BASE_OUTPUT_H
+
+#include <stdio.h>
+
+enum output_kind { OUTPUT_TEXT, OUTPUT_BINARY };
+
+struct output {
+    FILE *stream;
+    const char *name; /* for messages */
+    char *target, *temporary;
+};
+
+/* A path of NULL or "-" is standard output. Binary output to a terminal is refused. */
+int output_open(struct output *output, const char *path, enum output_kind kind);
+/* Fails if output_open() would, so that hours of work do not end at a mistyped path. */
+int output_probe(const char *path, enum output_kind kind);
+/* Fails if a write has, so that a long producer stops at a full disk. */
+int output_check(const struct output *output);
+/*
+ * Closes the output. Where `result` is negative it discards what was written and returns -1;
+ * otherwise it puts the file in place. An output that is all zeros or failed to open is fine.
+ */
+int output_finish(struct output *output, int result);
+
+/* Removes the temporary files of unfinished outputs. Safe in a signal handler. */
+void output_remove_temporaries(void);
+
+/* A file in TMPDIR that has no name, open for reading and writing. The caller closes it. */
+FILE *scratch_open(void);
+
+#endif

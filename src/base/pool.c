@@ -1,0 +1,175 @@
+#include "base/pool.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+
+/*
+ * Members of a balanced team arrive within microseconds, far sooner than a sleeping thread wakes.
+ * So a waiter first spins, then offers its core to whoever else wants it, and only then sleeps.
+ */
+enum { SPINS = 256, YIELDS = 2048 };
+
+struct member {
+    struct pool *pool;
+    size_t index;
+    pthread_t thread;
+};
+
+struct pool {
+    size_t size;
+    void (*work)(void *context, size_t member); /* NULL tells the members to leave */
+    void *context;
+    pthread_mutex_t lock;
+    pthread_cond_t released;
+    atomic_size_t arrived, sleepers;
+    char apart[64]; /* arrivals must not disturb the line that waiters poll */
+    atomic_uint generation;
+    struct member members[];
+};
+
+size_t usable_cores(void)
+{
+    cpu_set_t set;
+    size_t cores = sched_getaffinity(0, sizeof set, &set) == 0
+                       ? (size_t)CPU_COUNT(&set)
+                       : (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+    FILE *limit = fopen("/sys/fs/cgroup/cpu.max", "re");
+    if (limit) {
+        size_t quota, period;
+        if (fscanf(limit, "%zu %zu", &quota, &period) == 2 && quota && period)
+            cores = smaller(cores, divide_up(quota, period));
+        fclose(limit);
+    }
+    return smaller(cores, MOST_THREADS);
+}
+
+static void relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+static void await_release(struct pool *pool, unsigned generation)
+{
+    for (int turn = 0; turn < SPINS + YIELDS; turn++) {
+        if (pool->generation != generation)
+            return;
+        if (turn < SPINS)
+            relax();
+        else
+            sched_yield();
+    }
+    pthread_mutex_lock(&pool->lock);
+    pool->sleepers++;
+    while (pool->generation == generation)
+        pthread_cond_wait(&pool->released, &pool->lock);
+    pool->sleepers--;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void pool_barrier(struct pool *pool)
+{
+    unsigned generation = pool->generation;
+    if (++pool->arrived < pool->size) {
+        await_release(pool, generation);
+        return;
+    }
+    pool->arrived = 0;
+    pool->generation++;
+    if (pool->sleepers) {
+        pthread_mutex_lock(&pool->lock);
+        pthread_cond_broadcast(&pool->released);
+        pthread_mutex_unlock(&pool->lock);
+    }
+}
+
+static void *serve(void *argument)
+{
+    struct member *member = argument;
+    struct pool *pool = member->pool;
+    /* The creator holds the lock until the pool's size is final. */
+    pthread_mutex_lock(&pool->lock);
+    pthread_mutex_unlock(&pool->lock);
+    for (;;) {
+        pool_barrier(pool);
+        if (!pool->work)
+            return NULL;
+        pool->work(pool->context, member->index);
+        pool_barrier(pool);
+    }
+}
+
+struct pool *pool_create(size_t size)
+{
+    if (size == 0)
+        size = usable_cores();
+    struct pool *pool = allocate(1, sizeof *pool + size * sizeof *pool->members);
+    if (!pool)
+        return NULL;
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->released, NULL);
+
+    int cause = 0;
+    pthread_mutex_lock(&pool->lock);
+    for (pool->size = 1; pool->size < size; pool->size++) {
+        struct member *member = &pool->members[pool->size];
+        *member = (struct member){.pool = pool, .index = pool->size};
+        cause = pthread_create(&member->thread, NULL, serve, member);
+        if (cause)
+            break;
+    }
+    pthread_mutex_unlock(&pool->lock);
+    if (cause) {
+        pool_destroy(pool);
+        errno = cause;
+        failure_errno("cannot start %zu threads", size);
+        return NULL;
+    }
+    return pool;
+}
+
+size_t pool_size(const struct pool *pool)
+{
+    return pool->size;
+}
+
+void pool_run(struct pool *pool, void (*work)(void *context, size_t member), void *context)
+{
+    pool->work = work;
+    pool->context = context;
+    pool_barrier(pool);
+    work(context, 0);
+    pool_barrier(pool);
+}
+
+void pool_destroy(struct pool *pool)
+{
+    if (!pool)
+        return;
+    pool->work = NULL;
+    pool_barrier(pool);
+    for (size_t i = 1; i < pool->size; i++)
+        pthread_join(pool->members[i].thread, NULL);
+    pthread_cond_destroy(&pool->released);
+    pthread_mutex_destroy(&pool->lock);
+    free(pool);
+}
+
+struct range share_of(size_t total, size_t grain, size_t part, size_t parts)
+{
+    size_t grains = divide_up(total, grain);
+    size_t first = smaller(grains * part / parts * grain, total);
+    size_t end = smaller(grains * (part + 1) / parts * grain, total);
+    return (struct range){first, end - first};
+}

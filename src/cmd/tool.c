@@ -1,0 +1,77 @@
+#include "cmd/tool.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/progress.h"
+
+static char tool_name[32] = "nnpipe";
+
+static void show(const char *message)
+{
+    progress_clear();
+    fprintf(stderr, "%s: %s\n", tool_name, message);
+}
+
+static void show_warning(const char *message)
+{
+    progress_clear();
+    fprintf(stderr, "%s: warning: %s\n", tool_name, message);
+}
+
+void tool_end_by_signal(int signal_number)
+{
+    output_remove_temporaries();
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
+/* Touching a mapped page that is no longer there raises SIGBUS. */
+static void end_by_lost_page(int signal_number)
+{
+    static const char cause[] = ": an input file shrank or became unreadable while in use\n";
+    (void)signal_number;
+    output_remove_temporaries();
+    if (write(STDERR_FILENO, tool_name, strlen(tool_name)) > 0)
+        (void)!write(STDERR_FILENO, cause, sizeof cause - 1);
+    _exit(STATUS_FAILURE);
+}
+
+static void catch_signals(void)
+{
+    static const int fatal[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
+    for (size_t i = 0; i < COUNT_OF(fatal); i++)
+        if (signal(fatal[i], tool_end_by_signal) == SIG_IGN)
+            signal(fatal[i], SIG_IGN); /* as nohup asked */
+    signal(SIGBUS, end_by_lost_page);
+    signal(SIGXFSZ, SIG_IGN); /* a write past the limit then fails, and is reported */
+}
+
+struct operands tool_start(const struct command *command, int argc, char **argv)
+{
+    snprintf(tool_name, sizeof tool_name, "%.*s", (int)strcspn(command->name, " "), command->name);
+    warning_set_handler(show_warning);
+    catch_signals();
+    struct operands operands;
+    int result = options_parse(command, argc, argv, &operands);
+    if (result <= 0)
+        exit(tool_finish(result));
+    return operands;
+}
+
+int tool_finish(int result)
+{
+    progress_clear();
+    /* EBADF from close() alone: the caller gave us no standard output, and we needed none. */
+    if (result >= 0 &&
+        (fflush(stdout) != 0 || ferror(stdout) || (close(STDOUT_FILENO) < 0 && errno != EBADF)))
+        result = failure_errno("standard output");
+    if (result >= 0)
+        return STATUS_OK;
+    show(error_message());
+    return (int)error_status();
+}

@@ -1,0 +1,32 @@
+/*
+ * What every main() does: start up, parse its options, and turn a result into an exit status.
+ * This is the only code that prints errors or ends the process.
+ */
+#ifndef CMD_TOOL_H
+#define CMD_TOOL_H
+
+#include "base/error.h"
+#include "base/options.h"
+#include "base/output.h"
+#include "base/pool.h"
+
+/* Entries that most option tables have. */
+#define OUTPUT_OPTION(path)                                                              \
+    {                                                                                    \
+        "output", "FILE", "write to FILE, replacing it only on success", .text = (path), \
+                                                                         .letter = 'o'   \
+    }
+#define THREADS_OPTION(count)                                                             \
+    {                                                                                     \
+        "threads", "N", "use N threads (all usable cores)", .whole = (count), .least = 1, \
+                                                            .most = MOST_THREADS          \
+    }
+
+/* Returns the operands. Exits after --help, --version or a usage error. */
+struct operands tool_start(const struct command *command, int argc, char **argv);
+/* Reports the failure if `result` is negative, closes standard output, and gives the status. */
+int tool_finish(int result);
+/* Removes temporary files, and ends the process as `signal_number` would have. */
+void tool_end_by_signal(int signal_number);
+
+#endif

@@ -1,0 +1,41 @@
+#include "dump/dump.h"
+
+static void put_values(FILE *stream, const char *values, enum dtype type, size_t count, char last)
+{
+    for (size_t i = 0; i < count; i++) {
+        double value;
+        values_to_doubles(&value, values + i * dtype_size(type), type, 1);
+        if (type == DTYPE_U8 || type == DTYPE_I32)
+            fprintf(stream, "%d", (int)value);
+        else
+            fputs(type == DTYPE_F64 ? double_text(value).text : float_text((float)value).text,
+                  stream);
+        putc(i + 1 < count ? '\t' : last, stream);
+    }
+}
+
+int dump_tsv(struct reader *reader, struct output *output, bool answers)
+{
+    if (answers && reader->schema.answers == ANSWERS_NONE)
+        return failure("%s: has no labels or targets for --labels", reader->name);
+    size_t width = shape_size(&reader->schema.shape), targets = reader->schema.target_count;
+    struct run run;
+    int found;
+    while ((found = reader_next(reader, &run)) > 0) {
+        for (size_t row = 0; row < run.count; row++) {
+            if (answers && run.labels) {
+                put_field(output->stream, reader->classes.name[run.labels[row]]);
+                putc('\t', output->stream);
+            } else if (answers) {
+                put_values(output->stream, (const char *)(run.targets + row * targets), DTYPE_F64,
+                           targets, '\t');
+            }
+            put_values(output->stream,
+                       (const char *)run.values + row * width * dtype_size(run.type), run.type,
+                       width, '\n');
+        }
+        if (output_check(output) < 0)
+            return -1;
+    }
+    return found;
+}

@@ -1,0 +1,126 @@
+#include "tensor/schema.h"
+
+#include <string.h>
+
+#include "tensor/source.h"
+
+static const char *const answer_words[] = {"none", "classes", "numbers", "targets"};
+static const char *const setting_groups[] = {"feature.", "answer.", "prep."};
+
+int schema_check(const struct schema *schema)
+{
+    size_t size = shape_size(&schema->shape);
+    if (schema->shape.rank < 1 || schema->shape.rank >= MOST_AXES)
+        return failure("a row has %zu axes, but may have 1 to %d", schema->shape.rank,
+                       MOST_AXES - 1);
+    if (size < 1 || size > MOST_ROW_VALUES)
+        return failure("a row has the shape %s, but may hold 1 to %d values",
+                       shape_text(&schema->shape).text, MOST_ROW_VALUES);
+    if (schema->answers == ANSWERS_TARGETS &&
+        (schema->target_count < 1 || schema->target_count > MOST_TARGETS))
+        return failure("a row has %zu targets, but may have 1 to %d", schema->target_count,
+                       MOST_TARGETS);
+    return 0;
+}
+
+static const char *value_of(const struct meta *meta, const char *key)
+{
+    const char *value = meta_get(meta, key);
+    return value ? value : "";
+}
+
+static int not_understood(const struct meta *meta, const char *key)
+{
+    return failure("'%s=%s' in the begin record is not understood", key, value_of(meta, key));
+}
+
+int schema_parse(struct schema *schema, const struct meta *meta)
+{
+    *schema = (struct schema){0};
+    if (!dtype_parse(value_of(meta, "type"), &schema->type))
+        return not_understood(meta, "type");
+    if (!shape_parse(value_of(meta, "shape"), &schema->shape))
+        return not_understood(meta, "shape");
+    schema->sequences = strcmp(value_of(meta, "item"), "sequence") == 0;
+    if (!schema->sequences && strcmp(value_of(meta, "item"), "row") != 0)
+        return not_understood(meta, "item");
+    while (strcmp(value_of(meta, "answers"), answer_words[schema->answers]) != 0)
+        if (++schema->answers == COUNT_OF(answer_words))
+            return not_understood(meta, "answers");
+
+    uint64_t target_count = 0;
+    if (schema->answers == ANSWERS_TARGETS && meta_get_whole(meta, "targets", &target_count) < 0)
+        return -1;
+    schema->target_count = target_count;
+    for (size_t i = 0; i < COUNT_OF(setting_groups); i++)
+        if (meta_copy(&schema->settings, meta, setting_groups[i]) < 0)
+            return -1;
+    return schema_check(schema);
+}
+
+void schema_format(const struct schema *schema, struct meta *meta)
+{
+    meta_set(meta, "type", "%s", dtype_name(schema->type));
+    meta_set(meta, "shape", "%s", shape_text(&schema->shape).text);
+    meta_set(meta, "item", "%s", schema->sequences ? "sequence" : "row");
+    meta_set(meta, "answers", "%s", answer_words[schema->answers]);
+    if (schema->answers == ANSWERS_TARGETS)
+        meta_set(meta, "targets", "%zu", schema->target_count);
+    meta_copy(meta, &schema->settings, "");
+}
+
+int schema_read(struct schema *schema, const char *path)
+{
+    struct source source;
+    *schema = (struct schema){0};
+    int result = source_open(&source, path, SOURCE_ONCE) < 0 ? -1 : source_begin(&source, NULL);
+    if (result > 0 && schema_parse(schema, &source.begin) < 0)
+        result = failure_in("%s", source.name);
+    source_close(&source);
+    return result < 0 ? -1 : 0;
+}
+
+int schema_copy(struct schema *to, const struct schema *from)
+{
+    *to = *from;
+    to->settings = (struct meta){0};
+    return meta_copy(&to->settings, &from->settings, "");
+}
+
+void schema_free(struct schema *schema)
+{
+    meta_free(&schema->settings);
+}
+
+int schema_match_rows(const struct schema *here, const struct schema *other, const char *other_name)
+{
+    /* Settings first: where one explains a difference in shape, it is the better message. */
+    if (meta_compare(&here->settings, &other->settings, other_name, "feature.") < 0)
+        return -1;
+    if (!shape_equal(&here->shape, &other->shape))
+        return failure("rows have the shape %s here, but %s in %s", shape_text(&here->shape).text,
+                       shape_text(&other->shape).text, other_name);
+    return 0;
+}
+
+static struct short_text describe_answers(const struct schema *schema)
+{
+    struct short_text result;
+    if (schema->answers == ANSWERS_TARGETS)
+        snprintf(result.text, sizeof result.text, "%zu numeric target%s", schema->target_count,
+                 schema->target_count == 1 ? "" : "s");
+    else
+        snprintf(result.text, sizeof result.text, "%s",
+                 schema_has_labels(schema) ? "class labels" : "no labels or targets");
+    return result;
+}
+
+int schema_match_answers(const struct schema *here, const struct schema *other,
+                         const char *other_name)
+{
+    if (schema_has_labels(here) != schema_has_labels(other) ||
+        here->target_count != other->target_count)
+        return failure("rows have %s here, but %s in %s", describe_answers(here).text,
+                       describe_answers(other).text, other_name);
+    return meta_compare(&here->settings, &other->settings, other_name, "answer.");
+}

@@ -1,0 +1,56 @@
+/*
+ * What a data set's rows are: their shape, their answers, and the settings that made them.
+ * A model keeps the schema of its training data. A schema owns its settings.
+ */
+#ifndef TENSOR_SCHEMA_H
+#define TENSOR_SCHEMA_H
+
+#include "tensor/meta.h"
+#include "tensor/values.h"
+
+enum { MOST_ROW_VALUES = 1 << 24, MOST_CLASSES = 1 << 20, MOST_TARGETS = 1 << 20 };
+
+enum answers {
+    ANSWERS_NONE,
+    ANSWERS_CLASSES, /* a label is a place in a list of names */
+    ANSWERS_NUMBERS, /* a label is its own name, and its own column in a model */
+    ANSWERS_TARGETS, /* real numbers */
+};
+
+/*
+ * A setting's key begins with its group:
+ *   "feature."  what a row means; two schemas that differ in one do not go together
+ *   "answer."   the same for answers, where both have answers
+ *   "prep."     kept, so that --like can repeat it, and never compared
+ */
+struct schema {
+    enum dtype type; /* as stored; streams of different types go together */
+    struct shape shape;
+    bool sequences; /* an item is a run of rows, not a single row */
+    enum answers answers;
+    size_t target_count;
+    struct meta settings;
+};
+
+static inline bool schema_has_labels(const struct schema *schema)
+{
+    return schema->answers == ANSWERS_CLASSES || schema->answers == ANSWERS_NUMBERS;
+}
+
+/* Fails where the schema is past the format's limits. */
+int schema_check(const struct schema *schema);
+/* From and to the metadata of a begin record, a data set's or a model's. */
+int schema_parse(struct schema *schema, const struct meta *meta);
+void schema_format(const struct schema *schema, struct meta *meta);
+/* Reads only as far as the first begin record of a data set or a model: this is --like. */
+int schema_read(struct schema *schema, const char *path);
+int schema_copy(struct schema *to, const struct schema *from);
+void schema_free(struct schema *schema);
+
+/* Each fails, naming the difference, unless `here` goes with the schema of `other_name`. */
+int schema_match_rows(const struct schema *here, const struct schema *other,
+                      const char *other_name);
+int schema_match_answers(const struct schema *here, const struct schema *other,
+                         const char *other_name);
+
+#endif

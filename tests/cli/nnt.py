@@ -1,0 +1,32 @@
+"""A reader of .nnt files, written from nnt(5) alone."""
+
+import struct
+import zlib
+
+import numpy as np
+
+TYPES = ["u1", "<i4", "<f2", "<f4", "<f8"]
+
+
+def read(path):
+    """Yields (metadata, {record name: array}) for each stream in the file."""
+    data, at, parts = open(path, "rb").read(), 0, None
+    while at < len(data):
+        magic, version, kind, rank, name, *axes, _, crc = struct.unpack_from(
+            "<4sHBB32s6I", data, at
+        )
+        assert (magic, version) == (b"\x89NNT", 1)
+        array = np.ndarray(axes[:rank], TYPES[kind], data, at + 64)
+        end = at + 64 + (array.nbytes + 63) // 64 * 64
+        assert zlib.crc32(data[at : at + 60] + data[at + 64 : end]) == crc
+        name, at = name.rstrip(b"\0").decode(), end
+        assert (name == "begin") == (parts is None)
+        if name == "begin":
+            lines = array.tobytes().decode().split("\n")[:-1]
+            meta, parts = dict(line.split("=", 1) for line in lines), {}
+        elif name == "end":
+            yield meta, {name: np.concatenate(arrays) for name, arrays in parts.items()}
+            parts = None
+        else:
+            parts.setdefault(name, []).append(array)
+    assert parts is None, "the stream has no end"

@@ -1,0 +1,38 @@
+# Tests, linters and benchmarks. Included by the Makefile.
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test-*.c))
+UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test-%,$(wildcard tests/unit/*.c)))
+
+$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(call archives,src/prep src/dump src/eval src/train) \
+                  $(CPU) $(MODEL)
+	$(LINK)
+$(UNIT_TESTS): LIBRARIES = -lcmocka $(PREP_LIBS) $(BLAS_LIBS)
+
+check: all $(UNIT_TESTS)
+	NNPIPE_BIN='$(abspath $(BIN))' NNPIPE_SANITIZE='$(SANITIZE)' \
+	    sh tests/run $(UNIT_TESTS) $(wildcard tests/cli/*.bats)
+
+sources = $(shell find src kernels tests share $(1:%=-name '%' -o) -false)
+C_SOURCES = $(call sources,*.c)
+FORMATTED = $(call sources,*.c *.h *.cu *.cuh)
+SCRIPTS = $(call sources,*.bats *.bash) $(shell grep -rIlE '^#!/bin/(ba)?sh' .ci bin share tests)
+PYTHON_SOURCES = $(call sources,*.py)
+
+lint: lint-format lint-shell lint-man lint-python $(C_SOURCES:%=tidy/%)
+lint-format:
+	clang-format --dry-run --Werror $(FORMATTED)
+lint-shell:
+	shellcheck --external-sources $(SCRIPTS)
+lint-man:
+	mandoc -Tlint -Wwarning man/*.[157]
+lint-python:
+	ruff check --line-length 100 $(PYTHON_SOURCES)
+	ruff format --check --line-length 100 $(PYTHON_SOURCES)
+	mypy --strict --ignore-missing-imports --allow-untyped-calls --allow-untyped-decorators \
+	    $(filter tests/bench/% share/%,$(PYTHON_SOURCES))
+tidy/%:
+	clang-tidy --quiet $* -- $(COMPILE_FLAGS) $(BLAS_CFLAGS)
+format:
+	clang-format -i $(FORMATTED)
+
+.PHONY: check lint lint-format lint-shell lint-man lint-python format
