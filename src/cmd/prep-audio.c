@@ -1,0 +1,90 @@
+#include <limits.h>
+#include <string.h>
+
+#include "cmd/prep.h"
+#include "prep/audio.h"
+
+static int parse_channel(const char *text, int *channel)
+{
+    uint64_t number;
+    if (strcmp(text, "mix") == 0)
+        *channel = CHANNEL_MIX;
+    else if (parse_whole(text, &number) && number >= 1 && number <= INT_MAX)
+        *channel = (int)number;
+    else
+        return failure_as(STATUS_USAGE, "--channel: '%s' is neither mix nor a number from 1", text);
+    return 0;
+}
+
+static int check(const struct audio_options *audio, bool states_given, bool coefficients_given)
+{
+    const struct mel_settings *mel = &audio->mel;
+    if (states_given && !audio->labels)
+        return failure_as(STATUS_USAGE, "--states needs --labels");
+    if (coefficients_given && mel->feature != FEATURE_MFCC)
+        return failure_as(STATUS_USAGE, "--coefficients needs --feature mfcc");
+    if (mel->feature == FEATURE_MFCC && mel->coefficients > mel->bins)
+        return failure_as(STATUS_USAGE, "--coefficients %zu is more than --bins %zu",
+                          mel->coefficients, mel->bins);
+    if (mel->frame_shift > mel->frame_length)
+        return failure_as(STATUS_USAGE, "--frame-shift is more than --frame-length");
+    return 0;
+}
+
+int audio_main(int argc, char **argv)
+{
+    struct audio_options audio = {
+        .mel = {.bins = 23,
+                .coefficients = 13,
+                .frame_length = 25,
+                .frame_shift = 10,
+                .low_frequency = 20},
+        .states = 1,
+    };
+    struct mel_settings *mel = &audio.mel;
+    const char *channel = NULL;
+    bool states_given = false, coefficients_given = false;
+    const struct option_entry settings[] = {
+        {"feature", FEATURE_CHOICES, "log mel energies, or cepstra (fbank)",
+         .choice = &mel->feature},
+        {"bins", "N", "mel bins (23)", .whole = &mel->bins, .least = 3, .most = MOST_BINS},
+        {"coefficients", "N", "cepstra to keep (13)", .whole = &mel->coefficients, .least = 1,
+         .most = MOST_BINS, .given = &coefficients_given},
+        {"deltas", NULL, "add first and second derivatives", .flag = &audio.deltas},
+        {"frame-length", "MS", "(25)", .real = &mel->frame_length, .least = 0.1, .most = 1000},
+        {"frame-shift", "MS", "(10)", .real = &mel->frame_shift, .least = 0.1, .most = 1000},
+        {"low-frequency", "HZ", "where the bins begin (20)", .real = &mel->low_frequency,
+         .most = MOST_RATE},
+        {"high-frequency", "HZ", "where they end (half the rate)", .real = &mel->high_frequency,
+         .least = -MOST_RATE, .most = MOST_RATE},
+        {"rate", "HZ", "resample to HZ", .whole = &audio.rate, .least = LEAST_RATE,
+         .most = MOST_RATE},
+        {"channel", "N|mix", "take channel N, from 1, or the mean of all", .text = &channel},
+        {"states", "N", "cut each labelled segment into N classes (1)", .whole = &audio.states,
+         .least = 1, .most = MOST_STATES, .given = &states_given},
+        {0},
+    };
+    const struct option_entry options[] = {
+        {"labels", "DIR|MLF", "label frames from ESPS, HTK or TIMIT files", .text = &audio.labels},
+        CORPUS_OPTIONS(&audio.corpus),
+        {0},
+    };
+    const struct command command = {
+        .name = "nn-prep audio",
+        .operands = "[FILE|DIR]...",
+        .summary =
+            "Turn recordings into frames of features. A subfolder's name is its files' label.",
+        .example = "nn-prep audio --bins 40 --labels lab --states 3 wav/*.wav > train.nnt",
+        .options = options,
+        .most_operands = ANY_NUMBER,
+    };
+
+    struct prep prep = {0};
+    if (prep_start(&prep, &command, settings, argc, argv) < 0 ||
+        check(&audio, states_given, coefficients_given) < 0 ||
+        (channel && parse_channel(channel, &audio.channel) < 0))
+        return prep_finish(&prep, -1);
+    audio.corpus.paths = prep.operands.word;
+    audio.corpus.path_count = prep.operands.count;
+    return prep_finish(&prep, prep_audio(&prep.job, &audio));
+}
