@@ -9,6 +9,7 @@ static const struct {
     {"audio", audio_main},
     {"idx", idx_main},
     {"npy", npy_main},
+    {"table", table_main},
 };
 
 int main(int argc, char **argv)

@@ -1,0 +1,31 @@
+/*
+ * The first reading of a table: what each column holds, and whether every cell can be used.
+ *
+ * Everything is borrowed. Errors name the line and column, and not the file.
+ */
+#ifndef PREP_SURVEY_H
+#define PREP_SURVEY_H
+
+#include "prep/columns.h"
+
+/* A table that is being read. */
+struct table {
+    struct sheet sheet;
+    struct dialect dialect;
+    struct layout layout;
+    enum missing missing;
+    uint64_t rows, dropped; /* as the survey counted them */
+};
+
+/* Goes back to the first row. */
+int table_rewind(struct table *table);
+/* 1 with the next row in the sheet, which has a cell for every column; or 0 at the end. */
+int table_next(struct table *table);
+/* Whether --missing leaves the current row out. */
+bool table_drops_row(const struct table *table);
+bool column_misses(const struct column *column, const char *cell);
+
+/* Completes the layout, unless it is inherited: kinds, categories, places and means. */
+int table_survey(struct table *table);
+
+#endif
