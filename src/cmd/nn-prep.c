@@ -6,10 +6,8 @@ static const struct {
     const char *name;
     int (*main)(int argc, char **argv);
 } subcommands[] = {
-    {"audio", audio_main},
-    {"idx", idx_main},
-    {"npy", npy_main},
-    {"table", table_main},
+    {"audio", audio_main}, {"idx", idx_main}, {"image", image_main}, {"kaldi", kaldi_main},
+    {"norm", norm_main},   {"npy", npy_main}, {"table", table_main},
 };
 
 int main(int argc, char **argv)

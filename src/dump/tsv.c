@@ -16,8 +16,6 @@ static void put_values(FILE *stream, const char *values, enum dtype type, size_t
 
 int dump_tsv(struct reader *reader, struct output *output, bool answers)
 {
-    if (answers && reader->schema.answers == ANSWERS_NONE)
-        return failure("%s: has no labels or targets for --labels", reader->name);
     size_t width = shape_size(&reader->schema.shape), targets = reader->schema.target_count;
     struct run run;
     int found;

@@ -19,7 +19,7 @@ const char *input_name(const char *path)
     return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
-static int open_descriptor(const char *path)
+int open_descriptor(const char *path)
 {
     static atomic_bool standard_input_taken;
     bool standard = strcmp(path, "-") == 0;

@@ -33,7 +33,9 @@ struct input {
 
 /* "standard input" for "-", and otherwise the path. */
 const char *input_name(const char *path);
-/* A descriptor that can seek, which the caller closes. `*piped` tells whether it is a copy. */
+/* A descriptor, which the caller closes. "-" is standard input, which can be had only once. */
+int open_descriptor(const char *path);
+/* The same, but it can seek. `*piped` tells whether that took a copy in TMPDIR. */
 int open_seekable(const char *path, bool *piped);
 
 /* Close it even on failure. */

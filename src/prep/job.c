@@ -51,19 +51,25 @@ static int check_like(const struct job *job)
     return result;
 }
 
-int job_begin(struct job *job)
+int job_begin_with(struct job *job, const struct names *classes)
 {
     if (job->like && check_like(job) < 0)
         return -1;
     job->schema.type = job_type(job, job->schema.type);
     job->begun = true;
-    bool named = job->schema.answers == ANSWERS_CLASSES;
-    return writer_open(&job->writer, job->output, &job->schema, named ? &job->classes : NULL, NULL);
+    return writer_open(&job->writer, job->output, &job->schema, classes, NULL);
+}
+
+int job_begin(struct job *job)
+{
+    return job_begin_with(job, job->schema.answers == ANSWERS_CLASSES ? &job->classes : NULL);
 }
 
 int job_finish(struct job *job, int result)
 {
-    result = writer_finish(&job->writer, result);
+    if (job->begun)
+        result = writer_finish(&job->writer, result);
+    job->begun = false;
     schema_free(&job->schema);
     names_free(&job->classes);
     return result;

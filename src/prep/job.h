@@ -33,7 +33,9 @@ int job_adopt_settings(struct job *job);
 enum dtype job_type(const struct job *job, enum dtype usual);
 /* Begins the stream, unless the schema is at odds with the --like file's. */
 int job_begin(struct job *job);
-/* Ends the stream unless `result` is negative. */
+/* The same, where labels are places in a list that is not the job's own. It borrows the list. */
+int job_begin_with(struct job *job, const struct names *classes);
+/* Ends the stream unless `result` is negative. A second call does nothing. */
 int job_finish(struct job *job, int result);
 
 #endif

@@ -1,0 +1,250 @@
+#include "prep/norm.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/progress.h"
+#include "prep/spill.h"
+#include "tensor/reader.h"
+
+/* NORM_KEY lists steps such as "center per-item" and "standard 0123456789abcdef". */
+static const char step_separator[] = ", ", per_item_word[] = " per-item";
+
+struct norm {
+    struct job *job;
+    struct reader reader;
+    enum method method;
+    bool per_item;
+    const char *like_steps; /* the --like file's, from the one that is due */
+    size_t width;
+
+    struct scaling scaling;
+    struct moments moments;
+    double *values;
+    size_t capacity;
+
+    /* Runs that wait for their statistics: those of one item, or of all. */
+    struct spill held;
+    uint64_t held_runs;
+};
+
+/* In the spill, the parts of a run follow this, each padded so that the next is aligned. */
+enum part { VALUES, LABELS, TARGETS, NAME, PART_COUNT };
+struct held_run {
+    struct run run;
+    size_t sizes[PART_COUNT];
+};
+
+static int write_scaled(struct norm *norm, struct run run)
+{
+    size_t count = run.count * norm->width;
+    if (RESERVE(norm->values, norm->capacity, count) < 0)
+        return -1;
+    values_to_doubles(norm->values, run.values, run.type, count);
+    scaling_apply(&norm->scaling, norm->values, count);
+    size_t features = norm->scaling.features;
+    if (values_first_nonfinite(norm->values, DTYPE_F64, count) < count ||
+        values_first_nonfinite(norm->scaling.scale, DTYPE_F64, features) < features)
+        return failure("the values are too large to be normalised");
+    run.type = DTYPE_F64;
+    run.values = norm->values;
+    return writer_add(&norm->job->writer, &run);
+}
+
+static void measure(struct norm *norm, const struct run *run)
+{
+    moments_add(&norm->moments, run->values, run->type,
+                run->count * norm->width / norm->moments.features);
+}
+
+static void fit(struct norm *norm)
+{
+    scaling_fit(&norm->scaling, &norm->moments);
+    moments_reset(&norm->moments);
+}
+
+static void hold(struct norm *norm, const struct run *run)
+{
+    static const char padding[sizeof(double)];
+    const void *parts[PART_COUNT] = {run->values, run->labels, run->targets, run->name};
+    struct held_run held = {
+        *run,
+        {
+            [VALUES] = run->count * norm->width * dtype_size(run->type),
+            [LABELS] = run->labels ? run->count * sizeof *run->labels : 0,
+            [TARGETS] = run->count * norm->reader.schema.target_count * sizeof *run->targets,
+            [NAME] = run->name ? strlen(run->name) + 1 : 0,
+        }};
+    spill_write(&norm->held, &held, sizeof held);
+    for (enum part part = 0; part < PART_COUNT; part++) {
+        spill_write(&norm->held, parts[part], held.sizes[part]);
+        spill_write(&norm->held, padding, -held.sizes[part] % sizeof padding);
+    }
+    norm->held_runs++;
+    measure(norm, run);
+}
+
+static int take_held(struct norm *norm, struct run *run)
+{
+    const struct held_run *header = spill_read(&norm->held, sizeof *header);
+    if (!header)
+        return -1;
+    struct held_run held = *header;
+    size_t starts[PART_COUNT + 1] = {0};
+    for (enum part part = 0; part < PART_COUNT; part++)
+        starts[part + 1] = starts[part] + round_up(held.sizes[part], sizeof(double));
+    const char *bytes = spill_read(&norm->held, starts[PART_COUNT]);
+    if (!bytes)
+        return -1;
+    *run = held.run;
+    run->values = bytes + starts[VALUES];
+    run->labels = (const void *)(bytes + starts[LABELS]);
+    run->targets = (const void *)(bytes + starts[TARGETS]);
+    run->name = held.sizes[NAME] ? bytes + starts[NAME] : NULL;
+    return 0;
+}
+
+static int write_held(struct norm *norm)
+{
+    if (spill_rewind(&norm->held) < 0)
+        return -1;
+    for (struct run run; norm->held_runs; norm->held_runs--)
+        if (take_held(norm, &run) < 0 || write_scaled(norm, run) < 0)
+            return -1;
+    spill_clear(&norm->held);
+    return 0;
+}
+
+static int write_each_image(struct norm *norm, const struct run *run)
+{
+    size_t row_bytes = norm->width * dtype_size(run->type);
+    for (size_t i = 0; i < run->count; i++) {
+        struct run image = *run;
+        image.count = 1;
+        image.values = (const char *)run->values + i * row_bytes;
+        image.labels = run->labels ? run->labels + i : NULL;
+        image.targets = run->targets ? run->targets + i * norm->reader.schema.target_count : NULL;
+        measure(norm, &image);
+        fit(norm);
+        if (write_scaled(norm, image) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int take_run(struct norm *norm, const struct run *run, bool loaded)
+{
+    if (loaded)
+        return write_scaled(norm, *run);
+    if (norm->per_item && !norm->reader.schema.sequences)
+        return write_each_image(norm, run);
+    hold(norm, run);
+    if (!norm->per_item || !run->ends)
+        return 0;
+    fit(norm);
+    return write_held(norm);
+}
+
+static int read_all(struct norm *norm, bool loaded)
+{
+    struct progress progress;
+    progress_start(&progress, "rows", 0, 0);
+    struct run run;
+    int found;
+    while ((found = reader_next(&norm->reader, &run)) > 0) {
+        if (take_run(norm, &run, loaded) < 0)
+            return failure_in("%s", norm->reader.name);
+        progress_update(&progress, norm->reader.rows, "");
+    }
+    return found;
+}
+
+static int begin(struct norm *norm)
+{
+    struct job *job = norm->job;
+    char step[64];
+    const char *method = method_name(norm->scaling.method);
+    if (norm->per_item)
+        snprintf(step, sizeof step, "%s%s", method, per_item_word);
+    else
+        snprintf(step, sizeof step, "%s %016" PRIx64, method, scaling_hash(&norm->scaling));
+    if (norm->like_steps && !starts_with(norm->like_steps, step))
+        return failure("the setting 'norm' is %s here, but %s in %s", step, norm->like_steps,
+                       job->like_name);
+
+    if (schema_copy(&job->schema, &norm->reader.schema) < 0)
+        return -1;
+    job->schema.type = job->schema.type == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32;
+    const char *earlier = meta_get(&norm->reader.schema.settings, NORM_KEY);
+    meta_set(&job->schema.settings, NORM_KEY, "%s%s%s", earlier ? earlier : "",
+             earlier ? step_separator : "", step);
+    return job_begin_with(job, &norm->reader.classes);
+}
+
+/* Takes the method from the first of the --like file's steps that the data has not been through. */
+static int follow_like(struct norm *norm, const struct norm_options *options)
+{
+    const char *steps = job_like_setting(norm->job, NORM_KEY), *name = norm->job->like_name;
+    const char *done = meta_get(&norm->reader.schema.settings, NORM_KEY);
+    if (steps && done)
+        steps = starts_with(steps, done) && starts_with(steps + strlen(done), step_separator)
+                    ? steps + strlen(done) + strlen(step_separator)
+                    : NULL;
+    enum method method;
+    if (!steps || !method_parse(steps, &method))
+        return failure("%s: nn-prep norm did not make its rows from rows like these", name);
+    bool per_item = starts_with(steps + strlen(method_name(method)), per_item_word);
+    if (!per_item && !options->load)
+        return failure(
+            "%s: was normalised over a whole data set; give those statistics with --load", name);
+    norm->like_steps = steps;
+    norm->per_item |= per_item && !options->load;
+    if (!options->method_given)
+        norm->method = method;
+    return 0;
+}
+
+static int normalise(struct norm *norm, const struct norm_options *options)
+{
+    struct reader *reader = &norm->reader;
+    if (reader_open(reader, options->paths, options->path_count, SOURCE_ONCE) < 0 ||
+        (norm->job->like && follow_like(norm, options) < 0))
+        return -1;
+    reader->finite_only = true;
+    norm->width = shape_size(&reader->schema.shape);
+    if (options->load)
+        return scaling_load(&norm->scaling, &reader->schema, options->load) < 0 || begin(norm) < 0
+                   ? -1
+                   : read_all(norm, true);
+
+    size_t features = moments_features_of(&reader->schema.shape);
+    if (norm->per_item && !reader->schema.sequences && features == norm->width)
+        return failure("%s: --per-item needs recordings or images; it would make these rows all 0",
+                       reader->name);
+    if (moments_create(&norm->moments, features) < 0 ||
+        scaling_create(&norm->scaling, norm->method, features) < 0 ||
+        (norm->per_item && begin(norm) < 0) || read_all(norm, false) < 0)
+        return -1;
+    if (norm->per_item)
+        return 0;
+    if (reader->rows == 0)
+        return failure("%s: has no rows to take statistics of", reader->name);
+    fit(norm);
+    if (begin(norm) < 0 || write_held(norm) < 0)
+        return -1;
+    return options->save ? scaling_save(&norm->scaling, &reader->schema, options->save) : 0;
+}
+
+int prep_norm(struct job *job, const struct norm_options *options)
+{
+    struct norm norm = {job, .method = options->method, .per_item = options->per_item};
+    /* The writer borrows the reader's classes, and so must finish first. */
+    int result = job_finish(job, normalise(&norm, options));
+    reader_close(&norm.reader);
+    scaling_free(&norm.scaling);
+    moments_free(&norm.moments);
+    spill_free(&norm.held);
+    free(norm.values);
+    return result;
+}
