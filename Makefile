@@ -70,9 +70,9 @@ $(BIN)/nn-dump: $(call archives,src/dump) $(CORE)
 $(BIN)/nn-dump: LIBRARIES = -lpng
 $(BIN)/nn-prep: $(call objects,src/cmd/prep*.c) $(call archives,src/prep) $(CORE)
 $(BIN)/nn-prep: LIBRARIES = $(PREP_LIBS)
-$(BIN)/nn-eval: $(call archives,src/eval) $(CPU) $(MODEL)
+$(BIN)/nn-eval $(BIN)/nn-predict: $(call archives,src/eval) $(CPU) $(MODEL)
 $(BIN)/nn-train-cpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train) $(CPU) $(MODEL)
-$(BIN)/nn-eval $(BIN)/nn-train-cpu: LIBRARIES = $(BLAS_LIBS)
+$(BIN)/nn-eval $(BIN)/nn-predict $(BIN)/nn-train-cpu: LIBRARIES = $(BLAS_LIBS)
 $(BIN)/nn-train-gpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train) $(CUDA) $(MODEL)
 $(BIN)/nn-train-gpu: LIBRARIES = $(CUDA_LIBS)
 

@@ -12,7 +12,7 @@ check: all $(UNIT_TESTS)
 	NNPIPE_BIN='$(abspath $(BIN))' NNPIPE_SANITIZE='$(SANITIZE)' \
 	    sh tests/run $(UNIT_TESTS) $(wildcard tests/cli/*.bats)
 
-sources = $(shell find src kernels tests share $(1:%=-name '%' -o) -false)
+sources = $(shell find $(wildcard src kernels tests share) $(1:%=-name '%' -o) -false)
 C_SOURCES = $(call sources,*.c)
 FORMATTED = $(call sources,*.c *.h *.cu *.cuh)
 SCRIPTS = $(call sources,*.bats *.bash) $(shell grep -rIlE '^#!/bin/(ba)?sh' .ci bin share tests)

@@ -4,6 +4,7 @@
 #ifndef COMMON_SHARED_H
 #define COMMON_SHARED_H
 
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -25,6 +26,26 @@ SHARED float float_of_bits(uint32_t bits)
     float value;
     memcpy(&value, &bits, sizeof value);
     return value;
+}
+
+/* A GPU's exact division and root are subroutines; these are single instructions, within 2 ulp. */
+SHARED float quotient(float dividend, float divisor)
+{
+#ifdef __CUDA_ARCH__
+    return __fdividef(dividend, divisor);
+#else
+    return dividend / divisor;
+#endif
+}
+
+SHARED float square_root(float value)
+{
+#ifdef __CUDA_ARCH__
+    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+    return value;
+#else
+    return sqrtf(value);
+#endif
 }
 
 #endif

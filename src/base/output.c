@@ -117,6 +117,16 @@ int output_probe(const char *path, enum output_kind kind)
     return 0;
 }
 
+bool output_same(const char *path, const char *other)
+{
+    struct stat one, two;
+    if (is_standard(path) || is_standard(other))
+        return is_standard(path) && is_standard(other);
+    if (stat(path, &one) < 0 || stat(other, &two) < 0)
+        return strcmp(path, other) == 0;
+    return S_ISREG(one.st_mode) && one.st_dev == two.st_dev && one.st_ino == two.st_ino;
+}
+
 int output_check(const struct output *output)
 {
     return ferror(output->stream) ? failure_errno("%s", output->name) : 0;

@@ -153,6 +153,34 @@ void pool_run(struct pool *pool, void (*work)(void *context, size_t member), voi
     pool_barrier(pool);
 }
 
+struct pair {
+    int (*job[2])(void *context);
+    void *context;
+    int result[2];
+    enum status status;
+    char message[ERROR_SIZE];
+};
+
+static void run_one_of_pair(void *context, size_t member)
+{
+    struct pair *pair = context;
+    pair->result[member] = pair->job[member](pair->context);
+    if (member == 1 && pair->result[member] < 0) {
+        pair->status = error_status();
+        snprintf(pair->message, sizeof pair->message, "%s", error_message());
+    }
+}
+
+int pool_run_pair(struct pool *pool, int (*first)(void *context), int (*second)(void *context),
+                  void *context)
+{
+    struct pair pair = {{first, second}, .context = context};
+    pool_run(pool, run_one_of_pair, &pair);
+    if (pair.result[0] >= 0 && pair.result[1] < 0)
+        return failure_as(pair.status, "%s", pair.message);
+    return pair.result[0];
+}
+
 void pool_destroy(struct pool *pool)
 {
     if (!pool)

@@ -27,6 +27,9 @@ size_t pool_size(const struct pool *pool);
 void pool_run(struct pool *pool, void (*work)(void *context, size_t member), void *context);
 /* Inside `work`: waits for all members, whose writes are then visible to each other. */
 void pool_barrier(struct pool *pool);
+/* On a pool of two: runs both at once, `first` on this thread, and fails as either of them did. */
+int pool_run_pair(struct pool *pool, int (*first)(void *context), int (*second)(void *context),
+                  void *context);
 void pool_destroy(struct pool *pool);
 
 /* Part `part` of `total` things cut evenly into `parts`, at multiples of `grain`. */

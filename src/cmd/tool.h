@@ -10,6 +10,8 @@
 #include "base/output.h"
 #include "base/pool.h"
 
+#define MOST_SEED 4294967295.0
+
 /* Entries that most option tables have. */
 #define OUTPUT_OPTION(path)                                                              \
     {                                                                                    \

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/store.h"
 #include "tensor/reader.h"
 
 /* What is learnt of a file, held back until all of it has been checked. */
@@ -14,13 +15,14 @@ struct description {
 };
 
 static int set_classes(struct description *description, const struct names *classes,
-                       const double *rows)
+                       const double *rows, bool sorted)
 {
     meta_set(&description->facts, "classes", "%zu", classes->count);
     for (size_t i = 0; i < classes->count; i++)
         if (names_add(&description->classes, classes->name[i]) < 0)
             return -1;
-    names_sort(&description->classes);
+    if (sorted)
+        names_sort(&description->classes);
     description->class_rows = allocate(classes->count, sizeof *rows);
     if (!description->class_rows)
         return -1;
@@ -46,13 +48,28 @@ static int describe_data(struct description *description, struct source *source)
         meta_set(facts, "items", "%" PRIu64, reader.items);
         meta_set(facts, "streams", "%" PRIu64, reader.streams);
         if (schema_has_labels(&reader.schema))
-            result = set_classes(description, &reader.classes, class_rows);
+            result = set_classes(description, &reader.classes, class_rows,
+                                 reader.schema.answers == ANSWERS_CLASSES);
         if (reader.streams == 1)
             meta_copy(facts, &reader.notes, "");
         schema_format(&reader.schema, facts);
     }
     free(class_rows);
     reader_close(&reader);
+    return result;
+}
+
+/* The classes are listed in the order of the model's columns. */
+static int describe_model(struct description *description, struct source *source)
+{
+    struct model model;
+    meta_copy(&description->facts, &source->begin, "");
+    int result = model_read(&model, source);
+    if (result == 0)
+        meta_set(&description->facts, "hash", "%" PRIu64, model_hash(&model));
+    if (result == 0 && model.classes.count)
+        result = set_classes(description, &model.classes, model.class_rows, false);
+    model_free(&model);
     return result;
 }
 
@@ -99,6 +116,9 @@ int describe_file(FILE *stream, const char *path, bool titled, bool classes)
     int result = -1;
     if (kind && strcmp(kind, "data") == 0)
         result = describe_data(&description, &source);
+    else if (kind && strcmp(kind, "model") == 0)
+        result =
+            describe_model(&description, &source) < 0 ? -1 : describe_other(&description, &source);
     else if (kind)
         result = describe_other(&description, &source);
     if (result == 0 && description.facts.failed)

@@ -1,0 +1,66 @@
+#include "cpu/blocks.h"
+
+#include "cpu/simd.h"
+
+static size_t up_to_a_block(size_t length)
+{
+    return length < PACKED_BLOCK ? length : PACKED_BLOCK;
+}
+
+static struct block_of_pairs *panel_of(const struct matrix *matrix, bool along, size_t first)
+{
+    struct block_of_pairs *blocks = along ? matrix->along : matrix->across;
+    return blocks + first / PACKED_BLOCK * blocks_in(along ? matrix->columns : matrix->rows);
+}
+
+void pack_by_blocks(const struct matrix *matrix, struct tile tile, pack_block *pack)
+{
+    struct packing packing = {
+        .stride = matrix->columns,
+        .along_on_left = matrix->role != ROLE_WEIGHTS,
+        .across_on_left = matrix->role == ROLE_GRADIENT,
+    };
+    size_t row_end = tile.row + tile.rows, column_end = tile.column + tile.columns;
+    for (size_t row = tile.row; row < row_end; row += PACKED_BLOCK) {
+        for (size_t column = tile.column; column < column_end; column += PACKED_BLOCK) {
+            packing.values = matrix->values + row * matrix->columns + column;
+            packing.rows = up_to_a_block(row_end - row);
+            packing.columns = up_to_a_block(column_end - column);
+            if (matrix->along)
+                packing.along = panel_of(matrix, true, row) + column / PACKED_BLOCK;
+            if (matrix->across)
+                packing.across = panel_of(matrix, false, column) + row / PACKED_BLOCK;
+            pack(&packing);
+        }
+    }
+}
+
+static void store_edge(float *result, const float *block, struct grid grid, bool add)
+{
+    for (size_t r = 0; r < grid.rows; r++, result += grid.stride, block += PACKED_BLOCK)
+        for (size_t i = 0; i < grid.columns; i++)
+            result[i] = add ? result[i] + block[i] : block[i];
+}
+
+void multiply_by_blocks(const struct product *product, multiply_panels *multiply)
+{
+    struct tile tile = product->tile;
+    for (size_t column = 0; column < tile.columns; column += PACKED_BLOCK) {
+        const struct block_of_pairs *right =
+            panel_of(product->right, right_is_along(product), tile.column + column);
+        for (size_t row = 0; row < tile.rows; row += PACKED_BLOCK) {
+            const struct block_of_pairs *left =
+                panel_of(product->left, left_is_along(product), tile.row + row);
+            float *result = product->result + row * product->stride + column;
+            struct grid grid = {up_to_a_block(tile.rows - row),
+                                up_to_a_block(tile.columns - column), product->stride};
+            if (grid.rows == PACKED_BLOCK && grid.columns == PACKED_BLOCK) {
+                multiply(left, right, product->depth, result, product->stride, product->add);
+            } else {
+                _Alignas(64) float edge[PACKED_BLOCK * PACKED_BLOCK];
+                multiply(left, right, product->depth, edge, PACKED_BLOCK, false);
+                store_edge(result, edge, grid, product->add);
+            }
+        }
+    }
+}

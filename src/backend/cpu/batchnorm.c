@@ -1,0 +1,147 @@
+/*
+ * Batch normalisation. Each thread sums its own rows; after they meet, each adds up all the sums
+ * for itself, which is cheaper than meeting again.
+ */
+#include "common/batchnorm.h"
+#include "backend/cpu/network.h"
+#include "cpu/channels.h"
+
+/* One for each thread. Each array has a value for each channel. */
+struct ledger {
+    double *sums, *products;
+    float *inverse, *weight_gradient, *bias_gradient;
+    struct channel_map forward, backward;
+};
+
+static void create(struct backend *backend, struct node *node)
+{
+    struct arena *arena = &backend->arena;
+    size_t channels = node->stage->input.channels;
+    struct ledger *ledgers = node->own = arena_allocate(arena, backend->threads, sizeof *ledgers);
+    for (size_t member = 0; ledgers && member < backend->threads; member++) {
+        struct ledger *ledger = &ledgers[member];
+        float **arrays[] = {&ledger->inverse,       &ledger->weight_gradient,
+                            &ledger->bias_gradient, &ledger->forward.centre,
+                            &ledger->forward.gain,  &ledger->forward.offset,
+                            &ledger->backward.gain, &ledger->backward.offset};
+        for (size_t i = 0; i < COUNT_OF(arrays); i++)
+            *arrays[i] = arena_allocate(arena, channels, sizeof(float));
+        ledger->backward.centre = ledger->forward.centre;
+        ledger->sums = arena_allocate(arena, channels, sizeof(double));
+        ledger->products = arena_allocate(arena, channels, sizeof(double));
+    }
+}
+
+static struct ledger *my_ledger(const struct worker *worker, const struct node *node)
+{
+    return (struct ledger *)node->own + worker->member;
+}
+
+/* Of `rows` rows of the batch. */
+static struct grid pixels_of(const struct node *node, size_t rows)
+{
+    struct extent image = node->stage->input;
+    return (struct grid){rows * image.height * image.width, image.channels, image.channels};
+}
+
+/* Sums `values`, and their products with the inputs, and waits for the others to do so. */
+static void sum_together(const struct worker *worker, const struct node *node, const float *values)
+{
+    struct ledger *ledger = my_ledger(worker, node);
+    struct range mine = my_share(worker, worker->step->count, 1);
+    size_t place = mine.first * node->inputs.columns;
+    channel_sums(ledger->sums, ledger->products, values + place, node->inputs.values + place,
+                 pixels_of(node, mine.count));
+    meet(worker);
+}
+
+struct totals {
+    double sum, product, count;
+};
+
+static struct totals totals_of(const struct worker *worker, const struct node *node, size_t channel)
+{
+    const struct ledger *ledgers = node->own;
+    struct totals totals = {.count = (double)pixels_of(node, worker->step->count).rows};
+    for (size_t member = 0; member < worker->backend->threads; member++) {
+        totals.sum += ledgers[member].sums[channel];
+        totals.product += ledgers[member].products[channel];
+    }
+    return totals;
+}
+
+static void forward(const struct worker *worker, struct node *node)
+{
+    const struct layer *layer = node->stage->layer;
+    const struct step *step = worker->step;
+    struct ledger *ledger = my_ledger(worker, node);
+    size_t channels = node->stage->input.channels, size = node->inputs.columns;
+    float *weights = worker->backend->model->weights;
+    float *means = weights + layer->statistics, *variances = means + channels;
+    if (step->training)
+        sum_together(worker, node, node->inputs.values);
+    for (size_t i = 0; i < channels; i++) {
+        struct spread spread;
+        if (step->training) {
+            struct totals totals = totals_of(worker, node, i);
+            spread = spread_of(totals.sum, totals.product, totals.count);
+            if (worker->member == 0)
+                follow_spread(&means[i], &variances[i], spread, step->statistics_rate);
+        } else {
+            spread = (struct spread){means[i], variances[i]};
+        }
+        ledger->inverse[i] = inverse_deviation(spread.variance);
+        ledger->forward.centre[i] = spread.mean;
+        ledger->forward.gain[i] = ledger->inverse[i] * weights[layer->weight + i];
+        ledger->forward.offset[i] = weights[layer->bias + i];
+    }
+
+    struct range mine = my_share(worker, step->count, 1);
+    for (size_t place = mine.first * size; place < (mine.first + mine.count) * size;
+         place += size) {
+        channels_map(node->outputs + place, node->inputs.values + place, ledger->forward,
+                     pixels_of(node, 1));
+        finish_outputs(worker, node, place, flat_grid(size));
+    }
+}
+
+static void backward(const struct worker *worker, struct node *node)
+{
+    struct ledger *ledger = my_ledger(worker, node);
+    const float *weights = worker->backend->model->weights + node->stage->layer->weight;
+    sum_together(worker, node, node->gradient.values);
+    for (size_t i = 0; i < node->stage->input.channels; i++) {
+        struct totals totals = totals_of(worker, node, i);
+        struct batchnorm_gradient gradient =
+            batchnorm_gradient_of(totals.sum, totals.product, totals.count,
+                                  ledger->forward.centre[i], ledger->inverse[i], weights[i]);
+        ledger->weight_gradient[i] = gradient.weight;
+        ledger->bias_gradient[i] = gradient.bias;
+        ledger->backward.gain[i] = gradient.gain;
+        ledger->backward.offset[i] = gradient.offset;
+    }
+    if (!node->passes_gradient)
+        return;
+
+    struct range mine = my_share(worker, worker->step->count, 1);
+    size_t size = node->inputs.columns;
+    for (size_t place = mine.first * size; place < (mine.first + mine.count) * size;
+         place += size) {
+        channels_mix(node->below->gradient.values + place, node->inputs.values + place,
+                     ledger->backward, node->gradient.values + place, ledger->forward.gain,
+                     pixels_of(node, 1));
+        finish_gradient(worker, node->below, place, flat_grid(size));
+    }
+}
+
+static void learn_weights(const struct worker *worker, struct node *node)
+{
+    const struct layer *layer = node->stage->layer;
+    const struct ledger *ledger = my_ledger(worker, node);
+    struct range mine = my_share(worker, node->stage->input.channels, LANES);
+    struct grid grid = flat_grid(mine.count);
+    learn(worker, layer->weight + mine.first, grid, ledger->weight_gradient + mine.first);
+    learn(worker, layer->bias + mine.first, grid, ledger->bias_gradient + mine.first);
+}
+
+const struct node_kind batchnorm_node = {create, forward, backward, learn_weights};

@@ -1,0 +1,253 @@
+/*
+ * A convolution, as a product with the images' patches. Each thread takes its own images, a small
+ * group at a time, so that patches, products and pooling never leave its cache.
+ *
+ * With pooling, the patches are in the order of the windows: four rows of the product make one
+ * pixel of the result, and the full-sized image is never stored.
+ */
+#include <string.h>
+
+#include "backend/cpu/network.h"
+#include "cpu/windows.h"
+
+enum { BAND_VALUES = 1 << 16, LEAST_BAND = 256, MOST_BAND = 1024 };
+
+/* What each thread works in. */
+struct bench {
+    float *images, *image_gradient;  /* a group's, with their borders */
+    struct matrix patches, gradient; /* a band's */
+    float *sums; /* of the weights' gradient and then the bias's, over this thread's images */
+};
+
+struct conv {
+    size_t pixels;      /* rows of the product, for one image */
+    size_t group, band; /* images, and rows of the product, that are taken at once */
+    size_t image_size;  /* with its border */
+    size_t inside;      /* where the image proper begins in that */
+    struct grid patch;
+    uint32_t *corners; /* of a group's patches */
+    struct bench *benches;
+};
+
+static void find_corners(struct conv *conv, const struct stage *stage)
+{
+    size_t window = stage->window, area = window * window;
+    for (size_t row = 0; row < conv->group * conv->pixels; row++) {
+        size_t pixel = row % conv->pixels / area, within = row % area;
+        size_t y = pixel / stage->output.width * window + within / window;
+        size_t x = pixel % stage->output.width * window + within % window;
+        conv->corners[row] = (uint32_t)(row / conv->pixels * conv->image_size +
+                                        y * conv->patch.stride + x * stage->input.channels);
+    }
+}
+
+static void create_bench(struct backend *backend, const struct node *node, struct bench *bench)
+{
+    const struct conv *conv = node->own;
+    struct arena *arena = &backend->arena;
+    size_t filters = node->weights.rows, depth = node->weights.columns, size = sizeof(float);
+    size_t image_values = conv->group * conv->image_size + PATCH_SLACK;
+    bench->images = arena_allocate(arena, image_values, size);
+    bench->patches =
+        (struct matrix){ROLE_INPUTS, conv->band, depth,
+                        .values = arena_allocate(arena, conv->band * depth + PATCH_SLACK, size)};
+    bench->gradient = (struct matrix){ROLE_GRADIENT, conv->band, filters,
+                                      .values = arena_allocate(arena, conv->band * filters, size)};
+    add_copies(backend, &bench->patches, true, is_trainable(backend));
+    add_copies(backend, &bench->gradient, node->passes_gradient, is_trainable(backend));
+    if (is_trainable(backend))
+        bench->sums = arena_allocate(arena, filters * (depth + 1), size);
+    if (node->passes_gradient)
+        bench->image_gradient = arena_allocate(arena, image_values, size);
+}
+
+static void create(struct backend *backend, struct node *node)
+{
+    const struct stage *stage = node->stage;
+    struct conv *conv = node->own = arena_allocate(&backend->arena, 1, sizeof *conv);
+    if (!conv)
+        return;
+    size_t kernel = stage->layer->kernel, channels = stage->input.channels;
+    size_t band = smaller(larger(BAND_VALUES / node->weights.columns, LEAST_BAND), MOST_BAND);
+    conv->pixels = stage->output.height * stage->output.width * stage->window * stage->window;
+    conv->group = larger(band / conv->pixels, 1);
+    size_t rows = conv->group * conv->pixels;
+    conv->band = round_up(divide_up(rows, divide_up(rows, band)), PACKED_BLOCK);
+    conv->patch =
+        (struct grid){kernel, kernel * channels, (stage->input.width + kernel - 1) * channels};
+    conv->image_size = (stage->input.height + kernel - 1) * conv->patch.stride;
+    conv->inside = (kernel - 1) / 2 * (conv->patch.stride + channels);
+    conv->corners = arena_allocate(&backend->arena, rows, sizeof *conv->corners);
+    conv->benches = arena_allocate(&backend->arena, backend->threads, sizeof *conv->benches);
+    if (backend->arena.failed)
+        return;
+    find_corners(conv, stage);
+    for (size_t member = 0; member < backend->threads; member++)
+        create_bench(backend, node, &conv->benches[member]);
+    add_copies(backend, &node->weights, true, node->passes_gradient);
+}
+
+/* Copies a group's images to the inside of their borders, or back. */
+static void copy_images(const struct node *node, struct range group, float *plain, float *bordered,
+                        bool inwards)
+{
+    const struct conv *conv = node->own;
+    struct extent image = node->stage->input;
+    size_t width = image.width * image.channels;
+    plain += group.first * extent_size(image);
+    for (size_t i = 0; i < group.count; i++) {
+        float *line = bordered + i * conv->image_size + conv->inside;
+        for (size_t y = 0; y < image.height; y++, plain += width, line += conv->patch.stride)
+            memcpy(inwards ? line : plain, inwards ? plain : line, width * sizeof *plain);
+    }
+}
+
+/* Some rows of a group's product, and the place of their results among the node's outputs. */
+struct band {
+    struct range rows;
+    size_t place;
+    struct grid results;
+    struct pooling pooling;
+};
+
+static struct band band_at(const struct node *node, struct range group, size_t row)
+{
+    const struct conv *conv = node->own;
+    size_t filters = node->weights.rows, window = node->stage->window, area = window * window;
+    size_t count = smaller(conv->band, group.count * conv->pixels - row);
+    return (struct band){
+        .rows = {row, count},
+        .place = (group.first * conv->pixels + row) / area * filters,
+        .results = {count / area, filters, filters},
+        .pooling = {count / area, area * filters, window, filters, window * filters},
+    };
+}
+
+/* Packs only the copy that the coming product reads. */
+static void take_patches(const struct worker *worker, const struct conv *conv, struct range rows,
+                         bool along)
+{
+    const struct bench *bench = &conv->benches[worker->member];
+    struct matrix patches = bench->patches;
+    *(along ? &patches.across : &patches.along) = NULL;
+    patches_copy(patches.values, bench->images, conv->corners + rows.first, rows.count,
+                 conv->patch);
+    pack(worker, &patches, (struct tile){0, rows.count, 0, patches.columns});
+}
+
+static void forward_band(const struct worker *worker, struct node *node, struct band band)
+{
+    const struct backend *backend = worker->backend;
+    const struct conv *conv = node->own;
+    struct bench *bench = &conv->benches[worker->member];
+    size_t filters = node->weights.rows;
+    float *outputs = node->outputs + band.place;
+    float *unpooled = node->choices ? bench->gradient.values : outputs;
+    take_patches(worker, conv, band.rows, true);
+    backend->multiplier->multiply(&(struct product){&bench->patches,
+                                                    &node->weights,
+                                                    node->weights.columns,
+                                                    {0, band.rows.count, 0, filters},
+                                                    unpooled,
+                                                    filters,
+                                                    false});
+    if (node->choices)
+        pool_forward(outputs, node->choices + band.place, unpooled, band.pooling);
+    add_to_rows(outputs, band.results, backend->model->weights + node->stage->layer->bias);
+    finish_outputs(worker, node, band.place, flat_grid(band.results.rows * filters));
+}
+
+static void backward_band(const struct worker *worker, struct node *node, struct band band)
+{
+    const struct multiplier *multiplier = worker->backend->multiplier;
+    const struct conv *conv = node->own;
+    struct bench *bench = &conv->benches[worker->member];
+    size_t filters = node->weights.rows, depth = node->weights.columns, rows = band.rows.count;
+    float *pooled = node->gradient.values + band.place;
+    struct matrix gradient = bench->gradient;
+    if (node->choices)
+        pool_backward(pooled, node->choices + band.place, gradient.values, band.pooling);
+    else
+        gradient.values = pooled;
+    pack(worker, &gradient, (struct tile){0, rows, 0, filters});
+
+    take_patches(worker, conv, band.rows, false);
+    multiplier->multiply(&(struct product){
+        &gradient, &bench->patches, rows, {0, filters, 0, depth}, bench->sums, depth, true});
+    add_rows_up(bench->sums + filters * depth, pooled, band.results);
+    if (!node->passes_gradient)
+        return;
+    float *of_patches = bench->patches.values; /* which have served, and are still in cache */
+    multiplier->multiply(&(struct product){
+        &gradient, &node->weights, filters, {0, rows, 0, depth}, of_patches, depth, false});
+    patches_add_back(of_patches, bench->image_gradient, conv->corners + band.rows.first, rows,
+                     conv->patch);
+}
+
+static void for_bands(const struct worker *worker, struct node *node, struct range group,
+                      void (*work)(const struct worker *, struct node *, struct band))
+{
+    const struct conv *conv = node->own;
+    copy_images(node, group, node->inputs.values, conv->benches[worker->member].images, true);
+    for (size_t row = 0; row < group.count * conv->pixels; row += conv->band)
+        work(worker, node, band_at(node, group, row));
+}
+
+/* Moves `group` on through this thread's images, from all zeros. */
+static bool next_group(const struct worker *worker, const struct conv *conv, struct range *group)
+{
+    struct range mine = my_share(worker, worker->step->count, 1);
+    group->first = group->count ? group->first + group->count : mine.first;
+    group->count = smaller(conv->group, mine.first + mine.count - group->first);
+    return group->count > 0;
+}
+
+static void forward(const struct worker *worker, struct node *node)
+{
+    for (struct range group = {0}; next_group(worker, node->own, &group);)
+        for_bands(worker, node, group, forward_band);
+}
+
+static void backward(const struct worker *worker, struct node *node)
+{
+    const struct conv *conv = node->own;
+    struct bench *bench = &conv->benches[worker->member];
+    size_t size = node->inputs.columns;
+    memset(bench->sums, 0, node->weights.rows * (node->weights.columns + 1) * sizeof(float));
+    for (struct range group = {0}; next_group(worker, conv, &group);) {
+        if (node->passes_gradient)
+            memset(bench->image_gradient, 0, group.count * conv->image_size * sizeof(float));
+        for_bands(worker, node, group, backward_band);
+        if (node->passes_gradient) {
+            copy_images(node, group, node->below->gradient.values, bench->image_gradient, false);
+            finish_gradient(worker, node->below, group.first * size, flat_grid(group.count * size));
+        }
+    }
+}
+
+/* Adds every thread's sums into the first thread's, and learns from those. */
+static void learn_run(const struct worker *worker, const struct conv *conv, size_t first,
+                      size_t count, size_t place)
+{
+    float *total = conv->benches[0].sums + first;
+    for (size_t member = 1; member < worker->backend->threads; member++)
+        add_rows_up(total, conv->benches[member].sums + first, flat_grid(count));
+    learn(worker, place, flat_grid(count), total);
+}
+
+static void learn_weights(const struct worker *worker, struct node *node)
+{
+    const struct layer *layer = node->stage->layer;
+    size_t filters = node->weights.rows, depth = node->weights.columns;
+    struct tile tile = my_tile(worker, filters, depth);
+    for (size_t row = tile.row; row < tile.row + tile.rows; row++) {
+        size_t first = row * depth + tile.column;
+        learn_run(worker, node->own, first, tile.columns, layer->weight + first);
+    }
+    pack(worker, &node->weights, tile);
+    struct range mine = my_share(worker, filters, LANES);
+    learn_run(worker, node->own, filters * depth + mine.first, mine.count,
+              layer->bias + mine.first);
+}
+
+const struct node_kind conv_node = {create, forward, backward, learn_weights};

@@ -1,0 +1,106 @@
+/*
+ * The CPU back end's insides. A team of threads runs every step together: each takes its share of
+ * a stage, and all meet at a barrier before the next. It trains the model's own arrays in place.
+ *
+ * The back end's arena owns every array here but the model's and the blocks'.
+ */
+#ifndef BACKEND_CPU_NETWORK_H
+#define BACKEND_CPU_NETWORK_H
+
+#include "base/pool.h"
+#include "common/objective.h"
+#include "cpu/pointwise.h"
+#include "cpu/product.h"
+#include "model/backend.h"
+#include "model/stages.h"
+
+/* A stage, with its arrays. Each has a row for each of the batch's, without padding. */
+struct node {
+    const struct stage *stage;
+    struct node *below, *above; /* NULL at the ends */
+    bool passes_gradient;       /* to the node below */
+    struct matrix inputs, weights;
+    float *outputs, *before; /* the tail */
+    uint8_t *choices;        /* of the pooling */
+    struct matrix gradient;  /* of the values before the tail */
+    void *own;               /* what only this kind of stage knows */
+};
+
+struct backend {
+    struct backend_setup setup;
+    struct model *model;
+    struct plan plan;
+    struct objective objective;
+    const struct multiplier *multiplier;
+    struct pool *pool;
+    size_t threads;
+    struct node *nodes;
+    struct block blocks[BLOCK_SLOTS];
+
+    uint32_t *examples;       /* the batch's */
+    struct score *row_scores; /* likewise */
+    float *scratch;           /* for each thread: a patch of a product, or a frame */
+    size_t scratch_size;
+    float *gradients; /* only with clipping: like the weights */
+    double *squares;  /* each thread's share of their squared norm */
+    struct arena arena;
+};
+
+/* One thread's view of one step. */
+struct worker {
+    struct backend *backend;
+    const struct step *step;
+    size_t member;
+    float *scratch;
+};
+
+/* The team meets after `forward` and after `backward`, but not between one `learn` and the next. */
+struct node_kind {
+    void (*create)(struct backend *backend, struct node *node);
+    void (*forward)(const struct worker *worker, struct node *node);
+    /* Gives the node below its gradient, if it needs one. */
+    void (*backward)(const struct worker *worker, struct node *node);
+    /* Once no `backward` needs the weights any more. NULL where there are none. */
+    void (*learn)(const struct worker *worker, struct node *node);
+};
+
+extern const struct node_kind dense_node, conv_node, batchnorm_node, pool_node;
+
+const struct multiplier *blas_multiplier(void);
+
+static inline bool is_trainable(const struct backend *backend)
+{
+    return backend->model->moments != NULL;
+}
+
+static inline void meet(const struct worker *worker)
+{
+    pool_barrier(worker->backend->pool);
+}
+
+static inline struct range my_share(const struct worker *worker, size_t total, size_t grain)
+{
+    return share_of(total, grain, worker->member, worker->backend->threads);
+}
+
+/* This thread's part of a matrix, as near to square as the team allows. It may be empty. */
+struct tile my_tile(const struct worker *worker, size_t rows, size_t columns);
+/* Gives a matrix the packed copies that are asked for, if the multiplier uses any. */
+void add_copies(struct backend *backend, struct matrix *matrix, bool along, bool across);
+void pack(const struct worker *worker, const struct matrix *matrix, struct tile tile);
+/* The whole team packs the first `rows`, which it has met since writing, and meets again. */
+void pack_together(const struct worker *worker, const struct matrix *matrix, size_t rows);
+
+/* A node's tail, forwards and backwards, on the grid that begins at `place` in its arrays. */
+void finish_outputs(const struct worker *worker, struct node *node, size_t place, struct grid grid);
+void finish_gradient(const struct worker *worker, struct node *node, size_t place,
+                     struct grid grid);
+/*
+ * Updates the grid of weights that begins at `place` in the model, or with clipping stores the
+ * gradient for later. The gradient's rows lie end to end.
+ */
+void learn(const struct worker *worker, size_t place, struct grid grid, const float *gradient);
+/* With clipping, once the team has met after the last learn(). */
+void learn_clipped(const struct worker *worker);
+
+#endif

@@ -1,0 +1,121 @@
+#include "cmd/trainer.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cmd/tool.h"
+#include "model/store.h"
+#include "train/run.h"
+
+static atomic_int interruption;
+
+static void note_signal(int signal_number)
+{
+    interruption = signal_number;
+}
+
+/* With a checkpoint to write, these signals wait for the present steps to end. */
+static void defer_signals(void)
+{
+    static const int polite[] = {SIGHUP, SIGINT, SIGTERM};
+    for (size_t i = 0; i < COUNT_OF(polite); i++)
+        if (signal(polite[i], note_signal) == SIG_IGN)
+            signal(polite[i], SIG_IGN);
+}
+
+static int check_paths(const struct settings *settings, const char *result)
+{
+    const char *paths[] = {result ? result : "-", settings->log, settings->checkpoint};
+    static const char *const roles[] = {"the model", "--log", "--checkpoint"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        for (size_t j = 0; paths[i] && j < i; j++)
+            if (paths[j] && output_same(paths[i], paths[j]))
+                return failure_as(STATUS_USAGE, "%s: %s and %s cannot both be written there",
+                                  paths[i], roles[j], roles[i]);
+    return output_probe(result, OUTPUT_BINARY);
+}
+
+static int train(struct training *run, const char *path)
+{
+    const char *checkpoint = run->settings->checkpoint;
+    if (settings_check(run->settings) < 0 || check_paths(run->settings, path) < 0 ||
+        training_open(run) < 0)
+        return -1;
+    if (checkpoint)
+        defer_signals();
+    int finished = training_run(run);
+    progress_clear();
+    if (finished == 0)
+        tool_end_by_signal(interruption);
+    if (finished < 0 || model_save(&run->model, path) < 0)
+        return -1;
+    if (checkpoint && unlink(checkpoint) < 0 && errno != ENOENT)
+        return failure_errno("%s", checkpoint);
+    return 0;
+}
+
+int trainer_main(const struct trainer *trainer, int argc, char **argv)
+{
+    struct settings s = {.epochs = 10,
+                         .batch = 256,
+                         .seed = 1,
+                         .memory = 1 << 30,
+                         .momentum = 0.9,
+                         .checkpoint_seconds = 300};
+    const char *path = NULL, *round = NULL;
+    bool rate_given = false;
+    const struct option_entry options[] = {
+        {"epochs", "N", "passes over the data (10)", .whole = &s.epochs, .least = 1, .most = 1e7},
+        {"batch", "N", "rows a step (256)", .whole = &s.batch, .least = 1, .most = MOST_BATCH},
+        {"optimizer", OPTIMIZER_CHOICES, "(adamw)", .choice = &s.optimizer},
+        {"rate", "R", "learning rate (adamw: 0.001, sgd: 0.05)", .real = &s.rate, .most = 1e38,
+         .given = &rate_given},
+        {"momentum", "M", "of the gradient's average (0.9)", .real = &s.momentum, .most = 1},
+        {"decay", "W", "weight decay (0)", .real = &s.decay, .most = 1e6},
+        {"schedule", SCHEDULE_CHOICES, "of the rate (cosine)", .choice = &s.schedule},
+        {"warmup", "STEPS", "raise the rate from zero over STEPS", .whole = &s.warmup,
+         .most = 1e15},
+        {"clip", "NORM", "scale the gradient down to NORM", .real = &s.clip, .most = 1e38},
+        {"label-smoothing", "P", "spread P of a label over all classes", .real = &s.smoothing,
+         .most = 1},
+        {"class-weights", "LIST", "'balanced', or CLASS=WEIGHT,...", .text = &s.class_weights},
+        {"shift", "N", "move images by up to N pixels, at random", .whole = &s.shift, .most = 1e6},
+        {"flip", NULL, "mirror images left to right, at random", .flag = &s.flip},
+        {"valid", "DATA", "score DATA after each epoch", .text = &s.valid},
+        {"patience", "N", "stop N epochs after the best, and write that", .whole = &s.patience,
+         .least = 1, .most = 1e7},
+        {"precision", PRECISION_CHOICES, "of the products (auto)", .choice = &s.precision},
+        {"memory", "SIZE", "hold at most SIZE of data at a time (1G)", .bytes = &s.memory,
+         .least = 1, .most = 0x1p50},
+        {"seed", "N", "for shuffles, dropout and shifts (1)", .whole = &s.seed, .most = MOST_SEED},
+        {"checkpoint", "FILE", "save progress in FILE, and resume from it", .text = &s.checkpoint},
+        {"checkpoint-every", "SECONDS", "as well as after each epoch (300)",
+         .real = &s.checkpoint_seconds, .most = 1e9},
+        {"log", "FILE", "write a row of figures an epoch", .text = &s.log},
+        {"round", "K/N", "do only the Kth of N equal parts of the run", .text = &round},
+        THREADS_OPTION(&s.threads),
+        OUTPUT_OPTION(&path),
+        {0},
+    };
+    const struct command command = {trainer->name,    "MODEL [DATA]...", trainer->summary,
+                                    trainer->example, options,           1,
+                                    ANY_NUMBER};
+    struct operands files = tool_start(&command, argc, argv);
+    if (!rate_given)
+        s.rate = s.optimizer == OPTIMIZER_SGD ? 0.05 : 0.001;
+    if (round && !fraction_parse(round, &s.round))
+        return tool_finish(
+            failure_as(STATUS_USAGE, "--round: '%s' is not K/N, with K from 1 to N", round));
+
+    struct training run = {&s,
+                           trainer->table,
+                           files.word[0],
+                           files.word + 1,
+                           files.count - 1,
+                           .interruption = &interruption};
+    int result = train(&run, path);
+    training_close(&run);
+    return tool_finish(result);
+}

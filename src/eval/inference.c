@@ -1,0 +1,218 @@
+#include "eval/inference.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MOST_BATCH_ROWS = 512, BATCH_VALUES = 1 << 22 };
+
+struct held_row {
+    int32_t label;
+    size_t name; /* its item's place in the names */
+    uint64_t item;
+    bool begins, ends;
+};
+
+static size_t choose_batch(const struct model *model)
+{
+    size_t widest = shape_size(&model->schema.shape);
+    for (size_t i = 0; i < model->layer_count; i++)
+        widest = larger(widest, shape_size(&model->layers[i].output));
+    return larger(smaller(BATCH_VALUES / widest, MOST_BATCH_ROWS), 1);
+}
+
+int inference_open(struct inference *inference, const struct backend_table *table,
+                   struct model *model, struct reader *reader, size_t threads)
+{
+    *inference = (struct inference){model, reader, table, .batch = choose_batch(model)};
+    if (model_accepts(model, &reader->schema, false) < 0)
+        return failure_in("%s", reader->name);
+    reader->finite_only = true;
+
+    struct arena *arena = &inference->arena;
+    size_t capacity = inference->capacity = inference->batch + 2 * model_context(model);
+    inference->rows = arena_allocate(arena, capacity, sizeof *inference->rows);
+    inference->targets =
+        arena_allocate(arena, capacity * reader->schema.target_count, sizeof(double));
+    inference->examples = arena_allocate(arena, inference->batch, sizeof *inference->examples);
+    inference->outputs =
+        arena_allocate(arena, inference->batch * model_output_count(model), sizeof(float));
+    if (arena->failed)
+        return -1;
+    model->moments = NULL;
+    inference->backend = table->create(
+        &(struct backend_setup){model, inference->batch, threads, .precision = PRECISION_FP32});
+    return inference->backend ? 0 : -1;
+}
+
+void inference_close(struct inference *inference)
+{
+    if (inference->backend)
+        inference->table->destroy(inference->backend);
+    buffer_free(&inference->values);
+    buffer_free(&inference->names);
+    arena_free(&inference->arena);
+}
+
+static size_t row_bytes(const struct inference *inference)
+{
+    return shape_size(&inference->reader->schema.shape) * dtype_size(inference->type);
+}
+
+/* Lets go of the rows that have been given, but for those that a later one may splice. */
+static void let_go(struct inference *inference)
+{
+    struct held_row *rows = inference->rows;
+    size_t gone = inference->next, targets = inference->reader->schema.target_count;
+    while (gone > 0 && inference->next - gone < model_context(inference->model) &&
+           !rows[gone - 1].ends)
+        gone--;
+    if (gone == 0)
+        return;
+    size_t kept = inference->count - gone;
+    memmove(rows, rows + gone, kept * sizeof *rows);
+    memmove(inference->targets, inference->targets + gone * targets,
+            kept * targets * sizeof(double));
+    inference->values.size = kept * row_bytes(inference);
+    memmove(inference->values.bytes, inference->values.bytes + gone * row_bytes(inference),
+            inference->values.size);
+    inference->count = kept;
+    inference->ready = inference->next -= gone;
+
+    /* The last name stays in any case: its item may have more rows to come. */
+    struct buffer *names = &inference->names;
+    size_t dropped = kept ? rows[0].name : inference->name;
+    memmove(names->bytes, names->bytes + dropped, names->size -= dropped);
+    for (size_t i = 0; i < kept; i++)
+        rows[i].name -= dropped;
+    inference->name -= dropped;
+}
+
+/* Takes as much of the present run as there is room for. */
+static int take_rows(struct inference *inference)
+{
+    struct run *run = &inference->rest;
+    const struct schema *schema = &inference->reader->schema;
+    size_t count = smaller(run->count, inference->capacity - inference->count);
+    inference->type = run->type;
+    const char *name = run->name ? run->name : "";
+    if (run->begins)
+        inference->name = inference->names.size;
+    if ((run->begins && buffer_append(&inference->names, name, strlen(name) + 1) < 0) ||
+        buffer_append(&inference->values, run->values, count * row_bytes(inference)) < 0)
+        return -1;
+    if (run->targets)
+        memcpy(inference->targets + inference->count * schema->target_count, run->targets,
+               count * schema->target_count * sizeof *run->targets);
+    for (size_t i = 0; i < count; i++) {
+        bool begins = !schema->sequences || (i == 0 && run->begins);
+        bool ends = !schema->sequences || (i + 1 == run->count && run->ends);
+        inference->rows[inference->count++] =
+            (struct held_row){run->labels ? run->labels[i] : -1, inference->name,
+                              inference->items += begins, begins, ends};
+    }
+    *run = (struct run){
+        .count = run->count - count,
+        .type = run->type,
+        .values = (const char *)run->values + count * row_bytes(inference),
+        .labels = run->labels ? run->labels + count : NULL,
+        .targets = run->targets ? run->targets + count * schema->target_count : NULL,
+        .ends = run->ends,
+    };
+    return 0;
+}
+
+/* One past the last row that has all the context that it will ever get. */
+static size_t answerable(const struct inference *inference)
+{
+    size_t end = inference->count;
+    while (end > inference->next && inference->count - end < model_context(inference->model) &&
+           !inference->rows[end - 1].ends)
+        end--;
+    return end;
+}
+
+static bool would_wait(const struct inference *inference)
+{
+    return inference->rest.count == 0 &&
+           inference->reader->next_row == inference->reader->chunk.count;
+}
+
+/*
+ * Stops at the end of a chunk if it can. So when it does read on, it holds only part of one item,
+ * and rows of two streams, whose types may differ, are never in hand together.
+ */
+static int fill(struct inference *inference)
+{
+    while (inference->count < inference->capacity &&
+           !(would_wait(inference) && answerable(inference) > inference->next)) {
+        int found = inference->rest.count ? 1 : reader_next(inference->reader, &inference->rest);
+        if (found <= 0)
+            return found;
+        if (take_rows(inference) < 0)
+            return -1;
+    }
+    return 1;
+}
+
+static struct example example_at(const struct inference *inference, size_t row)
+{
+    size_t context = model_context(inference->model);
+    struct example example = {.row = row, .label = -1};
+    while (example.before < context && !inference->rows[row - example.before].begins)
+        example.before++;
+    while (example.after < context && !inference->rows[row + example.after].ends)
+        example.after++;
+    return example;
+}
+
+static int answer(struct inference *inference)
+{
+    size_t first = inference->first_output = inference->next;
+    size_t count = smaller(answerable(inference) - first, inference->batch);
+    for (size_t i = 0; i < count; i++)
+        inference->examples[i] = example_at(inference, first + i);
+    struct span span = {inference->values.bytes, inference->type, 0, inference->count};
+    struct block block = {&span, 1, inference->examples, NULL, count};
+    struct score unused;
+    if (inference->table->load(inference->backend, 0, &block) < 0 ||
+        inference->table->forward(inference->backend, &(struct step){.count = count}, 1, &unused,
+                                  inference->outputs) < 0)
+        return -1;
+
+    size_t width = model_output_count(inference->model);
+    size_t finite = values_first_nonfinite(inference->outputs, DTYPE_F32, count * width) / width;
+    if (finite < count)
+        return failure("row %" PRIu64 " of the data is so large that the model overflows",
+                       inference->rows_given + finite + 1);
+    inference->ready = first + count;
+    return 1;
+}
+
+int inference_next(struct inference *inference, struct prediction *prediction)
+{
+    if (inference->next == inference->ready) {
+        let_go(inference);
+        int found = fill(inference);
+        if (found <= 0 || answer(inference) < 0)
+            return found == 0 ? 0 : -1;
+    }
+    const struct reader *reader = inference->reader;
+    size_t place = inference->next++, width = model_output_count(inference->model);
+    const struct held_row *row = &inference->rows[place];
+    const char *class = row->label < 0 ? NULL : reader->classes.name[row->label];
+    inference->rows_given++;
+    *prediction = (struct prediction){
+        .outputs = inference->outputs + (place - inference->first_output) * width,
+        .label = row->label,
+        .column = class ? names_find(&inference->model->classes, class) : -1,
+        .targets = reader->schema.target_count
+                       ? inference->targets + place * reader->schema.target_count
+                       : NULL,
+        .name = inference->names.bytes[row->name] ? inference->names.bytes + row->name : NULL,
+        .item = row->item,
+        .begins = row->begins,
+        .ends = row->ends,
+        .last_for_now = inference->next == inference->ready && would_wait(inference),
+    };
+    return 1;
+}

@@ -1,0 +1,54 @@
+/*
+ * Runs a model over a stream of rows, in constant memory, and gives its outputs a row at a time.
+ * It never waits for more input while it could answer for what it has.
+ *
+ * It borrows the model and the reader, and owns the rest. A prediction lasts until the next.
+ */
+#ifndef EVAL_INFERENCE_H
+#define EVAL_INFERENCE_H
+
+#include "model/backend.h"
+#include "tensor/reader.h"
+
+struct prediction {
+    /* Log posteriors after a softmax. Targets are as the model sees them: see model->targets. */
+    const float *outputs;
+    int32_t label;         /* in the reader's classes, or -1 where the data has none */
+    int32_t column;        /* the same in the model's, or -1 where it lacks that class */
+    const double *targets; /* or NULL */
+    const char *name;      /* of the item; NULL where it is known by its number */
+    uint64_t item;         /* from 1 */
+    bool begins, ends;     /* the item */
+    bool last_for_now;     /* the next call may wait for input: time to flush any output */
+};
+
+struct inference {
+    struct model *model;
+    struct reader *reader;
+    const struct backend_table *table;
+    struct backend *backend;
+    size_t batch, capacity; /* in rows */
+
+    /* The rows in hand. Those before `next` have been given, and stay only as context. */
+    size_t next, ready, count;
+    struct buffer values, names;
+    enum dtype type;
+    struct held_row *rows;
+    double *targets;
+    struct example *examples;
+    float *outputs;
+    size_t first_output;
+    struct run rest; /* of a run that did not fit */
+    size_t name;     /* of the last item to begin, in `names` */
+    uint64_t items, rows_given;
+    struct arena arena;
+};
+
+/* Refuses data that does not suit the model, leaving answers aside. Close it even on failure. */
+int inference_open(struct inference *inference, const struct backend_table *table,
+                   struct model *model, struct reader *reader, size_t threads);
+/* 1, or 0 once the data has ended properly. */
+int inference_next(struct inference *inference, struct prediction *prediction);
+void inference_close(struct inference *inference);
+
+#endif

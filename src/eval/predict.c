@@ -1,0 +1,141 @@
+#include "eval/predict.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "tensor/writer.h"
+
+double *log_priors_of(const struct model *model)
+{
+    if (!model_find(model, LAYER_SOFTMAX)) {
+        failure("likelihoods need a model that ends in softmax");
+        return NULL;
+    }
+    double rows = 0, *priors = allocate(model->classes.count, sizeof *priors);
+    for (size_t i = 0; i < model->classes.count; i++)
+        rows += model->class_rows[i];
+    /* A class that had no rows gets a prior of 1, so that dividing by it does it no favour. */
+    for (size_t i = 0; priors && i < model->classes.count; i++)
+        priors[i] = model->class_rows[i] > 0 ? log(model->class_rows[i] / rows) : 0;
+    return priors;
+}
+
+/* From the model's outputs to posteriors, or to the user's units. */
+static void interpret(const struct model *model, double *values)
+{
+    const struct scaling *targets = &model->targets;
+    for (size_t i = 0; i < targets->count; i++)
+        values[i] = targets->mean[i] + targets->scale[i] * values[i];
+    if (model->layers[model->layer_count - 1].kind != LAYER_SOFTMAX)
+        return;
+    double most = -INFINITY, sum = 0;
+    for (size_t i = 0; i < model->classes.count; i++)
+        most = values[i] > most ? values[i] : most;
+    for (size_t i = 0; i < model->classes.count; i++)
+        sum += values[i] = exp(values[i] - most);
+    for (size_t i = 0; i < model->classes.count; i++)
+        values[i] /= sum;
+}
+
+static int open_writer(struct writer *writer, const struct inference *inference,
+                       struct output *output, bool log_likelihood)
+{
+    const struct model *model = inference->model;
+    const struct schema *data = &inference->reader->schema;
+    struct schema schema = {
+        .type = model->targets.count ? DTYPE_F64 : DTYPE_F32,
+        .shape = {1, {model_output_count(model)}},
+        .sequences = data->sequences,
+        .answers = schema_has_labels(data) ? ANSWERS_CLASSES : data->answers,
+        .target_count = data->target_count,
+    };
+    meta_copy(&schema.settings, &data->settings, "answer.");
+    meta_set(&schema.settings, "feature.feature", "%s",
+             log_likelihood ? "log-likelihood" : "prediction");
+    int result = writer_open(writer, output, &schema, &inference->reader->classes, NULL);
+    schema_free(&schema);
+    return result;
+}
+
+static int write_rows(struct writer *writer, struct inference *inference, double *values,
+                      const double *log_priors)
+{
+    size_t width = model_output_count(inference->model);
+    struct prediction row;
+    int found;
+    while ((found = inference_next(inference, &row)) > 0) {
+        for (size_t i = 0; i < width; i++)
+            values[i] = row.outputs[i] - (log_priors ? log_priors[i] : 0);
+        if (!log_priors)
+            interpret(inference->model, values);
+        struct run run = {1,           DTYPE_F64,
+                          values,      row.label < 0 ? NULL : &row.label,
+                          row.targets, row.begins ? row.name : NULL,
+                          row.begins,  row.ends};
+        if (writer_add(writer, &run) < 0 || (row.last_for_now && writer_flush(writer) < 0))
+            return -1;
+    }
+    return found;
+}
+
+int predict_tensor(struct inference *inference, struct output *output, bool log_likelihood)
+{
+    struct writer writer = {0};
+    double *log_priors = log_likelihood ? log_priors_of(inference->model) : NULL;
+    if (log_likelihood && !log_priors)
+        return -1;
+    double *values = allocate(model_output_count(inference->model), sizeof *values);
+    int result = values ? open_writer(&writer, inference, output, log_likelihood) : -1;
+    if (result == 0)
+        result = write_rows(&writer, inference, values, log_priors);
+    free(values);
+    free(log_priors);
+    return writer_finish(&writer, result);
+}
+
+static void print_line(FILE *stream, const struct model *model, const struct prediction *row,
+                       const double *values)
+{
+    if (row->name)
+        put_field(stream, row->name);
+    else
+        fprintf(stream, "%" PRIu64, row->item);
+    for (size_t i = 0; i < model->targets.count; i++)
+        fprintf(stream, "\t%s", double_text(values[i]).text);
+    if (model->classes.count) {
+        size_t best = 0;
+        for (size_t i = 0; i < model->classes.count; i++)
+            best = values[i] > values[best] ? i : best;
+        putc('\t', stream);
+        put_field(stream, model->classes.name[best]);
+        fprintf(stream, "\t%s", float_text((float)values[best]).text);
+    }
+    putc('\n', stream);
+}
+
+int predict_text(struct inference *inference, struct output *output, bool per_item)
+{
+    size_t width = model_output_count(inference->model), summed = 0;
+    double *sums = allocate(width, sizeof *sums);
+    struct prediction row;
+    int found;
+    while ((found = sums ? inference_next(inference, &row) : -1) > 0) {
+        for (size_t i = 0; i < width; i++)
+            sums[i] = (summed ? sums[i] : 0) + row.outputs[i];
+        summed++;
+        if (row.ends || !per_item) {
+            for (size_t i = 0; i < width; i++)
+                sums[i] /= (double)summed;
+            interpret(inference->model, sums);
+            print_line(output->stream, inference->model, &row, sums);
+            summed = 0;
+        }
+        if (row.last_for_now)
+            fflush(output->stream);
+        if ((found = output_check(output)) < 0)
+            break;
+    }
+    free(sums);
+    return found;
+}

@@ -1,0 +1,23 @@
+/*
+ * A model's predictions, as a tensor stream or as text. Each answer is sent on before more input
+ * is waited for. The caller owns the inference and the output.
+ */
+#ifndef EVAL_PREDICT_H
+#define EVAL_PREDICT_H
+
+#include "base/output.h"
+#include "eval/inference.h"
+
+/* Posteriors, or targets in the user's units. The rows keep their items and answers. */
+int predict_tensor(struct inference *inference, struct output *output, bool log_likelihood);
+/* A line for each row, or for each item: its name, then its class and probability or its targets.
+ */
+int predict_text(struct inference *inference, struct output *output, bool per_item);
+
+/*
+ * What to take from each class's log posterior to leave a log likelihood. The caller frees it.
+ * Fails unless the model ends in a softmax.
+ */
+double *log_priors_of(const struct model *model);
+
+#endif

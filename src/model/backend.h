@@ -1,0 +1,70 @@
+/*
+ * What the training loop needs of a machine. It is coarse on purpose: given many whole steps at
+ * once, a back end is free to fuse kernels and to replay graphs.
+ *
+ * A back end borrows what its setup points to until it is destroyed, and a block until another
+ * takes its slot.
+ */
+#ifndef MODEL_BACKEND_H
+#define MODEL_BACKEND_H
+
+#include "common/step.h"
+#include "model/model.h"
+
+enum { BLOCK_SLOTS = 3, MOST_STEPS_AT_ONCE = 4096, MOST_BATCH = 1 << 20 };
+
+enum precision { PRECISION_AUTO, PRECISION_FP32, PRECISION_BF16 };
+#define PRECISION_CHOICES "auto|fp32|bf16"
+
+/* Consecutive stored rows, where they lie. */
+struct span {
+    const void *values;
+    enum dtype type;
+    size_t first, count; /* among the block's rows */
+};
+
+/* Rows that are at hand together, and so can be shuffled among themselves. */
+struct block {
+    const struct span *spans;
+    size_t span_count;
+    const struct example *examples;
+    const float *targets; /* standardised, for each example; NULL where there are none */
+    size_t count;         /* of examples */
+};
+
+struct backend_setup {
+    struct model *model; /* it can be trained if it has an optimiser's state */
+    size_t batch, threads;
+    enum precision precision;
+    /* These apply to training steps alone. */
+    const float *class_weights; /* or NULL */
+    float smoothing, clip;
+    size_t shift;
+    bool flip;
+};
+
+struct backend;
+
+struct backend_table {
+    /* Starts the machine, which may take a while, or says why it cannot. Any thread may call it. */
+    int (*wake)(void);
+    /* Takes the model's weights and moments as its state. NULL on failure. */
+    struct backend *(*create)(const struct backend_setup *setup);
+    /* Between these two, the model's weights and moments may or may not follow the training. */
+    int (*put_state)(struct backend *backend);
+    int (*get_state)(struct backend *backend);
+    /* May run on a second thread while steps are taken on another slot. */
+    int (*load)(struct backend *backend, size_t slot, const struct block *block);
+    /* Each gives a score for each step. */
+    int (*train)(struct backend *backend, const struct step *steps, size_t count,
+                 struct score *scores);
+    /* `outputs`, unless NULL, receives each row's: after a softmax, their logarithms. */
+    int (*forward)(struct backend *backend, const struct step *steps, size_t count,
+                   struct score *scores, float *outputs);
+    void (*destroy)(struct backend *backend);
+};
+
+/* A tool links only the one that it names. */
+extern const struct backend_table cpu_backend, cuda_backend;
+
+#endif

@@ -1,0 +1,164 @@
+#include "model/init.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/progress.h"
+#include "base/random.h"
+#include "common/intake.h"
+#include "tensor/moments.h"
+
+/* What one pass over the data learns. */
+struct survey {
+    struct moments inputs, targets;
+    double *class_rows; /* by the reader's numbers */
+    double *gray;       /* one image, where colour is made gray before norm sees it */
+};
+
+static int survey_start(struct survey *survey, const struct model *model,
+                        const struct schema *schema)
+{
+    struct extent image = extent_of(&schema->shape);
+    bool gray = model_find(model, LAYER_GRAY) && schema->shape.rank > 1;
+    if (gray && image.channels == 3 &&
+        !(survey->gray = allocate(image.height * image.width, sizeof *survey->gray)))
+        return -1;
+    size_t features = gray ? 1 : moments_features_of(&schema->shape);
+    if (model_find(model, LAYER_NORM) && moments_create(&survey->inputs, features) < 0)
+        return -1;
+    if (schema->target_count && moments_create(&survey->targets, schema->target_count) < 0)
+        return -1;
+    survey->class_rows = allocate(MOST_CLASSES, sizeof *survey->class_rows);
+    return survey->class_rows ? 0 : -1;
+}
+
+static void survey_inputs(struct survey *survey, const struct chunk *chunk, size_t width)
+{
+    if (!survey->gray) {
+        moments_add(&survey->inputs, chunk->values, chunk->type,
+                    chunk->count * width / survey->inputs.features);
+        return;
+    }
+    size_t pixels = width / 3;
+    for (size_t row = 0; row < chunk->count; row++) {
+        for (size_t i = 0; i < pixels; i++)
+            survey->gray[i] = gray_value(chunk->values, (enum stored)chunk->type, row * pixels + i);
+        moments_add(&survey->inputs, survey->gray, DTYPE_F64, pixels);
+    }
+}
+
+static int survey_data(struct survey *survey, struct reader *reader)
+{
+    struct progress progress;
+    struct chunk chunk;
+    int found;
+    progress_start(&progress, "rows", 0, 0);
+    reader->finite_only = true;
+    while ((found = reader_next_chunk(reader, &chunk)) > 0) {
+        if (survey->inputs.features)
+            survey_inputs(survey, &chunk, shape_size(&reader->schema.shape));
+        if (chunk.targets)
+            moments_add(&survey->targets, chunk.targets, DTYPE_F64, chunk.count);
+        for (size_t i = 0; chunk.labels && i < chunk.count; i++)
+            survey->class_rows[reader->class_map[reader->class_base + chunk.labels[i]]]++;
+        progress_update(&progress, reader->rows, "");
+    }
+    return found == 0 && reader->rows == 0 ? failure("%s: has no rows", reader->name) : found;
+}
+
+static int adopt_classes(struct model *model, const struct reader *reader)
+{
+    for (size_t i = 0; i < reader->classes.count; i++)
+        if (names_add(&model->classes, reader->classes.name[i]) < 0)
+            return -1;
+    if (reader->schema.answers == ANSWERS_CLASSES)
+        names_sort(&model->classes);
+    return schema_copy(&model->schema, &reader->schema);
+}
+
+static int standardise(struct scaling *scaling, const struct moments *moments, const char *what)
+{
+    for (size_t i = 0; i < scaling->count; i++) {
+        scaling->mean[i] = moments->mean[i];
+        scaling->scale[i] = moments_scale(moments, i);
+        if (!isfinite(moments->mean[i]) || !isfinite(moments->squares[i]))
+            return failure("%s %zu is too large to normalise", what, i + 1);
+    }
+    return 0;
+}
+
+/* A last activation bounds the outputs, so standardised targets would be out of its reach. */
+static int fit_targets(struct model *model, const struct moments *moments)
+{
+    if (standardise(&model->targets, moments, "target") < 0)
+        return -1;
+    const struct layer *last = &model->layers[model->layer_count - 1];
+    while (last->kind == LAYER_DROPOUT || last->kind == LAYER_MAXPOOL)
+        last--;
+    bool squashed = last->kind == LAYER_SIGMOID || last->kind == LAYER_TANH;
+    if (!squashed && last->kind != LAYER_RELU && last->kind != LAYER_GELU)
+        return 0;
+
+    double least = last->kind == LAYER_TANH ? -1 : 0, most = squashed ? 1 : INFINITY;
+    for (size_t i = 0; i < model->targets.count; i++) {
+        if (moments->least[i] < least || moments->most[i] > most)
+            return failure("target %zu runs from %g to %g, which a last layer of %s cannot reach; "
+                           "end with dense",
+                           i + 1, moments->least[i], moments->most[i], layer_text(last).text);
+        double size = hypot(model->targets.mean[i], model->targets.scale[i]);
+        model->targets.mean[i] = 0;
+        model->targets.scale[i] = squashed ? 1 : size;
+    }
+    return 0;
+}
+
+/* He's rule. The last matrix is a tenth of that, so that training starts from even odds. */
+static void draw_weights(struct model *model, uint64_t seed)
+{
+    double gain = 0.1;
+    for (size_t number = model->layer_count; number > 0; number--) {
+        const struct layer *layer = &model->layers[number - 1];
+        struct shape shape = layer_weight_shape(layer);
+        float *weights = model->weights + layer->weight;
+        size_t outputs = shape.axis[0];
+        if (layer_has_matrix(layer)) {
+            size_t count = shape_size(&shape);
+            double deviation = gain * sqrt(2.0 * (double)outputs / (double)count);
+            uint64_t key = random_bits(seed, number);
+            for (size_t i = 0; i < count; i++)
+                weights[i] = (float)(deviation * random_normal(key, i));
+            gain = 1;
+        }
+        for (size_t i = 0; layer->kind == LAYER_BATCHNORM && i < outputs; i++)
+            weights[i] = model->weights[layer->statistics + outputs + i] = 1;
+    }
+}
+
+static int fit(struct model *model, struct survey *survey, struct reader *reader)
+{
+    if (survey_start(survey, model, &reader->schema) < 0 || survey_data(survey, reader) < 0)
+        return -1;
+    if (adopt_classes(model, reader) < 0 || model_lay_out(model) < 0 ||
+        standardise(&model->inputs, &survey->inputs, "value") < 0 ||
+        fit_targets(model, &survey->targets) < 0)
+        return failure_in("%s", reader->name);
+    for (size_t i = 0; i < reader->classes.count; i++)
+        model->class_rows[names_find(&model->classes, reader->classes.name[i])] =
+            survey->class_rows[i];
+    return 0;
+}
+
+int model_init(struct model *model, struct reader *reader, uint64_t seed)
+{
+    struct survey survey = {0};
+    int result = fit(model, &survey, reader);
+    moments_free(&survey.inputs);
+    moments_free(&survey.targets);
+    free(survey.class_rows);
+    free(survey.gray);
+    if (result < 0)
+        return -1;
+    draw_weights(model, seed);
+    model->lineage.origin = model_hash(model);
+    return 0;
+}

@@ -1,0 +1,13 @@
+/*
+ * Makes a model for a data set: its classes, its normalisation, and its first weights.
+ */
+#ifndef MODEL_INIT_H
+#define MODEL_INIT_H
+
+#include "model/model.h"
+#include "tensor/reader.h"
+
+/* `model` has its layers and nothing else. Reads the data to its end, in constant memory. */
+int model_init(struct model *model, struct reader *reader, uint64_t seed);
+
+#endif

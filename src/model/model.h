@@ -1,0 +1,98 @@
+/*
+ * A model: a chain of layers, its weights, the data that it is for, and where it came from.
+ *
+ * A model owns everything that it points to. One that is all zeros, or failed to be made, may be
+ * freed.
+ */
+#ifndef MODEL_MODEL_H
+#define MODEL_MODEL_H
+
+#include "model/layer.h"
+#include "tensor/schema.h"
+
+enum { MOST_LAYERS = 256, MOST_WEIGHTS = 1 << 30 };
+
+enum optimizer { OPTIMIZER_ADAMW, OPTIMIZER_SGD };
+/* In the order of the enum, for an option's table. */
+#define OPTIMIZER_CHOICES "adamw|sgd"
+
+/* Part `number` of `count`, from 1. Both are 0 where the whole is not in parts. */
+struct fraction {
+    uint64_t number, count;
+};
+
+struct lineage {
+    uint64_t origin; /* the hash of the first weights */
+    uint64_t parent; /* the hash of the weights that this run or round began with */
+    uint64_t data;   /* the fingerprint of what it has learnt from since then */
+    uint64_t rows;   /* trained since then */
+    uint64_t steps;  /* taken since the first weights */
+    struct fraction round, shard;
+};
+
+/* A value x stands for (x - mean) / scale. */
+struct scaling {
+    size_t count;
+    double *mean, *scale;
+};
+
+static inline void scaling_apply(const struct scaling *scaling, float *to, const double *from)
+{
+    for (size_t i = 0; i < scaling->count; i++)
+        to[i] = (float)((from[i] - scaling->mean[i]) / scaling->scale[i]);
+}
+
+struct model {
+    struct schema schema; /* of the data that it was made for */
+    struct names classes; /* a column each */
+    double *class_rows;
+    struct scaling inputs, targets; /* of the norm layer, and of a regression */
+    struct layer *layers;
+    size_t layer_count;
+
+    /*
+     * One array, so that merging and rolling back are vector operations: the matrices, which
+     * alone decay; the other weights that are trained; and batch normalisation's statistics.
+     */
+    float *weights;
+    size_t matrix_count, trained_count, weight_count;
+
+    /* Only in mid-run; otherwise NULL. Each of the optimiser's moments has trained_count values. */
+    float *moments;
+    enum optimizer optimizer;
+    uint64_t optimizer_steps;
+    float *outer_momentum; /* nn-merge's: trained_count values */
+
+    struct lineage lineage;
+    struct arena arena;
+};
+
+static inline size_t model_moment_count(const struct model *model)
+{
+    return (model->optimizer == OPTIMIZER_ADAMW ? 2 : 1) * model->trained_count;
+}
+
+/* Takes words such as "dense:64"; one string may hold several. */
+int model_add_layers(struct model *model, const char *words);
+/* Given the schema, classes and layers: works out the shapes, and allocates the rest as zeros. */
+int model_lay_out(struct model *model);
+/* Gives the model the state of an optimiser that has taken no step. */
+int model_start_optimizer(struct model *model, enum optimizer optimizer);
+/* Between two models of one layout: the weights, the lineage, and any moments that both have. */
+void model_copy_state(struct model *to, const struct model *from);
+void model_free(struct model *model);
+
+/* The first layer of a kind, or NULL. */
+const struct layer *model_find(const struct model *model, enum layer_kind kind);
+size_t model_output_count(const struct model *model);
+/* The frames that are spliced to each side of a row. */
+size_t model_context(const struct model *model);
+uint64_t model_hash(const struct model *model);
+/* Fails, naming the difference, unless the model is for such rows, and such answers if asked. */
+int model_accepts(const struct model *model, const struct schema *schema, bool answers);
+
+/* From and to "3/8". Parsing records no error. */
+bool fraction_parse(const char *text, struct fraction *fraction);
+struct short_text fraction_text(struct fraction fraction);
+
+#endif

@@ -1,0 +1,96 @@
+#include "model/stages.h"
+
+_Static_assert((int)STORED_U8 == DTYPE_U8 && (int)STORED_I32 == DTYPE_I32 &&
+                   (int)STORED_F16 == DTYPE_F16 && (int)STORED_F32 == DTYPE_F32 &&
+                   (int)STORED_F64 == DTYPE_F64,
+               "kernels know the types by number");
+
+static int plan_intake(struct plan *plan, const struct model *model)
+{
+    struct extent image = extent_of(&model->schema.shape);
+    bool gray = model_find(model, LAYER_GRAY) && image.channels == 3;
+    size_t frame = extent_size(image) / (gray ? 3 : 1), features = model->inputs.count;
+    double *mean = arena_allocate(&plan->arena, frame, sizeof *mean);
+    double *gain = arena_allocate(&plan->arena, frame, sizeof *gain);
+    if (plan->arena.failed)
+        return -1;
+    for (size_t i = 0; i < frame; i++) {
+        mean[i] = features ? model->inputs.mean[i % features] : 0;
+        gain[i] = features ? 1 / model->inputs.scale[i % features] : 1;
+    }
+    plan->intake = (struct intake){gray,        frame,        model_context(model), image.height,
+                                   image.width, .mean = mean, .gain = gain};
+    return 0;
+}
+
+static enum activation activation_of(const struct layer *layer)
+{
+    static const enum activation activations[LAYER_KINDS] = {
+        [LAYER_RELU] = ACTIVATION_RELU,
+        [LAYER_GELU] = ACTIVATION_GELU,
+        [LAYER_SIGMOID] = ACTIVATION_SIGMOID,
+        [LAYER_TANH] = ACTIVATION_TANH,
+    };
+    return activations[layer->kind];
+}
+
+/* A stage pools, then activates, then drops. Pooling may pass an activation that never falls. */
+static bool can_join(const struct stage *stage, const struct layer *layer)
+{
+    if (stage->tail.drop_below)
+        return false;
+    if (layer->kind == LAYER_MAXPOOL)
+        return stage->kind == STAGE_CONV && stage->window == 1 && layer->size == 2 &&
+               stage->tail.activation != ACTIVATION_GELU;
+    return layer->kind == LAYER_DROPOUT || (activation_of(layer) && !stage->tail.activation);
+}
+
+static struct stage *begin_stage(struct plan *plan, const struct layer *layer)
+{
+    struct stage *stage = &plan->stages[plan->count++];
+    *stage = (struct stage){
+        .kind = layer->kind == LAYER_DENSE       ? STAGE_DENSE
+                : layer->kind == LAYER_CONV      ? STAGE_CONV
+                : layer->kind == LAYER_BATCHNORM ? STAGE_BATCHNORM
+                                                 : STAGE_POOL,
+        .layer = layer,
+        .input = extent_of(&layer->input),
+        .window = 1,
+        .tail = {.keep_gain = 1, .salt = (uint32_t)plan->count},
+    };
+    return stage;
+}
+
+int plan_create(struct plan *plan, const struct model *model)
+{
+    *plan = (struct plan){.softmax = model_find(model, LAYER_SOFTMAX) != NULL};
+    plan->stages = arena_allocate(&plan->arena, model->layer_count, sizeof *plan->stages);
+    if (plan_intake(plan, model) < 0)
+        return -1;
+
+    struct stage *stage = NULL;
+    for (size_t i = 0; i < model->layer_count; i++) {
+        const struct layer *layer = &model->layers[i];
+        if (layer_is_input(layer) || layer->kind == LAYER_SOFTMAX)
+            continue;
+        if (!stage || !can_join(stage, layer))
+            stage = begin_stage(plan, layer);
+        stage->output = extent_of(&layer->output);
+        if (layer->kind == LAYER_MAXPOOL)
+            stage->window = layer->size;
+        if (activation_of(layer))
+            stage->tail.activation = activation_of(layer);
+        if (layer->kind == LAYER_DROPOUT) {
+            stage->tail.drop_below = (uint32_t)(layer->chance * 0x1p32);
+            stage->tail.keep_gain = (float)(1 / (1 - layer->chance));
+        }
+    }
+    while (plan->stages[plan->first_trained].kind == STAGE_POOL)
+        plan->first_trained++;
+    return 0;
+}
+
+void plan_free(struct plan *plan)
+{
+    arena_free(&plan->arena);
+}

@@ -1,0 +1,259 @@
+#include "model/store.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tensor/sink.h"
+
+static const char *const optimizer_names[] = {"adamw", "sgd"};
+
+/* One of a model's tensors. The one list of them drives both reading and writing. */
+struct part {
+    char name[RECORD_NAME_SIZE];
+    enum dtype type;
+    struct shape shape;
+    void *values;
+    size_t bytes_read;
+};
+
+struct parts {
+    struct part part[4 * MOST_LAYERS + 8];
+    size_t count;
+};
+
+/* A part of layer `number`, from 1, or of the whole model where that is 0. */
+static void add_part(struct parts *parts, size_t number, const char *name, enum dtype type,
+                     struct shape shape, void *values)
+{
+    if (!values || shape.axis[0] == 0)
+        return;
+    struct part *part = &parts->part[parts->count++];
+    *part = (struct part){.type = type, .shape = shape, .values = values};
+    if (number)
+        snprintf(part->name, sizeof part->name, "%u.%s", (unsigned)number, name);
+    else
+        snprintf(part->name, sizeof part->name, "%s", name);
+}
+
+static struct shape vector(size_t length)
+{
+    return (struct shape){1, {length}};
+}
+
+static void add_layer(struct parts *parts, const struct model *model, size_t number)
+{
+    const struct layer *layer = &model->layers[number - 1];
+    struct shape shape = layer_weight_shape(layer), channels = vector(shape.axis[0]);
+    add_part(parts, number, "weight", DTYPE_F32, shape, model->weights + layer->weight);
+    add_part(parts, number, "bias", DTYPE_F32, channels, model->weights + layer->bias);
+    if (layer->kind == LAYER_BATCHNORM) {
+        float *statistics = model->weights + layer->statistics;
+        add_part(parts, number, "mean", DTYPE_F32, channels, statistics);
+        add_part(parts, number, "variance", DTYPE_F32, channels, statistics + shape.axis[0]);
+    } else if (layer->kind == LAYER_NORM) {
+        add_part(parts, number, "mean", DTYPE_F64, vector(model->inputs.count), model->inputs.mean);
+        add_part(parts, number, "scale", DTYPE_F64, vector(model->inputs.count),
+                 model->inputs.scale);
+    }
+}
+
+static struct parts *parts_of(const struct model *model)
+{
+    struct parts *parts = allocate(1, sizeof *parts);
+    if (!parts)
+        return NULL;
+    const struct scaling *targets = &model->targets;
+    add_part(parts, 0, "class_rows", DTYPE_F64, vector(model->classes.count), model->class_rows);
+    add_part(parts, 0, "target.mean", DTYPE_F64, vector(targets->count), targets->mean);
+    add_part(parts, 0, "target.scale", DTYPE_F64, vector(targets->count), targets->scale);
+    for (size_t number = 1; number <= model->layer_count; number++)
+        add_layer(parts, model, number);
+    add_part(parts, 0, "optimizer", DTYPE_F32, vector(model_moment_count(model)), model->moments);
+    add_part(parts, 0, "outer_momentum", DTYPE_F32, vector(model->trained_count),
+             model->outer_momentum);
+    return parts;
+}
+
+static bool is_finite(const void *values, enum dtype type, const struct shape *shape)
+{
+    return values_first_nonfinite(values, type, shape_size(shape)) == shape_size(shape);
+}
+
+static void format_lineage(const struct lineage *lineage, struct meta *meta)
+{
+    meta_set(meta, "origin", "%" PRIu64, lineage->origin);
+    meta_set(meta, "parent", "%" PRIu64, lineage->parent);
+    meta_set(meta, "data", "%" PRIu64, lineage->data);
+    meta_set(meta, "rows", "%" PRIu64, lineage->rows);
+    meta_set(meta, "steps", "%" PRIu64, lineage->steps);
+    if (lineage->round.count)
+        meta_set(meta, "round", "%s", fraction_text(lineage->round).text);
+    if (lineage->shard.count)
+        meta_set(meta, "shard", "%s", fraction_text(lineage->shard).text);
+}
+
+static int write_begin(const struct model *model, struct sink *sink, struct output *output)
+{
+    char words[MOST_LAYERS * sizeof(struct short_text)] = " ", *end = words;
+    for (size_t i = 0; i < model->layer_count; i++)
+        end += sprintf(end, " %s", layer_text(&model->layers[i]).text);
+
+    struct meta meta = {0};
+    meta_set(&meta, "kind", "model");
+    meta_set(&meta, "layers", "%s", words + 1);
+    meta_set(&meta, "weights", "%zu", model->weight_count);
+    schema_format(&model->schema, &meta);
+    format_lineage(&model->lineage, &meta);
+    if (model->moments) {
+        meta_set(&meta, "optimizer", "%s", optimizer_names[model->optimizer]);
+        meta_set(&meta, "optimizer_steps", "%" PRIu64, model->optimizer_steps);
+    }
+    int result = sink_begin(sink, output, &meta);
+    meta_free(&meta);
+    return result < 0 ? -1 : sink_names(sink, "classes", &model->classes, 0);
+}
+
+int model_write(const struct model *model, struct output *output)
+{
+    struct sink sink;
+    struct parts *parts = parts_of(model);
+    if (!parts)
+        return -1;
+    int result = 0;
+    const struct part *end = parts->part + parts->count;
+    for (const struct part *part = parts->part; result == 0 && part < end; part++)
+        if (!is_finite(part->values, part->type, &part->shape))
+            result = failure_as(STATUS_DIVERGED, "the model's '%s' is not finite", part->name);
+    if (result == 0)
+        result = write_begin(model, &sink, output);
+    for (const struct part *part = parts->part; result == 0 && part < end; part++)
+        result = sink_tensor(&sink, part->name, part->type, &part->shape, part->values);
+    free(parts);
+    return result < 0 ? -1 : sink_end(&sink, NULL);
+}
+
+int model_save(const struct model *model, const char *path)
+{
+    struct output output;
+    if (output_open(&output, path, OUTPUT_BINARY) < 0)
+        return -1;
+    return output_finish(&output, model_write(model, &output));
+}
+
+static int parse_fraction(const struct meta *meta, const char *key, struct fraction *fraction)
+{
+    const char *text = meta_get(meta, key);
+    return !text || fraction_parse(text, fraction) ? 0 : failure("'%s=%s' is not K/N", key, text);
+}
+
+static int parse_lineage(struct lineage *lineage, const struct meta *meta)
+{
+    if (meta_get_whole(meta, "origin", &lineage->origin) < 0 ||
+        meta_get_whole(meta, "parent", &lineage->parent) < 0 ||
+        meta_get_whole(meta, "data", &lineage->data) < 0 ||
+        meta_get_whole(meta, "rows", &lineage->rows) < 0 ||
+        meta_get_whole(meta, "steps", &lineage->steps) < 0 ||
+        parse_fraction(meta, "round", &lineage->round) < 0)
+        return -1;
+    return parse_fraction(meta, "shard", &lineage->shard);
+}
+
+static int parse_optimizer(struct model *model, const struct meta *meta)
+{
+    const char *name = meta_get(meta, "optimizer");
+    for (enum optimizer kind = 0; name && kind < COUNT_OF(optimizer_names); kind++)
+        if (strcmp(name, optimizer_names[kind]) == 0)
+            return model_start_optimizer(model, kind) < 0
+                       ? -1
+                       : meta_get_whole(meta, "optimizer_steps", &model->optimizer_steps);
+    return name ? failure("the optimizer '%s' is not known", name) : 0;
+}
+
+/* The classes come first in a stream, since the shapes depend on them. */
+static int parse_begin(struct model *model, const struct meta *meta, const struct record *first)
+{
+    const char *layers = meta_get(meta, "layers");
+    if (schema_parse(&model->schema, meta) < 0 || parse_lineage(&model->lineage, meta) < 0)
+        return -1;
+    if (strcmp(first->name, "classes") == 0 && record_get_names(first, &model->classes) < 0)
+        return -1;
+    if (model_add_layers(model, layers ? layers : "") < 0)
+        return failure("this release cannot read the layers '%s'", layers);
+    return model_lay_out(model) < 0 ? -1 : parse_optimizer(model, meta);
+}
+
+static size_t bytes_of(const struct part *part)
+{
+    return shape_size(&part->shape) * dtype_size(part->type);
+}
+
+static int take_record(struct parts *parts, const struct record *record)
+{
+    for (struct part *part = parts->part; part < parts->part + parts->count; part++) {
+        if (strcmp(part->name, record->name) != 0)
+            continue;
+        struct shape whole = record->shape;
+        whole.axis[0] = part->shape.axis[0];
+        if (record->type != part->type || !shape_equal(&whole, &part->shape) ||
+            record->size > bytes_of(part) - part->bytes_read)
+            return failure("the record '%s' does not fit the model's layers", part->name);
+        if (!is_finite(record->payload, record->type, &record->shape))
+            return failure("the record '%s' holds a NaN or an infinity", part->name);
+        memcpy((char *)part->values + part->bytes_read, record->payload, record->size);
+        part->bytes_read += record->size;
+    }
+    return 0;
+}
+
+static int take_outer_momentum(struct model *model, struct parts *parts)
+{
+    model->outer_momentum = arena_allocate(&model->arena, model->trained_count, sizeof(float));
+    add_part(parts, 0, "outer_momentum", DTYPE_F32, vector(model->trained_count),
+             model->outer_momentum);
+    return model->outer_momentum ? 0 : -1;
+}
+
+static int read_parts(struct model *model, struct parts *parts, struct source *source,
+                      struct record *record)
+{
+    int found = 1;
+    for (; found > 0; found = source_next(source, record)) {
+        bool first_outer = !model->outer_momentum && strcmp(record->name, "outer_momentum") == 0;
+        if ((first_outer && take_outer_momentum(model, parts) < 0) ||
+            take_record(parts, record) < 0)
+            return failure_in("%s", source->name);
+    }
+    for (size_t i = 0; found == 0 && i < parts->count; i++)
+        if (parts->part[i].bytes_read < bytes_of(&parts->part[i]))
+            return failure("%s: the model lacks '%s'", source->name, parts->part[i].name);
+    return found;
+}
+
+int model_read(struct model *model, struct source *source)
+{
+    *model = (struct model){0};
+    struct record record;
+    int found = source_begin(source, "model");
+    if (found > 0)
+        found = source_next(source, &record);
+    if (found <= 0)
+        return found < 0 ? -1 : failure("%s: a model is missing from it", source->name);
+    if (parse_begin(model, &source->begin, &record) < 0)
+        return failure_in("%s", source->name);
+    struct parts *parts = parts_of(model);
+    int result = parts ? read_parts(model, parts, source, &record) : -1;
+    free(parts);
+    return result;
+}
+
+int model_load(struct model *model, const char *path)
+{
+    struct source source;
+    *model = (struct model){0};
+    int result = source_open(&source, path, SOURCE_ONCE) < 0 ? -1 : model_read(model, &source);
+    if (result == 0 && (result = source_begin(&source, NULL)) > 0)
+        result = failure("%s: holds more than one model, or a model and data", source.name);
+    source_close(&source);
+    return result;
+}

@@ -1,0 +1,188 @@
+#include "train/feed.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/random.h"
+
+/*
+ * More stripes make a fairer block, but shorter runs, and each run costs a seek and the context
+ * at both its ends.
+ */
+enum { MOST_STRIPES = 2048, RUN_CONTEXTS = 16, READ_AHEAD_BYTES = 64 << 10 };
+#define MOST_BLOCK_ROWS ((size_t)1 << 30)
+
+static int match_classes(struct feed *feed)
+{
+    const struct names *classes = &feed->data.reader.classes;
+    feed->columns = allocate(classes->count, sizeof *feed->columns);
+    feed->class_rows = allocate(feed->model->classes.count, sizeof *feed->class_rows);
+    if (!feed->columns || !feed->class_rows)
+        return -1;
+    for (size_t i = 0; i < classes->count; i++) {
+        double rows = feed->data.class_rows[i];
+        feed->columns[i] = names_find(&feed->model->classes, classes->name[i]);
+        if (feed->columns[i] >= 0) {
+            feed->class_rows[feed->columns[i]] = rows;
+        } else if (rows > 0) {
+            feed->strangers += (uint64_t)rows;
+            feed->stranger = feed->stranger ? feed->stranger : classes->name[i];
+        }
+    }
+    return 0;
+}
+
+int feed_open(struct feed *feed, const struct model *model, char *const *paths, size_t count)
+{
+    *feed = (struct feed){.model = model};
+    const struct reader *reader = &feed->data.reader;
+    if (dataset_open(&feed->data, paths, count) < 0)
+        return -1;
+    if (model_accepts(model, &reader->schema, true) < 0)
+        return failure_in("%s", reader->name);
+    if (dataset_index(&feed->data) < 0)
+        return -1;
+    feed->rows = reader->rows;
+    return match_classes(feed);
+}
+
+void feed_close(struct feed *feed)
+{
+    dataset_close(&feed->data);
+    free(feed->columns);
+    free(feed->class_rows);
+    *feed = (struct feed){0};
+}
+
+void feed_plan(struct feed *feed, size_t batch, size_t memory, bool shuffled)
+{
+    const struct schema *schema = &feed->data.reader.schema;
+    size_t row_bytes = shape_size(&schema->shape) * dtype_size(schema->type) +
+                       sizeof(struct example) + schema->target_count * sizeof(float);
+    size_t room = smaller(memory / row_bytes, MOST_BLOCK_ROWS);
+    size_t batches = feed->rows <= room ? divide_up(feed->rows, batch) : room / 2 / batch;
+    feed->block_rows = larger(batches, 1) * batch;
+    feed->block_count = divide_up(feed->rows, feed->block_rows);
+
+    size_t least_run = larger(RUN_CONTEXTS * model_context(feed->model), 1);
+    feed->stripes = 1;
+    if (shuffled && feed->block_count > 1)
+        feed->stripes = smaller(larger(feed->block_rows / least_run, 2), MOST_STRIPES);
+}
+
+/* Asks for a span's pages now, so that the disk works while an earlier block is trained on. */
+static void read_ahead(const char *bytes, size_t size)
+{
+    size_t lead = (uintptr_t)bytes % (size_t)sysconf(_SC_PAGESIZE);
+    if (size >= READ_AHEAD_BYTES)
+        madvise((char *)bytes - lead, size + lead, MADV_WILLNEED);
+}
+
+static size_t parcel_rows(const struct parcel *parcel)
+{
+    size_t count = parcel->block.span_count;
+    return count ? parcel->spans[count - 1].first + parcel->spans[count - 1].count : 0;
+}
+
+static int add_spans(const struct feed *feed, struct parcel *parcel, uint64_t row, uint64_t end)
+{
+    const struct dataset *data = &feed->data;
+    for (size_t place = place_of_row(data->chunk_ends, data->chunk_count, row); row < end;
+         place++) {
+        const struct chunk *chunk = &data->chunks[place].chunk;
+        size_t row_bytes = shape_size(&data->reader.schema.shape) * dtype_size(chunk->type);
+        size_t skipped = chunk->count - (data->chunk_ends[place] - row);
+        size_t count = smaller(data->chunk_ends[place], end) - row;
+        struct span span = {(const char *)chunk->values + skipped * row_bytes, chunk->type,
+                            parcel_rows(parcel), count};
+        if (RESERVE(parcel->spans, parcel->span_capacity, parcel->block.span_count + 1) < 0)
+            return -1;
+        parcel->spans[parcel->block.span_count++] = span;
+        if (feed->block_count > 1)
+            read_ahead(span.values, count * row_bytes);
+        row += count;
+    }
+    return 0;
+}
+
+/* Describes the rows from `row` to `end`, all but their places in the block. */
+static void add_examples(const struct feed *feed, struct parcel *parcel, uint64_t row, uint64_t end)
+{
+    const struct dataset *data = &feed->data;
+    const struct scaling *scaling = &feed->model->targets;
+    size_t context = model_context(feed->model);
+    size_t place = place_of_row(data->chunk_ends, data->chunk_count, row);
+    size_t item = place_of_row(data->item_ends, data->item_count, row);
+    for (; row < end; row++) {
+        place += row == data->chunk_ends[place];
+        const struct placed_chunk *at = &data->chunks[place];
+        size_t within = at->chunk.count - (data->chunk_ends[place] - row);
+        struct example example = {.label = -1};
+        if (at->chunk.labels)
+            example.label =
+                feed->columns[data->reader.class_map[at->class_base + at->chunk.labels[within]]];
+        if (context) {
+            item += row == data->item_ends[item];
+            example.before = smaller(context, row - (item ? data->item_ends[item - 1] : 0));
+            example.after = smaller(context, data->item_ends[item] - 1 - row);
+        }
+        if (at->chunk.targets)
+            scaling_apply(scaling, parcel->targets + parcel->block.count * scaling->count,
+                          at->chunk.targets + within * scaling->count);
+        parcel->examples[parcel->block.count++] = example;
+    }
+}
+
+static int add_run(const struct feed *feed, struct parcel *parcel, uint64_t first, uint64_t count)
+{
+    if (count == 0)
+        return 0;
+    struct example *examples = parcel->examples + parcel->block.count;
+    add_examples(feed, parcel, first, first + count);
+    size_t row = parcel_rows(parcel) + examples[0].before;
+    for (size_t i = 0; i < count; i++)
+        examples[i].row = (uint32_t)(row + i);
+    return add_spans(feed, parcel, first - examples[0].before,
+                     first + count + examples[count - 1].after);
+}
+
+/* An epoch deals its rows from the stripes in turn: how many of the first `dealt` a stripe gave. */
+static uint64_t dealt_from(const struct feed *feed, size_t stripe, uint64_t dealt)
+{
+    return (dealt + feed->stripes - 1 - stripe) / feed->stripes;
+}
+
+int feed_pack(const struct feed *feed, struct parcel *parcel, size_t block, uint64_t key)
+{
+    uint64_t begin = block * feed->block_rows, end = smaller(begin + feed->block_rows, feed->rows);
+    size_t target_count = feed->model->targets.count;
+    if (RESERVE(parcel->examples, parcel->example_capacity, end - begin) < 0 ||
+        RESERVE(parcel->targets, parcel->target_capacity, (end - begin) * target_count) < 0)
+        return -1;
+
+    parcel->block = (struct block){0};
+    for (uint64_t stripe = 0, top = 0; stripe < feed->stripes && top < feed->rows; stripe++) {
+        uint64_t length = dealt_from(feed, stripe, feed->rows);
+        uint64_t turn = feed->stripes > 1 ? random_bits(key, stripe) % length : 0;
+        uint64_t first = (turn + dealt_from(feed, stripe, begin)) % length;
+        uint64_t count = dealt_from(feed, stripe, end) - dealt_from(feed, stripe, begin);
+        uint64_t before_wrap = smaller(count, length - first);
+        if (add_run(feed, parcel, top + first, before_wrap) < 0 ||
+            add_run(feed, parcel, top, count - before_wrap) < 0)
+            return -1;
+        top += length;
+    }
+    parcel->block.spans = parcel->spans;
+    parcel->block.examples = parcel->examples;
+    parcel->block.targets = target_count ? parcel->targets : NULL;
+    return 0;
+}
+
+void parcel_free(struct parcel *parcel)
+{
+    free(parcel->spans);
+    free(parcel->examples);
+    free(parcel->targets);
+    *parcel = (struct parcel){0};
+}

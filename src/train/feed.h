@@ -1,0 +1,47 @@
+/*
+ * A data set as a model sees it, cut into blocks that fit a budget of memory.
+ *
+ * Data that fits is one block. Otherwise the rows are cut into many stripes, and each block takes
+ * a run from every stripe, so that it is a fair sample even of rows sorted by class. The runs
+ * begin elsewhere in each epoch. Nothing depends on the back end.
+ *
+ * A feed owns its data set and borrows its model. A parcel owns its block's arrays.
+ */
+#ifndef TRAIN_FEED_H
+#define TRAIN_FEED_H
+
+#include "model/backend.h"
+#include "tensor/dataset.h"
+
+struct feed {
+    struct dataset data;
+    const struct model *model;
+    uint64_t rows;
+    int32_t *columns;   /* the model's, for each of the data's classes; -1 where it has none */
+    double *class_rows; /* by the model's columns */
+    uint64_t strangers; /* rows of a class that the model lacks */
+    const char *stranger;
+
+    size_t block_rows; /* a multiple of the batch */
+    size_t block_count, stripes;
+};
+
+struct parcel {
+    struct block block;
+    struct span *spans;
+    struct example *examples;
+    float *targets;
+    size_t span_capacity, example_capacity, target_capacity;
+};
+
+/* Checks every byte, and that the data suits the model. Close it even on failure. */
+int feed_open(struct feed *feed, const struct model *model, char *const *paths, size_t count);
+void feed_close(struct feed *feed);
+
+/* `memory` is in bytes, and must hold two blocks: one in use, and one on its way. */
+void feed_plan(struct feed *feed, size_t batch, size_t memory, bool shuffled);
+/* Fills a parcel with one block of the epoch that `key` stands for. */
+int feed_pack(const struct feed *feed, struct parcel *parcel, size_t block, uint64_t key);
+void parcel_free(struct parcel *parcel);
+
+#endif

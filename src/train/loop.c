@@ -1,0 +1,332 @@
+/* The steps of a run: blocks within epochs, validation after each, and checkpoints. */
+#include "train/run.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/random.h"
+
+/* A run has diverged once an epoch's mean loss is bound to be this many times the first. */
+static const double DIVERGED_GROWTH = 100;
+static const double STRIDE_SECONDS = 0.1, LEAST_STATISTICS_RATE = 0.1;
+enum { STEPS_TO_LEARN = 100 };
+enum purpose { FOR_STRIPES, FOR_ORDER, FOR_NOISE };
+
+static uint64_t key_for(const struct training *run, enum purpose purpose, uint64_t number)
+{
+    return random_bits(random_bits(run->key, purpose), number);
+}
+
+/* Where a step falls in the data. */
+struct place {
+    uint64_t epoch, block;
+    uint64_t serial;    /* of the block in the whole run; data that is one block is always 0 */
+    uint64_t block_end; /* the first step that needs another block */
+    uint32_t first, count;
+};
+
+static struct place place_of(const struct training *run, uint64_t step)
+{
+    const struct feed *feed = &run->train;
+    uint64_t row = step % run->epoch_steps * run->batch;
+    struct place place = {
+        .epoch = step / run->epoch_steps,
+        .block = row / feed->block_rows,
+        .block_end = run->end_step,
+        .first = row % feed->block_rows,
+        .count = smaller(run->batch, feed->rows - row),
+    };
+    if (feed->block_count > 1) {
+        uint64_t end = smaller((place.block + 1) * feed->block_rows / run->batch, run->epoch_steps);
+        place.serial = place.epoch * feed->block_count + place.block;
+        place.block_end = smaller(place.epoch * run->epoch_steps + end, run->end_step);
+    }
+    return place;
+}
+
+static int load(struct training *run, const struct feed *feed, size_t slot, struct place place)
+{
+    struct parcel *parcel = &run->parcels[slot];
+    if (run->loaded[slot] == place.serial + 1)
+        return 0;
+    run->loaded[slot] = place.serial + 1;
+    if (feed_pack(feed, parcel, place.block, key_for(run, FOR_STRIPES, place.epoch)) < 0)
+        return -1;
+    return run->table->load(run->backend, slot, &parcel->block);
+}
+
+static int load_for_step(struct training *run, uint64_t step)
+{
+    struct place place = place_of(run, step);
+    return load(run, &run->train, place.serial % 2, place);
+}
+
+/* Adds the scores of a slot's first `count` rows to the sums. */
+static int score_rows(struct training *run, uint32_t slot, size_t count, double *loss,
+                      double *correct)
+{
+    for (size_t row = 0; row < count;) {
+        size_t steps = 0;
+        for (; steps < MOST_STEPS_AT_ONCE && row < count; steps++, row += run->batch)
+            run->steps[steps] = (struct step){slot, row, .count = smaller(run->batch, count - row)};
+        if (run->table->forward(run->backend, run->steps, steps, run->scores, NULL) < 0)
+            return -1;
+        for (size_t i = 0; i < steps; i++) {
+            *loss += run->scores[i].loss;
+            *correct += run->scores[i].correct;
+        }
+    }
+    return 0;
+}
+
+static int diverged(const struct training *run, const char *what, double loss)
+{
+    return failure_as(STATUS_DIVERGED,
+                      "training diverged at step %" PRIu64 " (epoch %" PRIu64 "): the %s is %g; "
+                      "try a lower --rate, --warmup or --clip%s",
+                      run->state.step, divide_up(run->state.step, run->epoch_steps), what,
+                      fabs(loss), model_find(&run->model, LAYER_NORM) ? "" : ", or a norm layer");
+}
+
+static bool is_sane(const struct training *run, double loss_sum)
+{
+    double most = DIVERGED_GROWTH * fmax(1, run->state.first_loss) * (double)run->train.rows;
+    return isfinite(loss_sum) && loss_sum <= most;
+}
+
+static int validate(struct training *run, struct log_row *row)
+{
+    const struct feed *feed = &run->valid;
+    double loss = 0, correct = 0;
+    for (uint64_t block = 0; block < feed->block_count; block++)
+        if (load(run, feed, VALID_SLOT, (struct place){.block = block, .serial = block}) < 0 ||
+            score_rows(run, VALID_SLOT, run->parcels[VALID_SLOT].block.count, &loss, &correct) < 0)
+            return -1;
+    row->valid_loss = loss / (double)(feed->rows - feed->strangers);
+    row->valid_accuracy = run->model.classes.count ? correct / (double)feed->rows : NAN;
+    if (!isfinite(loss) && run->state.step == 0)
+        return failure("%s: the model overflows on it", feed->data.reader.name);
+    return isfinite(loss) ? 0 : diverged(run, "validation loss", loss);
+}
+
+static double rate_of(const struct training *run, uint64_t step)
+{
+    return schedule_rate(run->settings, &run->state.verdicts, step, run->total_steps);
+}
+
+/* `ahead` steps from now. */
+static struct step plan_step(const struct training *run, size_t ahead)
+{
+    uint64_t step = run->state.step + ahead;
+    struct place place = place_of(run, step);
+    /* A young model's statistics are plain means; a short batch has less of a say in them. */
+    double age = (double)(run->model.lineage.steps + ahead);
+    double share = fmax(LEAST_STATISTICS_RATE, 1 / (age + 1)) * place.count / (double)run->batch;
+    return (struct step){
+        .slot = place.serial % 2,
+        .first = place.first,
+        .count = place.count,
+        .training = true,
+        .order_key = key_for(run, FOR_ORDER, place.epoch * run->train.block_count + place.block),
+        .noise_key = key_for(run, FOR_NOISE, step),
+        .statistics_rate = (float)share,
+        .update =
+            schedule_update(run->settings, rate_of(run, step), run->model.optimizer_steps + ahead),
+    };
+}
+
+static int count_step(struct training *run, const struct step *step, struct score score)
+{
+    struct run_state *state = &run->state;
+    double mean_loss = (double)score.loss / step->count;
+    if (state->step++ == run->first_step)
+        state->first_loss = mean_loss;
+    state->rows += step->count;
+    state->loss += score.loss;
+    state->correct += score.correct;
+    run->model.optimizer_steps++;
+    run->model.lineage.steps++;
+    run->model.lineage.rows += step->count;
+    return is_sane(run, state->loss) ? 0 : diverged(run, "loss", mean_loss);
+}
+
+static uint64_t rows_before(const struct training *run, uint64_t step)
+{
+    return step / run->epoch_steps * run->train.rows + step % run->epoch_steps * run->batch;
+}
+
+static void show_progress(struct training *run)
+{
+    const struct run_state *state = &run->state;
+    char note[128];
+    snprintf(note, sizeof note, "epoch %" PRIu64 "/%zu, loss %.4f",
+             divide_up(state->step, run->epoch_steps), run->settings->epochs,
+             state->loss / state->rows);
+    progress_update(&run->progress, rows_before(run, state->step), note);
+}
+
+/* An epoch's seconds are those spent training and waiting for blocks, and on nothing else. */
+static double lap(struct training *run)
+{
+    double before = run->clock;
+    run->clock = seconds_now();
+    return run->clock - before;
+}
+
+static int take_steps(struct training *run, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        run->steps[i] = plan_step(run, i);
+    if (run->table->train(run->backend, run->steps, count, run->scores) < 0)
+        return -1;
+    for (size_t i = 0; i < count; i++)
+        if (count_step(run, &run->steps[i], run->scores[i]) < 0)
+            return -1;
+
+    double seconds = lap(run);
+    run->state.seconds += seconds;
+    while (count >= run->stride && run->stride < MOST_STEPS_AT_ONCE &&
+           seconds / (double)count * (double)run->stride < STRIDE_SECONDS)
+        run->stride *= 2;
+    show_progress(run);
+    return 0;
+}
+
+static int keep_or_roll_back(struct training *run, double valid_loss)
+{
+    struct run_state *state = &run->state;
+    if (schedule_judge(run->settings, &state->verdicts, valid_loss)) {
+        if (run->table->get_state(run->backend) < 0)
+            return -1;
+        model_copy_state(&state->best, &run->model);
+    } else if (run->settings->schedule == SCHEDULE_NEWBOB) {
+        model_copy_state(&run->model, &state->best);
+        return run->table->put_state(run->backend);
+    }
+    return 0;
+}
+
+/* Also at the end of a round, which may be part of the way through an epoch. */
+static int finish_epoch(struct training *run)
+{
+    struct run_state *state = &run->state;
+    struct log_row row = {
+        .epoch = (double)state->step / (double)run->epoch_steps,
+        .rate = rate_of(run, state->step - 1),
+        .loss = state->loss / state->rows,
+        .accuracy = run->model.classes.count ? state->correct / state->rows : NAN,
+        .valid_loss = NAN,
+        .valid_accuracy = NAN,
+        .seconds = state->seconds,
+        .rows_per_second = state->rows / state->seconds,
+    };
+    state->rows = state->loss = state->correct = state->seconds = 0;
+    if ((run->settings->valid && validate(run, &row) < 0) || log_add(&state->log, &row) < 0)
+        return -1;
+    return settings_keep_best(run->settings) ? keep_or_roll_back(run, row.valid_loss) : 0;
+}
+
+static int save(struct training *run)
+{
+    if (run->table->get_state(run->backend) < 0 ||
+        checkpoint_save(&run->state, run->settings->checkpoint) < 0)
+        return -1;
+    run->saved_at = seconds_now();
+    return 0;
+}
+
+static bool is_over(const struct training *run)
+{
+    return run->state.step == run->end_step || run->state.verdicts.stopped;
+}
+
+static int train_on_block(void *context)
+{
+    struct training *run = context;
+    const struct settings *settings = run->settings;
+    const uint64_t *step = &run->state.step;
+    while (*step < run->block_end && !is_over(run) && !*run->interruption) {
+        uint64_t pause = smaller(round_up(*step + 1, run->epoch_steps), run->block_end);
+        if (take_steps(run, smaller(pause - *step, run->stride)) < 0)
+            return -1;
+        bool epoch_over = *step % run->epoch_steps == 0 || *step == run->end_step;
+        bool due = epoch_over || run->clock - run->saved_at >= settings->checkpoint_seconds;
+        if ((epoch_over && finish_epoch(run) < 0) || (due && settings->checkpoint && save(run) < 0))
+            return -1;
+        lap(run);
+    }
+    return 0;
+}
+
+static int load_next_block(void *context)
+{
+    struct training *run = context;
+    return run->block_end < run->end_step ? load_for_step(run, run->block_end) : 0;
+}
+
+/* No later step's loss would show the harm that the last step did, so a batch is scored again. */
+static int check_last_step(struct training *run)
+{
+    uint64_t last = run->state.step - 1;
+    double loss = 0, correct = 0;
+    struct place place = place_of(run, last);
+    if (load_for_step(run, last) < 0 ||
+        score_rows(run, place.serial % 2, place.count, &loss, &correct) < 0)
+        return -1;
+    return is_sane(run, loss) ? 0 : diverged(run, "loss", loss / place.count);
+}
+
+static void warn_if_nothing_was_learnt(const struct training *run)
+{
+    const struct run_state *state = &run->state;
+    bool from_scratch = run->model.lineage.steps == state->step && !run->settings->round.count;
+    if (settings_keep_best(run->settings) && state->verdicts.gains == 0)
+        warning("no epoch lowered the validation loss, so the weights are as they were");
+    else if (from_scratch && state->step >= STEPS_TO_LEARN && state->log.count &&
+             state->log.rows[state->log.count - 1].loss > 0.99 * state->first_loss)
+        warning("the loss did not fall (%.4g at first, %.4g in the last epoch); try another --rate",
+                state->first_loss, state->log.rows[state->log.count - 1].loss);
+}
+
+static int finish(struct training *run)
+{
+    const struct settings *settings = run->settings;
+    if (run->state.step > run->first_step && !settings_keep_best(settings) &&
+        check_last_step(run) < 0)
+        return -1;
+    if (settings->round.number == settings->round.count)
+        run->model.moments = NULL;
+    if (settings_keep_best(settings))
+        model_copy_state(&run->model, &run->state.best);
+    else if (run->table->get_state(run->backend) < 0)
+        return -1;
+    warn_if_nothing_was_learnt(run);
+    return 1;
+}
+
+int training_run(struct training *run)
+{
+    struct run_state *state = &run->state;
+    if (state->step == 0 && settings_keep_best(run->settings)) {
+        struct log_row untrained;
+        if (validate(run, &untrained) < 0)
+            return -1;
+        state->verdicts.best_loss = untrained.valid_loss;
+    }
+    if (!is_over(run)) {
+        if (load_for_step(run, state->step) < 0)
+            return -1;
+        progress_start(&run->progress, "rows", rows_before(run, state->step),
+                       rows_before(run, run->end_step));
+    }
+    run->stride = 1;
+    run->clock = run->saved_at = seconds_now();
+    while (!is_over(run)) {
+        if (*run->interruption)
+            return save(run);
+        run->block_end = place_of(run, state->step).block_end;
+        if (pool_run_pair(run->pair, train_on_block, load_next_block, run) < 0)
+            return -1;
+    }
+    return finish(run);
+}

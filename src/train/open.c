@@ -1,0 +1,174 @@
+/* Everything that a run does before its first step, and after its last. */
+#include "train/run.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/random.h"
+#include "model/store.h"
+
+static int open_training_data(struct training *run)
+{
+    struct feed *feed = &run->train;
+    if (feed_open(feed, &run->model, run->data_paths, run->data_count) < 0)
+        return -1;
+    const char *name = run->data_count > 1 ? "the training data" : feed->data.reader.name;
+    if (feed->stranger)
+        return failure("%s: has the class '%s', which the model lacks; nn-init makes one with it",
+                       name, feed->stranger);
+    /* A round's worker may well get an empty shard; it hands the model back with no weight. */
+    return feed->rows == 0 && !run->settings->round.count ? failure("%s: has no rows", name) : 0;
+}
+
+static int open_validation_data(struct training *run)
+{
+    struct feed *feed = &run->valid;
+    if (feed_open(feed, &run->model, (char *const *)&run->settings->valid, 1) < 0)
+        return -1;
+    const char *name = feed->data.reader.name;
+    if (feed->rows == feed->strangers)
+        return failure("%s: has no rows%s", name, feed->rows ? " of the model's classes" : "");
+    if (feed->strangers)
+        warning("%s: %" PRIu64
+                " rows count as wrong, for the model lacks their class, such as '%s'",
+                name, feed->strangers, feed->stranger);
+    return 0;
+}
+
+static int read_inputs(void *context)
+{
+    struct training *run = context;
+    const struct settings *settings = run->settings;
+    if (model_load(&run->model, run->model_path) < 0 ||
+        settings_check_model(settings, &run->model) < 0 || open_training_data(run) < 0 ||
+        (settings->valid && open_validation_data(run) < 0))
+        return -1;
+    if (!settings->class_weights)
+        return 0;
+    const struct names *classes = &run->model.classes;
+    run->class_weights = allocate(classes->count, sizeof *run->class_weights);
+    if (!run->class_weights)
+        return -1;
+    return settings_weigh_classes(settings, classes, run->train.class_rows, run->class_weights);
+}
+
+static int wake_machine(void *context)
+{
+    const struct training *run = context;
+    return run->table->wake();
+}
+
+static uint64_t part_of(uint64_t total, uint64_t parts, uint64_t of)
+{
+    return total / of * parts + total % of * parts / of;
+}
+
+static int plan_steps(struct training *run)
+{
+    const struct settings *settings = run->settings;
+    struct fraction round = settings->round.count ? settings->round : (struct fraction){1, 1};
+    run->batch = smaller(settings->batch, larger(run->train.rows, 1));
+    run->epoch_steps = divide_up(run->train.rows, run->batch);
+    run->total_steps = run->epoch_steps * settings->epochs;
+    run->first_step = part_of(run->total_steps, round.number - 1, round.count);
+    run->end_step = part_of(run->total_steps, round.number, round.count);
+    feed_plan(&run->train, run->batch, settings->memory, true);
+    if (settings->valid)
+        feed_plan(&run->valid, run->batch, settings->memory, false);
+
+    for (size_t i = 0; run->batch == 1 && run->train.rows && i < run->model.layer_count; i++) {
+        const struct layer *layer = &run->model.layers[i];
+        if (layer->kind == LAYER_BATCHNORM && layer->input.rank == 1)
+            return failure("layer %zu, batchnorm, learns nothing from batches of one row", i + 1);
+    }
+    return 0;
+}
+
+static int begin_lineage(struct training *run)
+{
+    struct model *model = &run->model;
+    struct lineage *lineage = &model->lineage;
+    const struct reader *reader = &run->train.data.reader;
+    const char *shard = reader->streams == 1 ? meta_get(&reader->notes, "shard") : NULL;
+    *lineage = (struct lineage){lineage->origin, model_hash(model), reader->fingerprint,
+                                .steps = lineage->steps, .round = run->settings->round};
+    if (shard && !fraction_parse(shard, &lineage->shard))
+        return failure("%s: 'shard=%s' is not K/N", reader->name, shard);
+    run->key = random_bits(run->settings->seed, lineage->shard.number);
+    model->outer_momentum = NULL; /* nn-merge takes it from the parent */
+    return lineage->round.number > 1 ? 0 : model_start_optimizer(model, run->settings->optimizer);
+}
+
+/* Newbob rolls back the optimiser too; early stopping needs only the weights. */
+static int keep_first_as_best(struct training *run)
+{
+    struct model *model = &run->model, *best = &run->state.best;
+    size_t moments = run->settings->schedule == SCHEDULE_NEWBOB ? model_moment_count(model) : 0;
+    float *arrays = arena_allocate(&model->arena, model->weight_count + moments, sizeof *arrays);
+    if (!arrays)
+        return -1;
+    *best = *model;
+    best->weights = arrays;
+    best->moments = moments ? arrays + model->weight_count : NULL;
+    model_copy_state(best, model);
+    return 0;
+}
+
+static int begin_state(struct training *run)
+{
+    const struct settings *settings = run->settings;
+    struct run_state *state = &run->state;
+    *state = (struct run_state){.model = &run->model, .step = run->first_step};
+    settings_format(settings, &state->identity);
+    meta_set(&state->identity, "input.model", "%" PRIu64, run->model.lineage.parent);
+    meta_set(&state->identity, "input.data", "%" PRIu64, run->model.lineage.data);
+    meta_set(&state->identity, "input.validation data", "%" PRIu64,
+             run->valid.data.reader.fingerprint);
+    if (settings_keep_best(settings) && keep_first_as_best(run) < 0)
+        return -1;
+    if (!settings->checkpoint)
+        return 0;
+    if (checkpoint_load(state, settings->checkpoint) < 0)
+        return -1;
+    if (state->step < run->first_step || state->step > run->end_step)
+        return failure("%s: its step is outside the run", settings->checkpoint);
+    return output_probe(settings->checkpoint, OUTPUT_BINARY);
+}
+
+int training_open(struct training *run)
+{
+    const struct settings *settings = run->settings;
+    run->pair = pool_create(2);
+    if (!run->pair || pool_run_pair(run->pair, read_inputs, wake_machine, run) < 0 ||
+        plan_steps(run) < 0 || begin_lineage(run) < 0 || begin_state(run) < 0)
+        return -1;
+    run->backend = run->table->create(&(struct backend_setup){
+        .model = &run->model,
+        .batch = run->batch,
+        .threads = settings->threads,
+        .precision = settings->precision,
+        .class_weights = run->class_weights,
+        .smoothing = (float)settings->smoothing,
+        .clip = (float)settings->clip,
+        .shift = settings->shift,
+        .flip = settings->flip,
+    });
+    if (!run->backend)
+        return -1;
+    return settings->log ? log_open(&run->state.log, settings->log) : 0;
+}
+
+void training_close(struct training *run)
+{
+    if (run->backend)
+        run->table->destroy(run->backend);
+    pool_destroy(run->pair);
+    for (size_t slot = 0; slot < BLOCK_SLOTS; slot++)
+        parcel_free(&run->parcels[slot]);
+    feed_close(&run->train);
+    feed_close(&run->valid);
+    log_free(&run->state.log);
+    meta_free(&run->state.identity);
+    free(run->class_weights);
+    model_free(&run->model);
+}

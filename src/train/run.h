@@ -1,0 +1,55 @@
+/*
+ * A training run, from its files to a trained model. This is the one loop, for every back end.
+ *
+ * A run borrows its settings, paths and table, and owns all else. Close it even on failure.
+ */
+#ifndef TRAIN_RUN_H
+#define TRAIN_RUN_H
+
+#include <stdatomic.h>
+
+#include "base/pool.h"
+#include "base/progress.h"
+#include "train/checkpoint.h"
+#include "train/feed.h"
+
+/* Two slots take turns with the training data. */
+enum { VALID_SLOT = 2 };
+
+struct training {
+    /* The caller sets these, and leaves the rest as zeros. */
+    const struct settings *settings;
+    const struct backend_table *table;
+    const char *model_path;
+    char *const *data_paths;
+    size_t data_count;
+    atomic_int *interruption; /* once it is not 0, the run saves its checkpoint and stops */
+
+    struct model model;
+    struct run_state state;
+    struct feed train, valid;
+    size_t batch;
+    float *class_weights;
+    uint64_t key;                      /* of every random choice */
+    uint64_t epoch_steps, total_steps; /* of the whole run */
+    uint64_t first_step, end_step;     /* of this round */
+
+    struct backend *backend;
+    struct pool *pair; /* the second member loads the next block */
+    struct parcel parcels[BLOCK_SLOTS];
+    uint64_t loaded[BLOCK_SLOTS]; /* the block in each slot, from 1 */
+    uint64_t block_end;           /* the step at which the present block gives way */
+    struct step steps[MOST_STEPS_AT_ONCE];
+    struct score scores[MOST_STEPS_AT_ONCE];
+    size_t stride; /* steps that take a moment, so that signals and progress are seen to */
+    double clock, saved_at;
+    struct progress progress;
+};
+
+/* Reads and checks every input, takes up a checkpoint if there is one, and readies the machine. */
+int training_open(struct training *run);
+/* 1 with the result in run->model, or 0 after an interruption. */
+int training_run(struct training *run);
+void training_close(struct training *run);
+
+#endif

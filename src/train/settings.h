@@ -1,0 +1,45 @@
+/*
+ * What a user asks of a training run. Text is borrowed, and NULL where it was not given.
+ */
+#ifndef TRAIN_SETTINGS_H
+#define TRAIN_SETTINGS_H
+
+#include "model/backend.h"
+
+enum schedule { SCHEDULE_COSINE, SCHEDULE_CONSTANT, SCHEDULE_NEWBOB };
+#define SCHEDULE_CHOICES "cosine|constant|newbob"
+
+struct settings {
+    /* These decide the result, so a checkpoint is good only for the same ones. */
+    size_t epochs, batch, seed, memory;
+    int optimizer, schedule, precision;
+    double rate, momentum, decay;
+    size_t warmup, patience; /* 0 for none */
+    double clip, smoothing;  /* 0 for none */
+    const char *class_weights;
+    size_t shift;
+    bool flip;
+    struct fraction round;
+
+    size_t threads;
+    const char *valid, *log, *checkpoint;
+    double checkpoint_seconds;
+};
+
+/* Whether the run keeps the epoch that validates best, and not simply the last. */
+static inline bool settings_keep_best(const struct settings *settings)
+{
+    return settings->patience || settings->schedule == SCHEDULE_NEWBOB;
+}
+
+/* Refuses settings that contradict each other. */
+int settings_check(const struct settings *settings);
+/* Refuses settings that make no sense for this model. */
+int settings_check_model(const struct settings *settings, const struct model *model);
+/* Sets a key "option.--NAME" for each that decides the result. */
+void settings_format(const struct settings *settings, struct meta *meta);
+/* Fills in a weight for each of the model's classes, given its rows in the training data. */
+int settings_weigh_classes(const struct settings *settings, const struct names *classes,
+                           const double *class_rows, float *weights);
+
+#endif
