@@ -113,7 +113,7 @@ static int read_lines(struct input *input, size_t per_second, struct segments *s
     return found;
 }
 
-static int read_file(const char *path, size_t per_second, struct segments *segments)
+int segments_read(struct segments *segments, const char *path, size_t per_second)
 {
     struct input input;
     int result = input_open(&input, path, INPUT_AGAIN);
@@ -201,7 +201,7 @@ static int find_file(const struct label_store *store, const char *key, size_t ra
         snprintf(path, sizeof path, "%s/%s.%s", store->path, key, extensions[i]);
         bool in_samples = strcasecmp(extensions[i], "phn") == 0;
         if (access(path, F_OK) == 0)
-            return read_file(path, in_samples ? rate : TICKS_PER_SECOND, segments) < 0 ? -1 : 1;
+            return segments_read(segments, path, in_samples ? rate : TICKS_PER_SECOND) < 0 ? -1 : 1;
     }
     return 0;
 }

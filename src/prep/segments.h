@@ -34,11 +34,14 @@ struct label_store {
     size_t capacity;
 };
 
+/* An ESPS file; or else lines of START END LABEL, whose times count `per_second` to the second. */
+int segments_read(struct segments *segments, const char *path, size_t per_second);
+void segments_free(struct segments *segments);
+
 int label_store_open(struct label_store *store, const char *path);
 /* Replaces `segments` with those of a recording of this rate. Safe on many threads at once. */
 int label_store_find(const struct label_store *store, const char *recording, size_t rate,
                      struct segments *segments);
 void label_store_free(struct label_store *store);
-void segments_free(struct segments *segments);
 
 #endif

@@ -7,7 +7,7 @@
 #include "base/error.h"
 
 /* libcsv grows its buffer by a fixed step, which had better not be small. */
-enum { PARSER_STEP = 1 << 20 };
+enum { PARSER_STEP = 1 << 16 };
 
 int sheet_open(struct sheet *sheet, const char *path)
 {
