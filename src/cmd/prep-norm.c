@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "cmd/prep.h"
 #include "prep/norm.h"
 
@@ -11,15 +9,9 @@ static int check(const struct norm_options *norm, const char *save, const struct
         return failure_as(STATUS_USAGE, "--load brings its own --method");
     if (save && prep->job.like)
         return failure_as(STATUS_USAGE, "--like fits no statistics for --save");
-    return 0;
-}
-
-static int open_statistics(struct output *statistics, const char *path, const struct output *data)
-{
-    if (output_open(statistics, path, OUTPUT_BINARY) < 0)
-        return -1;
-    if (strcmp(statistics->name, data->name) == 0)
-        return failure_as(STATUS_USAGE, "the data and --save cannot both go to %s", data->name);
+    if (save && output_same(save, prep->path))
+        return failure_as(STATUS_USAGE, "the data and --save cannot both go to %s",
+                          prep->output.name);
     return 0;
 }
 
@@ -47,7 +39,7 @@ int norm_main(int argc, char **argv)
     struct prep prep = {0};
     struct output statistics = {0};
     if (prep_start(&prep, &command, NULL, argc, argv) < 0 || check(&norm, save, &prep) < 0 ||
-        (save && open_statistics(&statistics, save, &prep.output) < 0))
+        (save && output_open(&statistics, save, OUTPUT_BINARY) < 0))
         return prep_finish(&prep, output_finish(&statistics, -1));
     norm.paths = prep.operands.word;
     norm.path_count = prep.operands.count;

@@ -50,14 +50,13 @@ int prep_start(struct prep *prep, const struct command *command,
 {
     static const struct option_entry no_settings[] = {{0}};
     struct job *job = &prep->job;
-    const char *path = NULL;
     int type = 0;
     const struct option_entry options[] = {
         {.table = settings ? settings : no_settings},
         {.table = command->options},
         {"like", "FILE", "repeat the settings of this data set or model", .text = &job->like_name},
         {"dtype", DTYPE_CHOICES, "the type to store", .choice = &type, .given = &job->type_given},
-        OUTPUT_OPTION(&path),
+        OUTPUT_OPTION(&prep->path),
         {0},
     };
     struct command whole = *command;
@@ -73,7 +72,7 @@ int prep_start(struct prep *prep, const struct command *command,
         return -1;
     job->type = (enum dtype)type;
     job->output = &prep->output;
-    return output_open(&prep->output, path, OUTPUT_BINARY);
+    return output_open(&prep->output, prep->path, OUTPUT_BINARY);
 }
 
 int prep_finish(struct prep *prep, int result)

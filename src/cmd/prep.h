@@ -12,6 +12,7 @@ struct prep {
     struct job job;
     struct operands operands;
 
+    const char *path; /* of the output */
     struct output output;
     struct schema like;
     struct arena arena;

@@ -70,8 +70,8 @@ enum cell_kind cell_guess(const char *cell)
 
 bool cell_is_numeral(const char *cell)
 {
-    for (const char *at = cell; *at; at++)
-        if (isalpha((unsigned char)*at))
-            return false;
-    return strpbrk(cell, digits);
+    for (; *cell && !isalpha((unsigned char)*cell); cell++)
+        if (isdigit((unsigned char)*cell))
+            return true;
+    return false;
 }

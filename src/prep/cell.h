@@ -23,7 +23,7 @@ enum cell_kind cell_read(const char *cell, struct notation notation, double *val
 enum cell_kind cell_guess(const char *cell);
 /* Whether it is a whole number with `mark` between thousands: "1,234" or "-12.345.678". */
 bool cell_is_grouped(const char *cell, char mark);
-/* Digits and no letter, as in a price, a percentage or a date: more likely a number than a name. */
+/* A digit before any letter, as in "$5", "12 kg" or a date: more likely a quantity than a name. */
 bool cell_is_numeral(const char *cell);
 
 #endif

@@ -16,7 +16,8 @@ static const char separators[] = "?\t;|, ", marks[] = "?.,";
 struct trial {
     char separator;
     size_t width, rows; /* the commonest width, and the rows that have it */
-    double numeric;     /* the share of the cells that are numbers */
+    size_t cells, numbers;
+    bool loose_commas; /* in cells that are not numbers */
 };
 
 /* What stands in a column, at its top and below. */
@@ -52,17 +53,19 @@ static bool is_clean_number(const char *cell)
 /* A row that cannot be read ends the trial. If this separator wins, it will be met again. */
 static int try_separator(struct sheet *sheet, uint64_t skipped, struct trial *trial)
 {
-    size_t counts[SAMPLE_ROWS], filled[SAMPLE_ROWS], rows = 0, cells = 0, numbers = 0;
+    size_t counts[SAMPLE_ROWS], filled[SAMPLE_ROWS], rows = 0;
     if (sheet_start(sheet, trial->separator, skipped) < 0)
         return -1;
-    for (; !sample_is_full(rows, cells) && sheet_next(sheet) > 0; rows++) {
+    for (; !sample_is_full(rows, trial->cells) && sheet_next(sheet) > 0; rows++) {
         counts[rows] = sheet->count;
         filled[rows] = sheet->filled;
-        cells += sheet->filled;
-        for (size_t i = 0; i < sheet->filled; i++)
-            numbers += is_clean_number(sheet->cells[i]);
+        trial->cells += sheet->filled;
+        for (size_t i = 0; i < sheet->filled; i++) {
+            bool number = is_clean_number(sheet->cells[i]);
+            trial->numbers += number;
+            trial->loose_commas |= !number && strchr(sheet->cells[i], ',');
+        }
     }
-    trial->numeric = (double)numbers / (double)larger(cells, 1);
 
     /* The width is one that some row fills, which leaves out separators at the ends of lines. */
     for (size_t i = 0; i < rows; i++) {
@@ -77,14 +80,21 @@ static int try_separator(struct sheet *sheet, uint64_t skipped, struct trial *tr
     return 0;
 }
 
+/* Whether the commas that split the rows evenly may all be decimal marks, as in "1,5 2,5". */
+static bool may_be_marks(const struct trial *blanks, const struct trial *commas)
+{
+    return blanks->separator == ' ' && commas->separator == ',' && blanks->width >= 2 &&
+           !blanks->loose_commas && blanks->rows >= commas->rows;
+}
+
 static bool is_better(const struct trial *trial, const struct trial *best)
 {
     if (trial->width < 2 || best->width < 2)
         return trial->width >= 2;
-    /* Blanks are inside cells too often to win by splitting evenly: they must also make sense. */
-    if (trial->separator == ' ')
-        return trial->rows >= best->rows && trial->numeric > best->numeric;
-    return trial->rows > best->rows;
+    if (may_be_marks(trial, best))
+        return trial->rows > best->rows || trial->numbers == trial->cells;
+    /* Blanks are inside cells too often to win narrowly. */
+    return trial->separator == ' ' ? trial->rows >= 2 * best->rows : trial->rows > best->rows;
 }
 
 static int choose_separator(struct dialect *dialect, struct sheet *sheet, int choice)
@@ -99,6 +109,9 @@ static int choose_separator(struct dialect *dialect, struct sheet *sheet, int ch
             return -1;
         if (is_better(&trial, &best) || (best.rows == 0 && trial.rows > 0))
             best = trial;
+        else if (may_be_marks(&trial, &best))
+            return failure("its commas may part cells, or be decimal marks; "
+                           "give --separator comma or --separator space");
     }
     dialect->separator = best.separator;
     dialect->width = best.width;
@@ -220,12 +233,13 @@ static int judge_header(const struct sample *sample, size_t width, const struct 
         enum cell_kind top = cell_guess(column->top);
         if (is_expected(column->top, expected) && !column->top_recurs)
             return YES;
-        names += top == CELL_TEXT && column->numbers > column->texts;
+        names +=
+            top == CELL_TEXT && !cell_is_numeral(column->top) && column->numbers > column->texts;
         values += top == CELL_NUMBER;
         recurring += column->top_recurs;
     }
     if (names)
-        return values ? AUTO : YES;
+        return values || recurring ? AUTO : YES;
     return (values || recurring) && !is_numbered(sample->columns, width) ? NO : AUTO;
 }
 

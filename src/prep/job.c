@@ -67,8 +67,10 @@ int job_begin(struct job *job)
 
 int job_finish(struct job *job, int result)
 {
-    if (job->begun)
-        result = writer_finish(&job->writer, result);
+    if (job->begun && (result = writer_finish(&job->writer, result)) == 0) {
+        fflush(job->output->stream);
+        result = output_check(job->output);
+    }
     job->begun = false;
     schema_free(&job->schema);
     names_free(&job->classes);

@@ -19,7 +19,7 @@ struct norm {
     const char *like_steps; /* the --like file's, from the one that is due */
     size_t width;
 
-    struct scaling scaling;
+    struct statistics statistics;
     struct moments moments;
     double *values;
     size_t capacity;
@@ -42,10 +42,10 @@ static int write_scaled(struct norm *norm, struct run run)
     if (RESERVE(norm->values, norm->capacity, count) < 0)
         return -1;
     values_to_doubles(norm->values, run.values, run.type, count);
-    scaling_apply(&norm->scaling, norm->values, count);
-    size_t features = norm->scaling.features;
+    statistics_apply(&norm->statistics, norm->values, count);
+    size_t features = norm->statistics.features;
     if (values_first_nonfinite(norm->values, DTYPE_F64, count) < count ||
-        values_first_nonfinite(norm->scaling.scale, DTYPE_F64, features) < features)
+        values_first_nonfinite(norm->statistics.scale, DTYPE_F64, features) < features)
         return failure("the values are too large to be normalised");
     run.type = DTYPE_F64;
     run.values = norm->values;
@@ -60,7 +60,7 @@ static void measure(struct norm *norm, const struct run *run)
 
 static void fit(struct norm *norm)
 {
-    scaling_fit(&norm->scaling, &norm->moments);
+    statistics_fit(&norm->statistics, &norm->moments);
     moments_reset(&norm->moments);
 }
 
@@ -164,11 +164,11 @@ static int begin(struct norm *norm)
 {
     struct job *job = norm->job;
     char step[64];
-    const char *method = method_name(norm->scaling.method);
+    const char *method = method_name(norm->statistics.method);
     if (norm->per_item)
         snprintf(step, sizeof step, "%s%s", method, per_item_word);
     else
-        snprintf(step, sizeof step, "%s %016" PRIx64, method, scaling_hash(&norm->scaling));
+        snprintf(step, sizeof step, "%s %016" PRIx64, method, statistics_hash(&norm->statistics));
     if (norm->like_steps && !starts_with(norm->like_steps, step))
         return failure("the setting 'norm' is %s here, but %s in %s", step, norm->like_steps,
                        job->like_name);
@@ -214,7 +214,8 @@ static int normalise(struct norm *norm, const struct norm_options *options)
     reader->finite_only = true;
     norm->width = shape_size(&reader->schema.shape);
     if (options->load)
-        return scaling_load(&norm->scaling, &reader->schema, options->load) < 0 || begin(norm) < 0
+        return statistics_load(&norm->statistics, &reader->schema, options->load) < 0 ||
+                       begin(norm) < 0
                    ? -1
                    : read_all(norm, true);
 
@@ -223,7 +224,7 @@ static int normalise(struct norm *norm, const struct norm_options *options)
         return failure("%s: --per-item needs recordings or images; it would make these rows all 0",
                        reader->name);
     if (moments_create(&norm->moments, features) < 0 ||
-        scaling_create(&norm->scaling, norm->method, features) < 0 ||
+        statistics_create(&norm->statistics, norm->method, features) < 0 ||
         (norm->per_item && begin(norm) < 0) || read_all(norm, false) < 0)
         return -1;
     if (norm->per_item)
@@ -233,7 +234,7 @@ static int normalise(struct norm *norm, const struct norm_options *options)
     fit(norm);
     if (begin(norm) < 0 || write_held(norm) < 0)
         return -1;
-    return options->save ? scaling_save(&norm->scaling, &reader->schema, options->save) : 0;
+    return options->save ? statistics_save(&norm->statistics, &reader->schema, options->save) : 0;
 }
 
 int prep_norm(struct job *job, const struct norm_options *options)
@@ -242,7 +243,7 @@ int prep_norm(struct job *job, const struct norm_options *options)
     /* The writer borrows the reader's classes, and so must finish first. */
     int result = job_finish(job, normalise(&norm, options));
     reader_close(&norm.reader);
-    scaling_free(&norm.scaling);
+    statistics_free(&norm.statistics);
     moments_free(&norm.moments);
     spill_free(&norm.held);
     free(norm.values);

@@ -8,7 +8,7 @@
 #define PREP_NORM_H
 
 #include "prep/job.h"
-#include "prep/scaling.h"
+#include "prep/statistics.h"
 
 struct norm_options {
     char *const *paths;

@@ -9,6 +9,8 @@
 
 /* With fewer rows than this, a column of categories may well have no two alike. */
 enum { LEAST_ROWS_TO_TELL_NAMES = 20 };
+/* The rows that categories must have on average, for one with a single row to stand out. */
+enum { COMMON_ROWS = 4 };
 
 /* The cells of one kind in a column, and the first of them. */
 struct sighting {
@@ -99,15 +101,15 @@ static int refuse_mixture(const struct column *column, const struct tally *tally
     return failure_in_cell(numbers->line, column);
 }
 
-static int count_category(struct tally *tally, const char *cell)
+static int count_category(struct tally *tally, const char *cell, size_t most)
 {
     size_t known = tally->categories.count;
     int32_t place = names_add(&tally->categories, cell);
     if (place < 0 || RESERVE(tally->category_rows, tally->capacity, known + 1) < 0)
         return -1;
-    if (tally->categories.count > MOST_CATEGORIES)
-        return failure("past the limit of %d categories; name the column in --id or --ignore",
-                       MOST_CATEGORIES);
+    if (tally->categories.count > most)
+        return failure("past the limit of %zu categories; name the column in --id or --ignore",
+                       most);
     if ((size_t)place == known)
         tally->category_rows[place] = 0;
     tally->category_rows[place]++;
@@ -129,7 +131,7 @@ static int survey_cell(const struct table *table, const struct column *column, s
     }
     sight(&tally->texts, cell, table->sheet.line);
     if (column->role == ROLE_LABEL)
-        return names_add(&tally->categories, cell) < 0 ? -1 : 0;
+        return count_category(tally, cell, MOST_CLASSES);
     if (column->role == ROLE_TARGET || column->kind == KIND_NUMBER)
         return not_a_number(cell, false);
     if (column->kind == KIND_TEXT)
@@ -137,7 +139,7 @@ static int survey_cell(const struct table *table, const struct column *column, s
                    ? 0
                    : failure("'%s' is a category that the --like file does not have", cell);
     tally->any_word |= !cell_is_numeral(cell);
-    return count_category(tally, cell);
+    return count_category(tally, cell, MOST_CATEGORIES);
 }
 
 static int survey_cells(struct table *table, const struct selection *selection,
@@ -194,6 +196,31 @@ static int warn_of_case(const struct column *column, const struct names *categor
     return place < 0 ? -1 : 0;
 }
 
+/* One stray among a few common categories is likely a slip: a typo, or a row of totals. */
+static void warn_of_stray(const struct column *column, const struct tally *tally)
+{
+    size_t count = tally->categories.count, strays = 0, stray = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (tally->category_rows[i] == 1) {
+            strays++;
+            stray = i;
+        }
+    }
+    if (strays == 1 && tally->texts.count >= COMMON_ROWS * count)
+        warning("column '%s': '%s' is in only one row of %" PRIu64 ", and is a category of its own",
+                column->name, tally->categories.name[stray], tally->texts.count);
+}
+
+static int warn_of_slips(const struct column *column, const struct tally *tally)
+{
+    if (tally->texts.count >= LEAST_ROWS_TO_TELL_NAMES &&
+        tally->texts.count == tally->categories.count)
+        warning("column '%s': no two rows have the same category; did you mean it for --id?",
+                column->name);
+    warn_of_stray(column, tally);
+    return warn_of_case(column, &tally->categories);
+}
+
 static int settle_feature(struct column *column, const struct tally *tally)
 {
     const struct sighting *texts = &tally->texts;
@@ -210,10 +237,7 @@ static int settle_feature(struct column *column, const struct tally *tally)
         if (names_add(&column->categories, tally->categories.name[i]) < 0)
             return -1;
     names_sort(&column->categories);
-    if (texts->count >= LEAST_ROWS_TO_TELL_NAMES && texts->count == column->categories.count)
-        warning("column '%s': no two rows have the same category; did you mean it for --id?",
-                column->name);
-    return warn_of_case(column, &column->categories);
+    return warn_of_slips(column, tally);
 }
 
 static int settle(struct layout *layout, const struct tally *tallies)
@@ -250,10 +274,12 @@ static int survey(struct table *table, struct tally *tallies)
         return -1;
     if (table->rows == table->dropped)
         return failure(table->rows ? "every row has a missing value" : "has a header, but no rows");
+    if (layout->inherited)
+        return 0;
     const struct column *label = layout->labelled ? layout->answers.column[0] : NULL;
-    if (label && warn_of_case(label, &tallies[label->place].categories) < 0)
+    if (label && warn_of_slips(label, &tallies[label->place]) < 0)
         return -1;
-    return layout->inherited ? 0 : settle(layout, tallies);
+    return settle(layout, tallies);
 }
 
 int table_survey(struct table *table)

@@ -1,4 +1,4 @@
-#include "prep/scaling.h"
+#include "prep/statistics.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,55 +23,56 @@ bool method_parse(const char *text, enum method *method)
     return false;
 }
 
-int scaling_create(struct scaling *scaling, enum method method, size_t features)
+int statistics_create(struct statistics *statistics, enum method method, size_t features)
 {
     double *both = allocate(2 * features, sizeof *both);
-    *scaling = (struct scaling){method, features, both, both ? both + features : NULL};
+    *statistics = (struct statistics){method, features, both, both ? both + features : NULL};
     return both ? 0 : -1;
 }
 
-void scaling_fit(struct scaling *scaling, const struct moments *moments)
+void statistics_fit(struct statistics *statistics, const struct moments *moments)
 {
-    for (size_t i = 0; i < scaling->features; i++) {
+    for (size_t i = 0; i < statistics->features; i++) {
         double range = moments->most[i] - moments->least[i];
-        scaling->offset[i] =
-            scaling->method == METHOD_MINMAX ? moments->least[i] : moments->mean[i];
-        scaling->scale[i] = scaling->method == METHOD_STANDARD ? moments_scale(moments, i)
-                            : scaling->method == METHOD_MINMAX && range > 0 ? range
-                                                                            : 1;
+        statistics->offset[i] =
+            statistics->method == METHOD_MINMAX ? moments->least[i] : moments->mean[i];
+        statistics->scale[i] = statistics->method == METHOD_STANDARD ? moments_scale(moments, i)
+                               : statistics->method == METHOD_MINMAX && range > 0 ? range
+                                                                                  : 1;
     }
 }
 
-void scaling_apply(const struct scaling *scaling, double *values, size_t count)
+void statistics_apply(const struct statistics *statistics, double *values, size_t count)
 {
-    for (double *end = values + count; values < end; values += scaling->features)
-        for (size_t i = 0; i < scaling->features; i++)
-            values[i] = (values[i] - scaling->offset[i]) / scaling->scale[i];
+    for (double *end = values + count; values < end; values += statistics->features)
+        for (size_t i = 0; i < statistics->features; i++)
+            values[i] = (values[i] - statistics->offset[i]) / statistics->scale[i];
 }
 
-uint64_t scaling_hash(const struct scaling *scaling)
+uint64_t statistics_hash(const struct statistics *statistics)
 {
-    return hash_bytes(0, scaling->offset, 2 * scaling->features * sizeof(double));
+    return hash_bytes(0, statistics->offset, 2 * statistics->features * sizeof(double));
 }
 
-void scaling_free(struct scaling *scaling)
+void statistics_free(struct statistics *statistics)
 {
-    free(scaling->offset);
-    *scaling = (struct scaling){0};
+    free(statistics->offset);
+    *statistics = (struct statistics){0};
 }
 
-int scaling_save(const struct scaling *scaling, const struct schema *schema, struct output *output)
+int statistics_save(const struct statistics *statistics, const struct schema *schema,
+                    struct output *output)
 {
     struct meta meta = {0};
     meta_set(&meta, "kind", "statistics");
-    meta_set(&meta, "method", "%s", method_name(scaling->method));
+    meta_set(&meta, "method", "%s", method_name(statistics->method));
     schema_format(schema, &meta);
     struct sink sink;
     int result = sink_begin(&sink, output, &meta);
     meta_free(&meta);
     if (result < 0 ||
-        sink_vector(&sink, "offset", DTYPE_F64, scaling->features, scaling->offset) < 0 ||
-        sink_vector(&sink, "scale", DTYPE_F64, scaling->features, scaling->scale) < 0)
+        sink_vector(&sink, "offset", DTYPE_F64, statistics->features, statistics->offset) < 0 ||
+        sink_vector(&sink, "scale", DTYPE_F64, statistics->features, statistics->scale) < 0)
         return -1;
     return sink_end(&sink, NULL);
 }
@@ -81,9 +82,9 @@ static int malformed(const struct source *source)
     return failure("%s: the statistics do not fit their own description", source->name);
 }
 
-static int read_vectors(struct scaling *scaling, struct source *source)
+static int read_vectors(struct statistics *statistics, struct source *source)
 {
-    size_t features = scaling->features, filled[2] = {0};
+    size_t features = statistics->features, filled[2] = {0};
     struct record record;
     int found;
     while ((found = source_next(source, &record)) > 0) {
@@ -92,7 +93,7 @@ static int read_vectors(struct scaling *scaling, struct source *source)
             continue;
         if (count > features - filled[half])
             return malformed(source);
-        values_to_doubles(scaling->offset + half * features + filled[half], record.payload,
+        values_to_doubles(statistics->offset + half * features + filled[half], record.payload,
                           record.type, count);
         filled[half] += count;
     }
@@ -101,7 +102,7 @@ static int read_vectors(struct scaling *scaling, struct source *source)
     return filled[0] == features && filled[1] == features ? 0 : malformed(source);
 }
 
-static int read_statistics(struct scaling *scaling, const struct schema *schema,
+static int read_statistics(struct statistics *statistics, const struct schema *schema,
                            struct source *source)
 {
     struct schema fitted;
@@ -118,19 +119,19 @@ static int read_statistics(struct scaling *scaling, const struct schema *schema,
     enum method method;
     if (!name || !method_parse(name, &method))
         return malformed(source);
-    if (scaling_create(scaling, method, moments_features_of(&schema->shape)) < 0 ||
-        read_vectors(scaling, source) < 0)
+    if (statistics_create(statistics, method, moments_features_of(&schema->shape)) < 0 ||
+        read_vectors(statistics, source) < 0)
         return -1;
     int more = source_begin(source, NULL);
     return more > 0 ? failure("%s: holds more than one stream", source->name) : more;
 }
 
-int scaling_load(struct scaling *scaling, const struct schema *schema, const char *path)
+int statistics_load(struct statistics *statistics, const struct schema *schema, const char *path)
 {
     struct source source;
     int result = source_open(&source, path, SOURCE_ONCE);
     if (result == 0)
-        result = read_statistics(scaling, schema, &source);
+        result = read_statistics(statistics, schema, &source);
     source_close(&source);
     return result;
 }
