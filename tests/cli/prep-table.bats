@@ -1,0 +1,198 @@
+#!/usr/bin/env bats
+# nn-prep table: dialects, missing values, categories, --like, and what is refused.
+# shellcheck disable=SC2154 # bats sets stderr
+
+load common
+
+# table TEXT [OPTION]...: the rows of a table, with spaces between values and "|" after each row.
+table() {
+    local text=$1
+    shift
+    printf '%b' "$text" | nn-prep table "$@" >table.nnt || return
+    local labels=--labels
+    [ "$(nn-info table.nnt | value answers)" != none ] || labels=--
+    nn-dump $labels table.nnt | tr '\t\n' ' |'
+}
+
+# gives EXPECTED TEXT [OPTION]...
+gives() {
+    local expected=$1 actual
+    shift
+    actual=$(table "$@")
+    [ "$actual" = "$expected" ] || { printf 'from %s\ngot %s\n' "$1" "$actual" && return 1; }
+}
+
+@test "however a table was saved, it gives the same rows" {
+    while read -r text; do
+        gives 'x 1.5 0 1 20|y -2.25 1 0 30|' "$text" --label 4
+    done <<'EOF'
+a,b,c,d\n1.5,q,20,x\n-2.25,p,30,y\n
+a;b;c;d\n1,5;q;20;x\n-2,25;p;30;y
+a;b;c;d\n1.5;q;20;x\n-2.25;p;30;y
+a\tb\tc\td\n1,5\tq\t20\tx\n-2,25\tp\t30\ty\n
+a|b|c|d\n1.5|q|20|x\n-2.25|p|30|y\n
+  a    b  c d\n  1.5  q 20 x  \n -2.25 p\t30 y\n
+a b c d\n1,5 q 20 x\n-2,25 p 30 y\n
+a, b, c, d\n1.5, q, 20, x\n-2.25, p, 30, y\n
+\xef\xbb\xbfa,b,c,d\r\n1.5,q,20,x\r\n-2.25,p,30,y\r\n
+a,b,c,d\r+1.50,q,2e1,x\r-2.25,p,30.0,y\r
+\n\na,b,c,d\n\n1.5,q,20,x\n,,,\n  \n-2.25,p,30,y\n\n
+"a","b","c","d"\n"1,5","q, ""r""","20","x"\n"-2,25","p\nand more","30","y"\n
+Birds, as counted\n\na,b,c,d\n1.5,q,20,x\n-2.25,p,30,y\n
+Birds;;;\nCounted:;1 May;;\n;;;\na;b;c;d\n1,5;q;20;x\n-2,25;p;30;y\n
+sep=;\na;b;c;d\n1,5;q;20;x\n-2,25;p;30;y\n
+a,b,c,d,\n1.5,q,20,x,\n-2.25,p,30,y,\n
+a,b,c,d\n1.5,q,20,x,\n-2.25,p,30,y,\n
+1.5,q,20,x\n-2.25,p,30,y\n
+1,5;q;20;x\n-2,25;p;30;y\n
+EOF
+    gives 'x 1|y 2|' ',a,b\n,1,x\n,2,y\n' --label B
+    gives '1.5|2.5|' 'a\n1.5\n2.5\n'
+    gives '1.5 2.5|3.5 4.5|' '1,5 2,5\n3,5 4,5\n'
+    gives 'Class 1 7|Class 2 8|' 'Class 1\t7\nClass 2\t8\n' --label 1
+    gives 'Class 1 7|Class 2 8|' 'Two words\nthe class,n\nClass 1,7\nClass 2,8\n' --label 1
+    printf 'a,b\n1,2\n' | gzip | nn-prep table | nn-dump | cmp - <(printf '1\t2\n')
+}
+
+@test "what can be read in two ways is refused, with the option that settles it" {
+    refuses "line 2: '1,234' may be*--decimal" table 'a\tb\n1,234\t5\n'
+    gives '1234 5|' 'a\tb\n1,234\t5\n' --decimal point
+    gives '1.234 5|' 'a\tb\n1,234\t5\n' --decimal comma
+    refuses "line 2: '1.234' may be*--decimal" table 'a;b\n1.234;5\n'
+    refuses "line 2, column 1 (a): '1.234,5' *--decimal" table 'a;b\n1.234,5;5\n'
+    gives '1234.5 5|' 'a;b\n1.234,5;5\n' --decimal comma
+
+    refuses 'line 1 may be a header*--header' table 'a,b\nx,y\nz,w\n'
+    gives '1 0 0 1|0 1 1 0|' 'a,b\nx,y\nz,w\n' --header yes
+    gives 'y 1 0|w 0 1|' 'a,b\nx,y\nz,w\n' --label b
+    refuses 'line 1 may be a header' table 'about 1,2\n3,4\n5,6\n'
+    refuses 'line 1 may be a header' table '1.5x\n3\n5\n'
+    refuses 'line 1 may be a header' table '0,1,2\n.5,.25,1\n'
+
+    refuses '--separator comma or --separator space' table 'Flat 1,5\nFlat 2,5\n'
+    refuses 'before line 2*--skip 1*--separator' table 'mass\n1,5\n2,5\n'
+    gives '1.5|2.5|' 'mass\n1,5\n2,5\n' --separator semicolon
+    gives '1 5|2 5|' 'mass\n1,5\n2,5\n' --skip 1
+    refuses 'column 1 has no name*--id 1' table ',a\n0,5\n1,6\n'
+    gives '5|6|' ',a\n0,5\n1,6\n' --id 1
+}
+
+@test "a missing value is refused, dropped or filled, and is never a silent 0" {
+    text='size,kind,class\n1,p,x\nNA,q,y\n5,,x\n3,p,y\n7,p,\n'
+    refuses 'line 3, column 1 (size): *--missing' table "$text" --label class
+    run -0 --separate-stderr table "$text" --label class --missing drop
+    [[ $output == 'x 1 1|y 3 1|' && $stderr == *'dropped 3 of 5 rows'* ]]
+    [ "$(nn-dump --format kaldi --labels table.nnt | xargs)" = '1 x 4 y' ]
+    gives 'x 1 1 0|y 3 0 1|x 5 0.6666667 0.33333334|y 3 1 0|' "$text" --label class --missing mean
+    for cell in '' NA n/a '#N/A' NaN NULL '?'; do
+        gives '1 1|2 2|3 3|' "a,b\n1,1\n$cell,2\n3,3\n" --missing mean
+    done
+    refuses "'b' has no values" table 'a,b\n1,\n2,\n' --missing mean
+    refuses 'every row has a missing value' table 'a,b\n1,\n2,\n' --missing drop
+}
+
+@test "the penguins are refused for their NA cells, and their text becomes one-hot" {
+    need "$SHARED/files/csv/penguins.csv"
+    cp "$SHARED/files/csv/penguins.csv" .
+    refuses 'penguins.csv: line 5, column 3 (bill_length_mm)*--missing' \
+        nn-prep table --label species penguins.csv
+    nn-prep table --label species --missing drop -o out penguins.csv
+    [ "$(nn-info out | value rows)" = 333 ]
+    [ "$(nn-dump --labels out | sed -n 1p | xargs)" = 'Adelie 0 0 1 39.1 18.7 181 3750 0 1 2007' ]
+}
+
+@test "a column of numbers never turns into categories" {
+    refuses "line 3, column 2 (b): '1.5x' is not a number" table 'a,b\n1,2\n3,1.5x\n5,6\n'
+    refuses "line 2, column 2 (b): '1.5x' is not a number" table 'a,b\n3,1.5x\n5,6\n'
+    refuses "line 3, column 2 (b): '1.5x' is not a number" table 'a,b\n1,2\n3,1.5x\n' --target b
+    refuses "line 4, column 2 (b): '7' is a number among text" table 'a,b\n1,p\n2,q\n3,7\n'
+    for cell in inf 1e999 0x10; do
+        refuses "'$cell' is not a number" table "a,b\n1,2\n3,$cell\n"
+    done
+    for cell in 12% '€5' 2024-01-31 '1 234' '39.1 mm'; do
+        refuses "'$cell' is not a number*--text" table "a,b\n1,$cell\n2,$cell\n"
+    done
+    gives '1 1 0 0|2 0 0 1|3 0 1 0|' 'a,b\n1,10\n2,NA\n3,2\n' --text b
+}
+
+@test "a fault far down the file is found before anything is written" {
+    { echo a,b && seq 5000 | sed 's/$/,1/' && echo '7,"1,5"'; } >late.csv
+    refuses "late.csv: line 5002, column 2 (b): '1,5' is not a number" nn-prep table late.csv
+    [ -z "$output" ]
+}
+
+@test "broken tables are refused by line" {
+    refuses 'line 3 has 1 cell, but the table has 2' table 'a,b\n1,2\n3\n4,5\n'
+    refuses 'line 3 has 3 cells, but the table has 2' table 'a,b\n1,2\n3,4,5\n6,7\n'
+    refuses 'line 3: a quote is never closed' table 'a,b\n1,x\n2,"y\n3,z\n'
+    refuses 'line 3, column 2: a quote is out of place' table 'a,b\n1,x\n2,5" disk\n3,z\n'
+    refuses 'line 1 holds a zero byte*UTF-8' table '\xff\xfea\0,\0b\0\n\0'
+    refuses 'holds no rows' table '\n\n'
+    refuses 'has a header, but no rows' table 'a,b\n' --label b
+    refuses 'cannot be stored as f32' table 'a,b\n1e300,1\n'
+}
+
+@test "columns are chosen by name or number" {
+    text='id,a,"b, c",d,e\nr1,1,2,3,4\nr2,5,6,7,8\n'
+    gives '4 3 2 1|8 7 6 5|' "$text" --target e,d --columns 3,a --id id
+    [ "$(nn-dump --format kaldi table.nnt | head -c 3)" = 'r1 ' ]
+    gives '2 1 3 4|6 5 7 8|' "$text" --target 'b, c' --ignore id
+    gives '1 2 3|5 6 7|' "$text" --columns 2-4
+    refuses "--label: no single column is named 'f'; they are: id, a" table "$text" --label f
+    refuses "'a' is a target already" table "$text" --target a --columns a,d
+    refuses "several columns are named 'a'" table 'a,a\n1,2\n'
+    fails 2 'not both' table "$text" --label a --target d
+}
+
+@test "--dtype f64 keeps every digit, and targets always do" {
+    gives '300000.123456789 0.1234567890123456|' 'a,b\n0.1234567890123456,300000.123456789\n' \
+        --target b --dtype f64
+    gives '300000.123456789 0.12345679|' 'a,b\n0.1234567890123456,300000.123456789\n' --target b
+}
+
+@test "likely slips in categories are warned of" {
+    run -0 --separate-stderr table 'a,b\n1,Male\n2,male\n' --label b
+    [[ $stderr == *"'Male' and 'male' differ only in letter case"* ]]
+    run -0 --separate-stderr table "a,b\n$(seq 30 | sed 's/.*/&,name&/')"
+    [[ $stderr == *"column 'b'"*--id* ]]
+    run -0 --separate-stderr table "a,b\n$(seq 30 | sed 's/$/,male/')\n31,male."
+    [[ $stderr == *"'male.' is in only one row of 31"* ]]
+}
+
+@test "--like gives a test file the training file's columns, categories and means" {
+    printf 'id,size,kind,class\na,1,p,x\nb,3,q,y\nc,8,r,x\nd,4,r,x\n' >train.csv
+    nn-prep table --label class --id id --missing mean train.csv >train.nnt
+    nn-prep table --like train.nnt train.csv | cmp - train.nnt
+    gives 'y 4 0 0 1|x 9 0.25 0.25 0.5|' 'Class;extra;KIND;size\ny;?;r;NA\nx;!;;9\n' --like train.nnt
+    [ "$(nn-dump train.nnt table.nnt | wc -l)" = 6 ]
+    gives '2 0 1 0|' 'kind,size\nq,2\n' --like train.nnt
+    gives '2 0 1 0|' 'kind,class,size\nq,,2\n' --like train.nnt
+    refuses "line 2, column 1 (kind): 's' is a category" table 'kind,size\ns,2\n' --like train.nnt
+    refuses "lacks the column 'size' of train.nnt" table 'kind,mass\nq,2\n' --like train.nnt
+    refuses "'big' is not a number" table 'kind,size\nq,big\n' --like train.nnt
+    refuses '--missing' table 'kind,size\nq,\n' --like train.nnt --missing refuse
+
+    printf 'size,kind,class\n1,p,x\n3,q,y\n8,s,y\n' | nn-prep table --label class >apart.nnt
+    refuses "'category.4' is s here, but r" nn-dump -o out train.nnt apart.nnt
+}
+
+@test "--like follows a table with no header, with or without its answers" {
+    printf '1,10,p\n2,20,q\n' | nn-prep table --target 2 >train.nnt
+    gives '30 3 0 1|' '3,30,q\n' --like train.nnt
+    gives '3 0 1|' '3,q\n' --like train.nnt
+    refuses 'has 4 columns, but train.nnt had 3' table '3,30,q,1\n' --like train.nnt
+}
+
+@test "the limits on categories and columns are refused" {
+    { echo a,b && seq 20000 | sed 's/.*/&,name&/'; } >names.csv
+    refuses 'line 10002, column 2 (b): past the limit of 10000 categories*--id' nn-prep table names.csv
+    seq -s , 1048577 >wide.csv
+    refuses 'past the limit of 1048576 columns' nn-prep table --separator comma wide.csv
+}
+
+@test "memory does not grow with the rows" {
+    [ -z "$NNPIPE_SANITIZE" ] || skip "the sanitizers hold on to freed memory"
+    awk 'BEGIN { print "a,b,c"; for (i = 0; i < 1000000; i++) print i / 8 "," i % 7 ",k" i % 5 }' |
+        command time -f %M -o peak nn-prep table --label b | nn-info >facts
+    holds "$(value rows <facts) == 1000000 && $(cat peak) < 20000"
+}
