@@ -3,7 +3,7 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test-*.c))
 UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test-%,$(wildcard tests/unit/*.c)))
 
-$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(call archives,src/prep src/dump src/eval src/train) \
+$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(call archives,tests/trial src/prep src/dump src/eval src/train) \
                   $(CPU) $(MODEL)
 	$(LINK)
 $(UNIT_TESTS): LIBRARIES = -lcmocka $(PREP_LIBS) $(BLAS_LIBS)
@@ -11,6 +11,12 @@ $(UNIT_TESTS): LIBRARIES = -lcmocka $(PREP_LIBS) $(BLAS_LIBS)
 check: all $(UNIT_TESTS)
 	NNPIPE_BIN='$(abspath $(BIN))' NNPIPE_SANITIZE='$(SANITIZE)' \
 	    sh tests/run $(UNIT_TESTS) $(wildcard tests/cli/*.bats)
+
+GPU_TESTS := $(BUILD)/tests/gpu/compare
+
+$(GPU_TESTS): %: %.o $(call archives,tests/trial) $(CUDA) $(CPU) $(MODEL)
+	$(LINK)
+$(GPU_TESTS): LIBRARIES = $(CUDA_LIBS) $(BLAS_LIBS)
 
 sources = $(shell find $(wildcard src kernels tests share) $(1:%=-name '%' -o) -false)
 C_SOURCES = $(call sources,*.c)
@@ -31,7 +37,7 @@ lint-python:
 	mypy --strict --ignore-missing-imports --allow-untyped-calls --allow-untyped-decorators \
 	    $(filter tests/bench/% share/%,$(PYTHON_SOURCES))
 tidy/%:
-	clang-tidy --quiet $* -- $(COMPILE_FLAGS) $(BLAS_CFLAGS)
+	clang-tidy --quiet $* -- $(COMPILE_FLAGS) $(BLAS_CFLAGS) $(CUDA_CFLAGS)
 format:
 	clang-format -i $(FORMATTED)
 

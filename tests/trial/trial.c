@@ -1,0 +1,187 @@
+#include "trial.h"
+
+#include <stdlib.h>
+
+#include "base/random.h"
+
+enum { BATCHES = 3, ITEM_ROWS = 7 };
+
+static void must(bool done)
+{
+    if (!done) {
+        printf("Bail out! %s\n", error_message());
+        exit(1);
+    }
+}
+
+static void *array(struct trial *trial, size_t count, size_t size)
+{
+    void *memory = arena_allocate(&trial->model.arena, count, size);
+    must(memory);
+    return memory;
+}
+
+static void make_model(struct model *model, const struct trial_case *the_case)
+{
+    model->schema =
+        (struct schema){.sequences = the_case->sequences,
+                        .answers = the_case->regression ? ANSWERS_TARGETS : ANSWERS_NUMBERS,
+                        .target_count = the_case->regression ? the_case->outputs : 0};
+    must(shape_parse(the_case->shape, &model->schema.shape));
+    for (size_t i = 0; !the_case->regression && i < the_case->outputs; i++)
+        must(names_add(&model->classes, double_text((double)i).text) >= 0);
+    must(model_add_layers(model, the_case->layers) == 0 && model_lay_out(model) == 0);
+
+    bool whole = the_case->type <= DTYPE_I32;
+    for (size_t i = 0; i < model->inputs.count; i++) {
+        model->inputs.mean[i] = (whole ? 128 : 0) + random_normal(1, i);
+        model->inputs.scale[i] = (whole ? 50 : 1) * (0.5 + random_uniform(2, i));
+    }
+    for (size_t i = 0; i < model->weight_count; i++)
+        model->weights[i] = (float)(0.2 * random_normal(3, i));
+    for (const struct layer *layer = model->layers; layer < model->layers + model->layer_count;
+         layer++) {
+        struct shape shape = layer_weight_shape(layer);
+        size_t outputs = shape.axis[0], count = outputs ? shape_size(&shape) : 0;
+        for (size_t i = 0; layer_has_matrix(layer) && i < count; i++)
+            model->weights[layer->weight + i] *= 5 * sqrtf((float)outputs / (float)count);
+        for (size_t i = 0; layer->kind == LAYER_BATCHNORM && i < outputs; i++) {
+            model->weights[layer->weight + i] += 1;
+            model->weights[layer->statistics + outputs + i] += 1.5f;
+        }
+    }
+}
+
+static void make_block(struct trial *trial)
+{
+    const struct trial_case *the_case = trial->the_case;
+    size_t rows = BATCHES * the_case->batch - the_case->batch / 3,
+           context = model_context(&trial->model);
+    size_t width = shape_size(&trial->model.schema.shape), size = dtype_size(the_case->type);
+    char *values = array(trial, rows * width, size);
+    for (size_t i = 0; i < rows * width; i++) {
+        double value =
+            the_case->type <= DTYPE_I32 ? (double)(random_bits(4, i) % 256) : random_normal(4, i);
+        values_convert(values + i * size, the_case->type, &value, DTYPE_F64, 1);
+    }
+    struct example *examples = array(trial, rows, sizeof *examples);
+    for (size_t row = 0; row < rows; row++)
+        examples[row] = (struct example){
+            row, the_case->regression ? -1 : (int32_t)(random_bits(5, row) % the_case->outputs),
+            smaller(context, row % ITEM_ROWS),
+            smaller(context, smaller(ITEM_ROWS - 1 - row % ITEM_ROWS, rows - 1 - row))};
+    float *targets =
+        the_case->regression ? array(trial, rows * the_case->outputs, sizeof *targets) : NULL;
+    for (size_t i = 0; targets && i < rows * the_case->outputs; i++)
+        targets[i] = (float)random_normal(6, i);
+
+    size_t half = rows / 2;
+    trial->spans[0] = (struct span){values, the_case->type, 0, half};
+    trial->spans[1] =
+        (struct span){values + half * width * size, the_case->type, half, rows - half};
+    trial->block = (struct block){trial->spans, 2, examples, targets, rows};
+}
+
+void trial_start(struct trial *trial, const struct trial_case *the_case,
+                 const struct backend_table *table, enum precision precision,
+                 enum optimizer optimizer, size_t threads)
+{
+    *trial = (struct trial){.the_case = the_case, .table = table};
+    make_model(&trial->model, the_case);
+    make_block(trial);
+    must(model_start_optimizer(&trial->model, optimizer) == 0);
+    float *weights = the_case->weighted ? array(trial, the_case->outputs, sizeof *weights) : NULL;
+    for (size_t i = 0; weights && i < the_case->outputs; i++)
+        weights[i] = (float)(2 * random_uniform(7, i));
+    trial->backend = table->create(&(struct backend_setup){
+        &trial->model, the_case->batch, threads, precision, weights, the_case->smoothing,
+        the_case->clip, the_case->shift, the_case->flip});
+    must(trial->backend && table->load(trial->backend, 1, &trial->block) == 0);
+}
+
+struct step trial_step(const struct trial *trial, size_t number, float rate)
+{
+    size_t batch = trial->the_case->batch, first = number % BATCHES * batch;
+    double steps = (double)number + 1;
+    return (struct step){
+        .slot = 1,
+        .first = first,
+        .count = smaller(batch, trial->block.count - first),
+        .training = true,
+        .order_key = random_bits(8, number / BATCHES),
+        .noise_key = random_bits(9, number),
+        .statistics_rate = 0.3f,
+        .update = {rate, 0.9f, rate > 0 ? 0.01f : 0, (float)(1 / (1 - pow(0.9, steps))),
+                   (float)(1 / sqrt(1 - pow(ADAM_SQUARE_MOMENTUM, steps)))},
+    };
+}
+
+struct score trial_train(struct trial *trial, size_t count, float rate)
+{
+    struct step *steps = array(trial, count, sizeof *steps);
+    struct score *scores = array(trial, count, sizeof *scores), mean = {0};
+    for (size_t i = 0; i < count; i++)
+        steps[i] = trial_step(trial, i, rate);
+    must(trial->table->train(trial->backend, steps, count, scores) == 0 &&
+         trial->table->get_state(trial->backend) == 0);
+    for (size_t i = 0; i < count; i++) {
+        mean.loss += scores[i].loss / (float)(steps[i].count * count);
+        mean.correct += scores[i].correct / (float)(steps[i].count * count);
+    }
+    return mean;
+}
+
+const float *trial_outputs(struct trial *trial)
+{
+    struct step steps[BATCHES];
+    struct score scores[BATCHES];
+    float *outputs = array(trial, trial->block.count * trial->the_case->outputs, sizeof *outputs);
+    for (size_t i = 0; i < BATCHES; i++) {
+        steps[i] = trial_step(trial, i, 0);
+        steps[i].training = false;
+    }
+    must(trial->table->forward(trial->backend, steps, BATCHES, scores, outputs) == 0);
+    return outputs;
+}
+
+void trial_end(struct trial *trial)
+{
+    trial->table->destroy(trial->backend);
+    model_free(&trial->model);
+}
+
+double relative_distance(const float *a, const float *b, size_t count)
+{
+    double apart = 0, size = 0;
+    for (size_t i = 0; i < count; i++) {
+        apart += ((double)a[i] - b[i]) * ((double)a[i] - b[i]);
+        size += (double)b[i] * b[i];
+    }
+    return apart == 0 ? 0 : isfinite(apart) ? sqrt(apart / size) : INFINITY;
+}
+
+double worst_moment_distance(const struct trial *a, const struct trial *b)
+{
+    const struct model *model = &b->model;
+    double worst = 0;
+    for (const struct layer *layer = model->layers; layer < model->layers + model->layer_count;
+         layer++) {
+        struct shape shape = layer_weight_shape(layer);
+        if (shape.rank == 0)
+            continue;
+        worst = fmax(worst, relative_distance(a->model.moments + layer->weight,
+                                              model->moments + layer->weight, shape_size(&shape)));
+        /* Batch normalisation further on cancels a bias, whose gradient is then only rounding. */
+        bool cancelled = false;
+        for (const struct layer *next = layer + 1; next < model->layers + model->layer_count;
+             next++) {
+            cancelled |= next->kind == LAYER_BATCHNORM;
+            if (next->kind != LAYER_DENSE)
+                break;
+        }
+        if (!cancelled)
+            worst = fmax(worst, relative_distance(a->model.moments + layer->bias,
+                                                  model->moments + layer->bias, shape.axis[0]));
+    }
+    return worst;
+}
