@@ -40,11 +40,15 @@ BLAS_LIBS ?= $(shell $(PKG_CONFIG) --libs openblas 2>/dev/null || echo -lopenbla
 ifeq ($(origin NVCC),undefined)
 NVCC := $(firstword $(shell command -v nvcc) $(wildcard $(CUDA_HOME)/bin/nvcc /usr/local/cuda/bin/nvcc))
 endif
-CUDA_LIBDIR ?= $(abspath $(dir $(realpath $(shell command -v $(NVCC))))../lib64)
-CUDA_TARGETS ?= -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_90,code=sm_90 \
-                -gencode=arch=compute_80,code=compute_80
+CUDA_ROOT := $(if $(NVCC),$(abspath $(dir $(realpath $(shell command -v $(NVCC))))..))
+CUDA_FOLDER = $(dir $(firstword $(wildcard $(CUDA_ROOT)/$(1) $(CUDA_ROOT)/targets/*/$(2))))
+CUDA_CFLAGS ?= $(addprefix -isystem ,$(filter-out /usr/include/,\
+                 $(call CUDA_FOLDER,include/cublasLt.h,include/cublasLt.h)))
+CUDA_LIBDIR ?= $(call CUDA_FOLDER,lib64/libcublasLt.so,lib/libcublasLt.so)
+CUDA_TARGETS ?= -gencode=arch=compute_80,code=sm_80 '-gencode=arch=compute_90,code=[sm_90,compute_90]'
 CUDA_WARNINGS := -Xcompiler=-Wall,-Wextra $(if $(WERROR),-Xcompiler=-Werror -Werror=all-warnings)
-CUDA_LIBS = -L$(CUDA_LIBDIR) -Wl,-rpath,$(CUDA_LIBDIR) -lcublasLt -lcudart_static -lstdc++ -ldl -lrt
+CUDA_LIBS = $(foreach folder,$(CUDA_LIBDIR),-L$(folder) -Xlinker -rpath=$(folder)) \
+            -lcublasLt -lcudart_static -lstdc++ -ldl -lrt
 
 # Each folder becomes an archive, and each tool names the folders and libraries that it uses.
 objects = $(patsubst %,$(BUILD)/%.o,$(basename $(wildcard $(1))))
@@ -87,6 +91,7 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE_FLAGS) $(CFLAGS) $(SANITIZER_FLAGS) -MMD -MP -c -o $@ $<
 $(BUILD)/src/backend/cpu/%.o: COMPILE_FLAGS += $(BLAS_CFLAGS)
+$(BUILD)/src/backend/cuda/%.o: COMPILE_FLAGS += $(CUDA_CFLAGS)
 
 $(BUILD)/%.o: %.cu
 	$(if $(NVCC),,$(error $< needs the CUDA Toolkit, and no nvcc was found))

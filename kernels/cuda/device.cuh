@@ -1,0 +1,167 @@
+/*
+ * What every kernel uses: its order among the others, octets of values, and quick division.
+ */
+#ifndef CUDA_DEVICE_CUH
+#define CUDA_DEVICE_CUH
+
+#include <cuda_bf16.h>
+
+#include "cuda/kernels.h"
+
+#define DEVICE __device__ __forceinline__
+#define UNROLLED _Pragma("unroll")
+
+using bf16 = __nv_bfloat16;
+constexpr uint32_t WARP = 32, ALL_LANES = ~0u;
+
+constexpr __host__ __device__ uint32_t parts_of(uint32_t total, uint32_t part)
+{
+    return (total + part - 1) / part;
+}
+
+/* Calls `work` with a value of the queue's type, from which a generic lambda takes the type. */
+template <class Work> auto with_type(const queue &queue, Work work)
+{
+    return queue.bf16 ? work(bf16()) : work(float());
+}
+
+template <class... Parameters, class... Arguments>
+void launch(const queue &queue, order order, void (*kernel)(Parameters...), dim3 blocks,
+            dim3 threads, size_t shared_bytes, Arguments... arguments)
+{
+    cudaLaunchAttribute overlap = {};
+    overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    overlap.val.programmaticStreamSerializationAllowed = 1;
+    cudaLaunchConfig_t config = {blocks,       threads,  shared_bytes,
+                                 queue.stream, &overlap, queue.overlaps && order != ORDER_STRICT};
+    if (shared_bytes)
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes);
+    cudaLaunchKernelEx(&config, kernel, arguments...);
+}
+
+DEVICE void await_earlier_kernels()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+/*
+ * The next kernel is let in only after the wait. So when a kernel starts, all have ended that came
+ * before the last one to wait, which is what reading early and running beside both rely on.
+ */
+DEVICE void enter(order order = ORDER_AFTER)
+{
+    if (order != ORDER_BESIDE)
+        await_earlier_kernels();
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/* One thread that stays behind is enough to keep the kernel from ending out of turn. */
+DEVICE void leave(order order)
+{
+    if (order == ORDER_BESIDE && blockIdx.x + blockIdx.y + threadIdx.x == 0)
+        await_earlier_kernels();
+}
+
+struct Octet {
+    float value[OCTET];
+
+    DEVICE float &operator[](int i)
+    {
+        return value[i];
+    }
+    DEVICE float operator[](int i) const
+    {
+        return value[i];
+    }
+    DEVICE void operator+=(const Octet &other)
+    {
+        UNROLLED
+        for (int i = 0; i < OCTET; i++)
+            value[i] += other[i];
+    }
+};
+
+/* Eight values as they lie in memory. Fetching one does not wait; only using it does. */
+template <class T> struct alignas(sizeof(T) == 1 ? 8 : 16) Packed {
+    T value[OCTET];
+
+    DEVICE Octet unpacked() const
+    {
+        Octet octet;
+        UNROLLED
+        for (int i = 0; i < OCTET; i++)
+            octet[i] = value[i];
+        return octet;
+    }
+};
+
+/* From L2: a kernel that runs beside another cannot count on its L1 having been emptied. */
+template <class T> DEVICE Packed<T> fetch_octet(const T *from)
+{
+    using Word = std::conditional_t<sizeof(T) == 1, uint2, uint4>;
+    Packed<T> packed;
+    UNROLLED
+    for (size_t i = 0; i < sizeof packed / sizeof(Word); i++)
+        reinterpret_cast<Word *>(&packed)[i] = __ldcg(reinterpret_cast<const Word *>(from) + i);
+    return packed;
+}
+
+template <class T> DEVICE Octet load_octet(const T *from)
+{
+    return fetch_octet(from).unpacked();
+}
+
+template <class T> DEVICE void store_octet(T *to, const Packed<T> &packed)
+{
+    *reinterpret_cast<Packed<T> *>(to) = packed;
+}
+
+DEVICE void store_octet(float *to, const Octet &octet)
+{
+    reinterpret_cast<float4 *>(to)[0] = {octet[0], octet[1], octet[2], octet[3]};
+    reinterpret_cast<float4 *>(to)[1] = {octet[4], octet[5], octet[6], octet[7]};
+}
+
+DEVICE void store_octet(bf16 *to, const Octet &octet)
+{
+    uint4 words;
+    UNROLLED
+    for (int i = 0; i < OCTET; i += 2)
+        reinterpret_cast<__nv_bfloat162 *>(&words)[i / 2] =
+            __floats2bfloat162_rn(octet[i], octet[i + 1]);
+    *reinterpret_cast<uint4 *>(to) = words;
+}
+
+/* Over each group of `lanes` neighbours, a power of two. All of them get the sum. */
+template <class T> DEVICE T sum_of_lanes(T value, uint32_t lanes = WARP)
+{
+    for (uint32_t distance = lanes / 2; distance > 0; distance /= 2)
+        value += __shfl_xor_sync(ALL_LANES, value, distance);
+    return value;
+}
+
+/* Division by a multiplication and a shift, after Granlund and Montgomery; exact below 2^31. */
+struct Divisor {
+    uint32_t value, multiplier, shift = 0;
+
+    Divisor(uint32_t divisor) : value(divisor)
+    {
+        while (uint64_t(1) << shift < value)
+            shift++;
+        multiplier = uint32_t((((uint64_t(1) << shift) - value) << 32) / value + 1);
+    }
+    /* Leaves the quotient in `number`, and returns the remainder. */
+    DEVICE uint32_t peel(uint32_t &number) const
+    {
+        uint32_t quotient = (__umulhi(number, multiplier) + number) >> shift;
+        uint32_t remainder = number - quotient * value;
+        number = quotient;
+        return remainder;
+    }
+};
+
+#endif

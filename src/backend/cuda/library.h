@@ -1,0 +1,34 @@
+/*
+ * Dense products through cuBLASLt, which is started only if one is asked for.
+ *
+ * A library starts as all zeros, and owns its workspace and the products made from it.
+ */
+#ifndef BACKEND_CUDA_LIBRARY_H
+#define BACKEND_CUDA_LIBRARY_H
+
+#include <cublasLt.h>
+#include <stdbool.h>
+
+struct library {
+    cublasLtHandle_t handle;
+    void *workspace;
+    struct library_product *products;
+};
+
+/* result[rows][columns] = values[rows][depth] x weights, all row-major. */
+struct library_request {
+    size_t rows, columns, depth;
+    bool transposed; /* the weights are [columns][depth], not [depth][columns] */
+    bool bf16;
+    const void *bias; /* with one, the result has the operands' type; without, it is float */
+    bool relu;
+};
+
+/* Takes cuBLASLt's first suggestion, which depends on the shapes and the device alone. */
+struct library_product *library_prepare(struct library *library,
+                                        const struct library_request *request);
+int library_multiply(const struct library *library, const struct library_product *product,
+                     const void *values, const void *weights, void *result, cudaStream_t stream);
+void library_free(struct library *library);
+
+#endif

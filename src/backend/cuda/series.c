@@ -1,0 +1,134 @@
+/*
+ * The order of a step's kernels. They form one chain, in which each weight gradient, and the next
+ * step's gather, run beside a kernel that they do not depend on:
+ *
+ *     forward 1, 2, 3 - loss - backward 3 - backward 2 - learn 1 - (next step)
+ *                                           learn 3      learn 2
+ *                                                        gather
+ *
+ * A unit learns only after its backward kernel, which needs the weights as they were.
+ */
+#include "backend/cuda/network.h"
+
+struct enqueuing {
+    const struct backend *backend;
+    struct queue queue;
+    struct batch batch;
+    bool training;
+};
+
+static struct unit unit_of(const struct enqueuing *step, const struct node *node)
+{
+    struct unit unit = node->unit;
+    if (node == step->backend->nodes)
+        unit.inputs = step->batch.inputs;
+    return unit;
+}
+
+static int multiply_in_library(const struct enqueuing *step, const struct library_product *product,
+                               const struct unit *unit, const void *values, void *result)
+{
+    const struct backend *backend = step->backend;
+    const char *weights = backend->parameters.weights;
+    weights += (size_t)unit->weight * (step->queue.bf16 ? 2 : 4);
+    return library_multiply(&backend->library, product, values, weights, result,
+                            step->queue.stream);
+}
+
+static int forward(const struct enqueuing *step, const struct node *node)
+{
+    const struct parameters *parameters = &step->backend->parameters;
+    struct unit unit = unit_of(step, node);
+    /* The last step's updates are sure to be over only once one of our kernels has waited. */
+    bool settled = node > step->backend->nodes && !node[-1].forward_is_finished;
+    if (node->stage->kind == STAGE_POOL) {
+        pooling_forward(&step->queue, &unit);
+    } else if (node->stage->kind == STAGE_BATCHNORM) {
+        batchnorm_forward(&step->queue, parameters, &unit, step->training);
+    } else if (!node->forward) {
+        product_forward(&step->queue, settled ? ORDER_WEIGHTS_FIRST : ORDER_AFTER, parameters,
+                        &unit);
+    } else if (node->forward_is_finished) {
+        return multiply_in_library(step, node->forward, &unit, unit.inputs, unit.outputs);
+    } else {
+        if (multiply_in_library(step, node->forward, &unit, unit.inputs, unit.scratch) < 0)
+            return -1;
+        finish_forward(&step->queue, parameters, &unit);
+    }
+    return 0;
+}
+
+/* Each way through this ends in a kernel of ours that waits, so another can run beside it. */
+static int backward(const struct enqueuing *step, const struct node *node)
+{
+    const struct backend *backend = step->backend;
+    struct unit unit = unit_of(step, node);
+    const struct unit *below =
+        node > &backend->nodes[backend->plan.first_trained] ? &node[-1].unit : NULL;
+    if (node->stage->kind == STAGE_POOL) {
+        pooling_backward(&step->queue, &unit, below);
+    } else if (node->stage->kind == STAGE_BATCHNORM) {
+        batchnorm_backward(&step->queue, &backend->parameters, &unit, below);
+    } else if (!below) {
+        product_learn(&step->queue, ORDER_AFTER, &backend->parameters, &unit);
+    } else if (!node->backward) {
+        product_backward(&step->queue, ORDER_WEIGHTS_FIRST, &backend->parameters, &unit, below);
+    } else {
+        if (multiply_in_library(step, node->backward, &unit, unit.gradient, unit.scratch) < 0)
+            return -1;
+        finish_backward(&step->queue, &unit, below);
+    }
+    return 0;
+}
+
+static int train(const struct enqueuing *step)
+{
+    const struct backend *backend = step->backend;
+    for (size_t above = backend->plan.count; above > backend->plan.first_trained; above--) {
+        if (backward(step, &backend->nodes[above - 1]) < 0)
+            return -1;
+        if (above < backend->plan.count && layer_has_matrix(backend->nodes[above].stage->layer))
+            product_learn(&step->queue, ORDER_BESIDE, &backend->parameters,
+                          &backend->nodes[above].unit);
+    }
+    if (backend->setup.clip > 0)
+        update_clipped(&step->queue, &backend->parameters, backend->setup.clip, backend->squares);
+    return 0;
+}
+
+static struct enqueuing step_of(const struct backend *backend, size_t place, bool training)
+{
+    struct enqueuing step = {backend, backend->queue, backend->batches[place % 2], training};
+    step.queue.step = backend->steps + place;
+    return step;
+}
+
+static void gather(struct enqueuing step, enum order order)
+{
+    const struct backend *backend = step.backend;
+    gather_batch(&step.queue, order, &backend->plan.intake, &backend->objective, backend->blocks,
+                 backend->nodes[0].unit.input, step.batch);
+}
+
+int series_enqueue(const struct backend *backend, size_t count, enum series_kind kind)
+{
+    const struct node *last = &backend->nodes[backend->plan.count - 1];
+    bool training = kind == SERIES_TRAINING;
+    fetch_steps(&backend->queue, backend->steps, backend->host_steps, count, backend->cursor);
+    gather(step_of(backend, 0, training), ORDER_STRICT);
+    for (size_t place = 0; place < count; place++) {
+        struct enqueuing step = step_of(backend, place, training);
+        for (const struct node *node = backend->nodes; node <= last; node++)
+            if (forward(&step, node) < 0)
+                return -1;
+        judge_batch(&step.queue, &backend->objective, step.batch.answers, &last->unit,
+                    backend->row_scores + place * step.queue.rows, kind == SERIES_OUTPUTS);
+        if (training && train(&step) < 0)
+            return -1;
+        if (place + 1 < count)
+            gather(step_of(backend, place + 1, training), ORDER_BESIDE);
+    }
+    deliver_scores(&backend->queue, backend->row_scores, backend->host_scores, count,
+                   backend->cursor);
+    return cuda_check(cudaGetLastError(), "starting a kernel");
+}

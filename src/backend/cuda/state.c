@@ -1,0 +1,112 @@
+/* Weights and moments, between the model's arrays and the device's, which are padded and split. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/cuda/network.h"
+#include "common/split.h"
+
+/* One direction of travel, through arrays on the host that are laid out as the device's are. */
+struct transfer {
+    const struct backend *backend;
+    bool to_device;
+    float *padded;
+    uint16_t *rounded;
+    int16_t *remainders;
+};
+
+/* `runs` of `length` values, which are end to end in `plain` and `pitch` apart in `padded`. */
+static void move_runs(const struct transfer *transfer, float *plain, float *padded, size_t runs,
+                      size_t length, size_t pitch)
+{
+    for (size_t run = 0; run < runs; run++, plain += length, padded += pitch)
+        memcpy(transfer->to_device ? padded : plain, transfer->to_device ? plain : padded,
+               length * sizeof *plain);
+}
+
+static void rearrange(const struct transfer *transfer, float *plain)
+{
+    const struct backend *backend = transfer->backend;
+    for (const struct node *node = backend->nodes; node < backend->nodes + backend->plan.count;
+         node++) {
+        const struct layer *layer = node->stage->layer;
+        const struct unit *unit = &node->unit;
+        if (node->stage->kind == STAGE_POOL)
+            continue;
+        struct shape shape = layer_weight_shape(layer);
+        move_runs(transfer, plain + layer->weight, transfer->padded + unit->weight,
+                  shape_size(&shape) / unit->input.channels, unit->input.channels,
+                  unit->input.pitch);
+        move_runs(transfer, plain + layer->bias, transfer->padded + unit->bias, 1, shape.axis[0],
+                  0);
+    }
+}
+
+static int copy(const struct transfer *transfer, void *host, void *device, size_t size)
+{
+    cudaStream_t stream = transfer->backend->queue.stream;
+    cudaError_t status = transfer->to_device
+                             ? cudaMemcpyAsync(device, host, size, cudaMemcpyHostToDevice, stream)
+                             : cudaMemcpyAsync(host, device, size, cudaMemcpyDeviceToHost, stream);
+    return cuda_check(status ? status : cudaStreamSynchronize(stream), "copying the weights");
+}
+
+static int copy_split(const struct transfer *transfer)
+{
+    const struct parameters *parameters = &transfer->backend->parameters;
+    size_t count = parameters->count;
+    for (size_t i = 0; transfer->to_device && i < count; i++) {
+        transfer->rounded[i] = split_rounded(transfer->padded[i]);
+        transfer->remainders[i] = split_remainder(transfer->padded[i]);
+    }
+    if (copy(transfer, transfer->rounded, parameters->weights, count * sizeof(uint16_t)) < 0 ||
+        copy(transfer, transfer->remainders, parameters->remainders, count * sizeof(int16_t)) < 0)
+        return -1;
+    for (size_t i = 0; !transfer->to_device && i < count; i++)
+        transfer->padded[i] = split_joined(transfer->rounded[i], transfer->remainders[i]);
+    return 0;
+}
+
+static int move_array(const struct transfer *transfer, float *plain, void *device)
+{
+    const struct parameters *parameters = &transfer->backend->parameters;
+    if (transfer->to_device)
+        rearrange(transfer, plain);
+    bool split = device == parameters->weights && parameters->remainders;
+    if ((split ? copy_split(transfer)
+               : copy(transfer, transfer->padded, device, parameters->count * sizeof(float))) < 0)
+        return -1;
+    if (!transfer->to_device)
+        rearrange(transfer, plain);
+    return 0;
+}
+
+static int move_state(const struct backend *backend, bool to_device)
+{
+    const struct model *model = backend->model;
+    const struct parameters *parameters = &backend->parameters;
+    struct arena arena = {0};
+    struct transfer transfer = {backend, to_device,
+                                arena_allocate(&arena, parameters->count, sizeof(float)),
+                                arena_allocate(&arena, parameters->count, sizeof(uint16_t)),
+                                arena_allocate(&arena, parameters->count, sizeof(int16_t))};
+    int result = arena.failed ? -1 : move_array(&transfer, model->weights, parameters->weights);
+    if (result == 0 && backend->statistics)
+        result = copy(&transfer, model->weights + model->trained_count, backend->statistics,
+                      (model->weight_count - model->trained_count) * sizeof(float));
+    if (result == 0 && model->moments)
+        result = move_array(&transfer, model->moments, parameters->means);
+    if (result == 0 && model->moments && parameters->squares)
+        result = move_array(&transfer, model->moments + model->trained_count, parameters->squares);
+    arena_free(&arena);
+    return result;
+}
+
+int state_put(struct backend *backend)
+{
+    return move_state(backend, true);
+}
+
+int state_get(struct backend *backend)
+{
+    return move_state(backend, false);
+}

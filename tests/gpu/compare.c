@@ -1,0 +1,106 @@
+/*
+ * The GPU against the CPU after several steps, and against itself. Speaks TAP.
+ * With the operand "small", it leaves out the large cases, which are slow under a sanitizer.
+ */
+#include <stdlib.h>
+
+#include "../trial/trial.h"
+
+/* A graph of four steps and a graph of one, with a short batch among them. */
+enum { STEPS = 5, STEPS_TO_REPEAT = 87 };
+
+static int failures;
+
+static void report(bool passed, const struct trial_case *the_case, const char *what)
+{
+    printf("%s - %s: %s on %s\n", passed ? "ok" : "not ok", what, the_case->layers,
+           the_case->shape);
+    failures += !passed;
+}
+
+/* `tolerance` is for moments, which show every ReLU that rounding flips; outputs do far better. */
+static void compare(const struct trial_case *the_case, enum precision precision,
+                    enum optimizer optimizer, double tolerance)
+{
+    struct trial gpu, cpu;
+    float rate = optimizer == OPTIMIZER_SGD ? 0.002f : 0.00002f;
+    trial_start(&gpu, the_case, &cuda_backend, precision, optimizer, 0);
+    trial_start(&cpu, the_case, &cpu_backend, PRECISION_FP32, optimizer, 0);
+    size_t count = cpu.model.weight_count;
+    float *first = malloc(count * sizeof *first);
+    if (!first)
+        abort();
+    memcpy(first, cpu.model.weights, count * sizeof *first);
+
+    struct score ours = trial_train(&gpu, STEPS, rate), theirs = trial_train(&cpu, STEPS, rate);
+    double loss = fabs(ours.loss / theirs.loss - 1.0),
+           correct = fabs(ours.correct - theirs.correct * 1.0);
+    double moments = worst_moment_distance(&gpu, &cpu);
+    double outputs = relative_distance(trial_outputs(&gpu), trial_outputs(&cpu),
+                                       cpu.block.count * the_case->outputs);
+    for (size_t i = 0; i < count; i++) {
+        gpu.model.weights[i] -= first[i];
+        cpu.model.weights[i] -= first[i];
+    }
+    double moves = relative_distance(gpu.model.weights, cpu.model.weights, cpu.model.matrix_count);
+
+    char what[200];
+    snprintf(what, sizeof what, "%s %s (loss %.0e, outputs %.0e, moments %.0e, moves %.0e)",
+             precision == PRECISION_FP32 ? "fp32" : "bf16",
+             optimizer == OPTIMIZER_SGD ? "sgd" : "adamw", loss, outputs, moments, moves);
+    report(loss < tolerance / 10 && outputs < tolerance / 10 && correct < tolerance &&
+               moments < tolerance && moves < 2 * tolerance,
+           the_case, what);
+    free(first);
+    trial_end(&gpu);
+    trial_end(&cpu);
+}
+
+static void repeat(const struct trial_case *the_case, size_t steps)
+{
+    struct trial trials[2];
+    for (size_t i = 0; i < 2; i++) {
+        trial_start(&trials[i], the_case, &cuda_backend, PRECISION_BF16, OPTIMIZER_ADAMW, 0);
+        trial_train(&trials[i], steps, 0.001f);
+    }
+    report(model_hash(&trials[0].model) == model_hash(&trials[1].model), the_case,
+           "the same bytes twice");
+    trial_end(&trials[0]);
+    trial_end(&trials[1]);
+}
+
+/* A kernel that overlapped one it depends on would differ from steps that are taken one by one. */
+static void overlap(const struct trial_case *the_case)
+{
+    struct trial together, apart;
+    trial_start(&together, the_case, &cuda_backend, PRECISION_BF16, OPTIMIZER_SGD, 0);
+    trial_start(&apart, the_case, &cuda_backend, PRECISION_BF16, OPTIMIZER_SGD, 0);
+    trial_train(&together, STEPS_TO_REPEAT, 0.002f);
+    bool ran = true;
+    for (size_t i = 0; i < STEPS_TO_REPEAT; i++) {
+        struct step step = trial_step(&apart, i, 0.002f);
+        struct score score;
+        ran &= cuda_backend.train(apart.backend, &step, 1, &score) == 0;
+    }
+    ran &= cuda_backend.get_state(apart.backend) == 0;
+    report(ran && model_hash(&together.model) == model_hash(&apart.model), the_case,
+           "graphs equal single steps");
+    trial_end(&together);
+    trial_end(&apart);
+}
+
+int main(int argc, char **argv)
+{
+    bool small = argc > 1 && strcmp(argv[1], "small") == 0;
+    for (const struct trial_case *each = trial_cases; each->layers && !(small && each->large);
+         each++) {
+        compare(each, PRECISION_FP32, OPTIMIZER_SGD, each->large ? 1e-2 : 1e-3);
+        compare(each, PRECISION_BF16, OPTIMIZER_SGD, 0.2);
+        if (small)
+            continue;
+        compare(each, PRECISION_FP32, OPTIMIZER_ADAMW, each->large ? 2e-2 : 5e-3);
+        repeat(each, STEPS_TO_REPEAT);
+        overlap(each);
+    }
+    return failures > 0;
+}
