@@ -18,6 +18,7 @@ int table_main(int argc, char **argv)
     const struct option_entry settings[] = {
         {"missing", MISSING_CHOICES, "what to do about empty and NA cells (refuse)",
          .choice = &table.missing},
+        {"decimal", DECIMAL_CHOICES, "the decimal mark", .choice = &dialect->decimal},
         {0},
     };
     const struct option_entry options[] = {
@@ -29,7 +30,6 @@ int table_main(int argc, char **argv)
         {"text", "COL,...", "columns of categories, whatever they look like", .text = &table.text},
         {"separator", SEPARATOR_CHOICES, "what stands between cells",
          .choice = &dialect->separator},
-        {"decimal", DECIMAL_CHOICES, "the decimal mark", .choice = &dialect->decimal},
         {"header", HEADER_CHOICES, "whether the first row names the columns",
          .choice = &dialect->header},
         {"skip", "N", "pass over exactly N lines at the top", .whole = &dialect->skip, .most = 1e15,

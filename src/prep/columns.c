@@ -137,7 +137,7 @@ static int find_range(const struct layout *layout, const char *word, size_t *fir
 /* ROLE_NONE stands for --text, which marks columns and gives them no role. */
 static int assign_word(struct layout *layout, const char *word, enum role role)
 {
-    size_t first, last;
+    size_t first = 0, last = 0;
     if (find_range(layout, word, &first, &last) < 0)
         return -1;
     if (first < last && (role == ROLE_LABEL || role == ROLE_ID))

@@ -10,6 +10,7 @@
 enum { SAMPLE_ROWS = 1000, SAMPLE_CELLS = 1 << 18, LEAST_SAMPLE_ROWS = 8 };
 enum { AUTO, YES, NO };
 
+/* In the order of the choices. */
 static const char separators[] = "?\t;|, ", marks[] = "?.,";
 
 /* How well one separator splits the first rows. */
@@ -66,6 +67,8 @@ static int try_separator(struct sheet *sheet, uint64_t skipped, struct trial *tr
             trial->loose_commas |= !number && strchr(sheet->cells[i], ',');
         }
     }
+    if (sheet->count > MOST_COLUMNS)
+        return -1; /* or else the line would pass for one long cell */
 
     /* The width is one that some row fills, which leaves out separators at the ends of lines. */
     for (size_t i = 0; i < rows; i++) {
@@ -246,10 +249,11 @@ static int judge_header(const struct sample *sample, size_t width, const struct 
 static int choose_header(struct dialect *dialect, const struct sample *sample, int choice,
                          const struct names *expected)
 {
-    int answer = choice == AUTO ? judge_header(sample, dialect->width, expected) : choice;
+    int judged = judge_header(sample, dialect->width, expected);
+    int answer = choice == AUTO ? judged : choice;
     uint64_t line = dialect->skipped + 1;
-    /* With no header to mark where the table begins, what looked like a title may be a row. */
-    if (sample->titled && answer == NO)
+    /* Unless a plain header follows it, what looked like a title may be a row, or the header. */
+    if (sample->titled && (judged != YES || answer == NO))
         return failure("the lines before line %" PRIu64 " do not fill the %zu columns of the rest; "
                        "give --skip %" PRIu64 " to pass over them, --skip 0 to read them as rows, "
                        "or --separator",

@@ -14,8 +14,9 @@
 
 /* The separators are in the order in which they win a tie: commas are also found inside cells. */
 #define SEPARATOR_CHOICES "auto|tab|semicolon|pipe|comma|space"
-#define DECIMAL_CHOICES "auto|point|comma"
 #define HEADER_CHOICES "auto|yes|no"
+#define DECIMAL_CHOICES "auto|point|comma"
+enum { DECIMAL_AUTO, DECIMAL_POINT, DECIMAL_COMMA };
 
 /* What the user has said. The first three are places among the choices above. */
 struct dialect_options {

@@ -59,7 +59,7 @@ static int make_run(struct run *run, const struct archive *archive, const struct
     if (!all->name)
         return 0;
     int32_t place = names_find(&all->keys, archive->key);
-    if (place < 0)
+    if (place < 0 || !all->ranges)
         return failure("has no alignment in %s", all->name);
     if (all->ranges[place].count != archive->rows)
         return failure("has %zu frames, but %zu labels in %s", archive->rows,

@@ -16,7 +16,8 @@ static const char *setting_at(const struct job *job, const char *prefix, size_t 
     return job_like_setting(job, key_at(prefix, place).text);
 }
 
-void legend_write(struct meta *settings, const struct layout *layout, enum missing missing)
+void legend_write(struct meta *settings, const struct layout *layout,
+                  const struct table_options *options)
 {
     for (size_t i = 0; i < layout->features.count; i++) {
         const struct column *column = layout->features.column[i];
@@ -33,8 +34,11 @@ void legend_write(struct meta *settings, const struct layout *layout, enum missi
                  "%s", layout->answers.column[i]->name);
     if (layout->id)
         meta_set(settings, "prep.id", "%s", layout->id->name);
-    if (missing != MISSING_REFUSE)
-        meta_set(settings, "prep.missing", "%s", missing == MISSING_DROP ? "drop" : "mean");
+    if (options->missing != MISSING_REFUSE)
+        meta_set(settings, "prep.missing", options->missing == MISSING_DROP ? "drop" : "mean");
+    if (options->dialect.decimal != DECIMAL_AUTO)
+        meta_set(settings, "prep.decimal",
+                 options->dialect.decimal == DECIMAL_POINT ? "point" : "comma");
     if (!layout->headed)
         meta_set(settings, "prep.unnamed-columns", "%zu", layout->count);
     for (size_t i = 0; i < layout->width; i++)

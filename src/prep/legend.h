@@ -7,7 +7,8 @@
 
 #include "prep/columns.h"
 
-void legend_write(struct meta *settings, const struct layout *layout, enum missing missing);
+void legend_write(struct meta *settings, const struct layout *layout,
+                  const struct table_options *options);
 /* Gives the layout the --like file's features, and its answers and --id where it has none. */
 int legend_read(struct layout *layout, const struct job *job);
 /* Adds to `names` the columns that the --like file has. */

@@ -205,6 +205,33 @@ static int follow_like(struct norm *norm, const struct norm_options *options)
     return 0;
 }
 
+static int by_loaded_statistics(struct norm *norm, const char *path)
+{
+    if (statistics_load(&norm->statistics, &norm->reader.schema, path) < 0 || begin(norm) < 0)
+        return -1;
+    return read_all(norm, true);
+}
+
+static int by_each_item(struct norm *norm)
+{
+    if (!norm->reader.schema.sequences && norm->moments.features == norm->width)
+        return failure("%s: --per-item needs recordings or images; it would make these rows all 0",
+                       norm->reader.name);
+    return begin(norm) < 0 ? -1 : read_all(norm, false);
+}
+
+static int by_all_rows(struct norm *norm, struct output *save)
+{
+    if (read_all(norm, false) < 0)
+        return -1;
+    if (norm->reader.rows == 0)
+        return failure("%s: has no rows to take statistics of", norm->reader.name);
+    fit(norm);
+    if (begin(norm) < 0 || write_held(norm) < 0)
+        return -1;
+    return save ? statistics_save(&norm->statistics, &norm->reader.schema, save) : 0;
+}
+
 static int normalise(struct norm *norm, const struct norm_options *options)
 {
     struct reader *reader = &norm->reader;
@@ -214,27 +241,13 @@ static int normalise(struct norm *norm, const struct norm_options *options)
     reader->finite_only = true;
     norm->width = shape_size(&reader->schema.shape);
     if (options->load)
-        return statistics_load(&norm->statistics, &reader->schema, options->load) < 0 ||
-                       begin(norm) < 0
-                   ? -1
-                   : read_all(norm, true);
+        return by_loaded_statistics(norm, options->load);
 
     size_t features = moments_features_of(&reader->schema.shape);
-    if (norm->per_item && !reader->schema.sequences && features == norm->width)
-        return failure("%s: --per-item needs recordings or images; it would make these rows all 0",
-                       reader->name);
     if (moments_create(&norm->moments, features) < 0 ||
-        statistics_create(&norm->statistics, norm->method, features) < 0 ||
-        (norm->per_item && begin(norm) < 0) || read_all(norm, false) < 0)
+        statistics_create(&norm->statistics, norm->method, features) < 0)
         return -1;
-    if (norm->per_item)
-        return 0;
-    if (reader->rows == 0)
-        return failure("%s: has no rows to take statistics of", reader->name);
-    fit(norm);
-    if (begin(norm) < 0 || write_held(norm) < 0)
-        return -1;
-    return options->save ? statistics_save(&norm->statistics, &reader->schema, options->save) : 0;
+    return norm->per_item ? by_each_item(norm) : by_all_rows(norm, options->save);
 }
 
 int prep_norm(struct job *job, const struct norm_options *options)

@@ -10,6 +10,7 @@
 enum {
     BLOCK_VALUES = 1 << 14,
     WAV_HEADER_BYTES = 44,
+    TAG_BYTES = 512, /* what may trail a WAV without being sound */
     /* Programs that write a WAV to a pipe cannot know its length, and claim 2 or 4 GiB. */
     MADE_UP_LENGTH = 0x7ff00000,
 };
@@ -27,22 +28,29 @@ static int open_decoder(struct sound *sound, int descriptor)
     return result;
 }
 
+/* -1 where there is no such chunk. */
+static off_t stated_length(SNDFILE *file, SF_CHUNK_INFO chunk)
+{
+    SF_CHUNK_ITERATOR *found = sf_get_chunk_iterator(file, &chunk);
+    return found && sf_get_chunk_size(found, &chunk) == SF_ERR_NO_ERROR ? (off_t)chunk.datalen : -1;
+}
+
 /* libsndfile takes the lesser of a WAV's stated length and its true one, and says nothing. */
 static int check_wav_length(const struct sound *sound, off_t size, bool piped)
 {
     int container = sound->info.format & SF_FORMAT_TYPEMASK;
     if (container != SF_FORMAT_WAV && container != SF_FORMAT_WAVEX)
         return 0;
-    SF_CHUNK_INFO data = {.id = "data", .id_size = 4};
-    SF_CHUNK_ITERATOR *chunk = sf_get_chunk_iterator(sound->file, &data);
-    if (!chunk || sf_get_chunk_size(chunk, &data) != SF_ERR_NO_ERROR)
-        return 0;
-    off_t stated = (off_t)data.datalen + WAV_HEADER_BYTES;
-    if (data.datalen < MADE_UP_LENGTH && !piped && size < stated)
+    off_t data = stated_length(sound->file, (SF_CHUNK_INFO){.id = "data", .id_size = 4});
+    off_t whole = stated_length(sound->file, (SF_CHUNK_INFO){.id = "RIFF", .id_size = 4});
+    if (data < MADE_UP_LENGTH && !piped && size < data + WAV_HEADER_BYTES)
         return failure("cut short: it has %lld bytes, but its header says %lld", (long long)size,
-                       (long long)stated);
-    if (data.datalen >= MADE_UP_LENGTH && size > stated + (1 << 20))
-        return failure("is longer than its WAV header says; use FLAC or RF64 past 2 GiB");
+                       (long long)data + WAV_HEADER_BYTES);
+    off_t stated = whole > data ? whole : data;
+    if (whole >= 0 && size > stated + TAG_BYTES)
+        return failure(
+            "has %lld bytes, but its header says %lld: it is unfinished, or too long for WAV",
+            (long long)size, (long long)stated);
     return 0;
 }
 

@@ -168,7 +168,7 @@ static int convert(struct table *table, struct job *job, const struct table_opti
                                            : ANSWERS_NONE,
         .target_count = layout->labelled ? 0 : layout->answers.count,
     };
-    legend_write(&job->schema.settings, layout, table->missing);
+    legend_write(&job->schema.settings, layout, options);
     if (job_begin(job) < 0 || write_rows(table, job) < 0)
         return -1;
     if (table->dropped)

@@ -95,15 +95,18 @@ EOF
         rows saved | cmp - expected
     done
     rows <(cat a.wav) | cmp - expected
+    { printf 'RIFF\377\377\377\377' && head -c 40 a.wav | tail -c 32 && printf '\377\377\377\377' &&
+        tail -c +45 a.wav; } | rows | cmp - expected
 }
 
-@test "a recording that was cut short is refused" {
+@test "a recording that was cut short, or runs past its header, is refused" {
     clips a.wav:40000
     sox a.wav a.flac
     head -c -2 a.wav >cut.wav
     head -c 30000 a.flac >cut.flac
     refuses 'cut.wav: cut short' nn-prep audio cut.wav
     refuses 'cut.flac: ' nn-prep audio cut.flac
+    refuses 'header says 80036: it is unfinished' nn-prep audio <(cat a.wav && tail -c 9000 a.wav)
 }
 
 @test "stereo is refused, and --channel takes one or the mean" {
@@ -247,9 +250,9 @@ EOF
 
 @test "the bytes do not depend on the number of threads" {
     clips set/a.wav:300000 set/{b..z}.wav:900
-    nn-prep audio --threads 1 set >one.nnt
+    nn-prep audio --rate 11025 --threads 1 set >one.nnt
     for threads in 2 7; do
-        nn-prep audio --threads $threads set | cmp - one.nnt
+        nn-prep audio --rate 11025 --threads $threads set | cmp - one.nnt
     done
     [ "$(nn-info one.nnt | value items)" = 26 ]
 }

@@ -54,9 +54,39 @@ EOF
     printf 'a,b\n1,2\n' | gzip | nn-prep table | nn-dump | cmp - <(printf '1\t2\n')
 }
 
+@test "a random table in a random dialect is read rightly or refused, and never misread" {
+    numpy <<'EOF'
+import csv, io, random, subprocess
+WORDS = [["red", "green"], ["New York", "Paris, TX"], ["x; y", "u|v"], ["Class 1", "Class 2"]]
+refused = 0
+for seed in range(200):
+    draw = random.Random(seed)
+    height, words, mark = draw.choice([2, 5, 30]), draw.choice(WORDS), draw.choice("..,")
+    makers = [lambda: draw.randint(-50, 5000), lambda: round(draw.uniform(-99, 999), 2),
+              lambda: draw.choice(words)]
+    columns = [[make() for _ in range(height)] for make in draw.choices(makers, k=draw.randint(2, 6))]
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=draw.choice(",;\t| "))
+    if draw.random() < 0.75:
+        writer.writerows([[draw.choice(["Report", "Sales, by month"])]] * draw.randint(0, 1))
+        writer.writerow(draw.choice(["size ", "x"]) + name for name in "abcdef"[: len(columns)])
+    writer.writerows([str(cell).replace(".", mark) for cell in row] for row in zip(*columns))
+    run = subprocess.run("nn-prep table --dtype f64 -o out".split(), input=text.getvalue().encode())
+    assert run.returncode in (0, 1)
+    refused += run.returncode
+    if run.returncode == 0:
+        [(_, parts)] = nnt.read("out")
+        expected = [np.array(c)[:, None] == np.unique(c) if c[0] in words else c for c in columns]
+        assert np.array_equal(parts["rows"], np.column_stack(expected)), text.getvalue()
+assert refused < 20
+EOF
+}
+
 @test "what can be read in two ways is refused, with the option that settles it" {
     refuses "line 2: '1,234' may be*--decimal" table 'a\tb\n1,234\t5\n'
     gives '1234 5|' 'a\tb\n1,234\t5\n' --decimal point
+    cp table.nnt train.nnt
+    gives '2500 5|' 'a;b\n2,500;5\n' --like train.nnt
     gives '1.234 5|' 'a\tb\n1,234\t5\n' --decimal comma
     refuses "line 2: '1.234' may be*--decimal" table 'a;b\n1.234;5\n'
     refuses "line 2, column 1 (a): '1.234,5' *--decimal" table 'a;b\n1.234,5;5\n'
@@ -73,6 +103,7 @@ EOF
     refuses 'before line 2*--skip 1*--separator' table 'mass\n1,5\n2,5\n'
     gives '1.5|2.5|' 'mass\n1,5\n2,5\n' --separator semicolon
     gives '1 5|2 5|' 'mass\n1,5\n2,5\n' --skip 1
+    refuses 'before line 2' table 'a b\nr1 1 2\nr2 3 4\n' --header yes
     refuses 'column 1 has no name*--id 1' table ',a\n0,5\n1,6\n'
     gives '5|6|' ',a\n0,5\n1,6\n' --id 1
 }
@@ -187,7 +218,7 @@ EOF
     { echo a,b && seq 20000 | sed 's/.*/&,name&/'; } >names.csv
     refuses 'line 10002, column 2 (b): past the limit of 10000 categories*--id' nn-prep table names.csv
     seq -s , 1048577 >wide.csv
-    refuses 'past the limit of 1048576 columns' nn-prep table --separator comma wide.csv
+    refuses 'past the limit of 1048576 columns' nn-prep table wide.csv
 }
 
 @test "memory does not grow with the rows" {

@@ -206,9 +206,11 @@ static void expect_copies(const struct sample *sample, struct buffer bytes, size
     assert_int_equal(schema_match_rows(&reader.schema, &sample->schema, "the sample"), 0);
     assert_int_equal(schema_match_answers(&reader.schema, &sample->schema, "the sample"), 0);
     struct run run;
-    for (size_t row = 0; row < copies * sample->rows; row += run.count) {
-        assert_int_equal(reader_next(&reader, &run), 1);
-        expect_run(sample, &reader, &run, row % sample->rows);
+    for (size_t copy = 0; copy < copies; copy++) {
+        for (size_t row = 0; row < sample->rows; row += run.count) {
+            assert_int_equal(reader_next(&reader, &run), 1);
+            expect_run(sample, &reader, &run, row);
+        }
     }
     assert_int_equal(reader_next(&reader, &run), 0);
     assert_int_equal(reader.streams, copies);
