@@ -45,7 +45,8 @@ CUDA_FOLDER = $(dir $(firstword $(wildcard $(CUDA_ROOT)/$(1) $(CUDA_ROOT)/target
 CUDA_CFLAGS ?= $(addprefix -isystem ,$(filter-out /usr/include/,\
                  $(call CUDA_FOLDER,include/cublasLt.h,include/cublasLt.h)))
 CUDA_LIBDIR ?= $(call CUDA_FOLDER,lib64/libcublasLt.so,lib/libcublasLt.so)
-CUDA_TARGETS ?= -gencode=arch=compute_80,code=sm_80 '-gencode=arch=compute_90,code=[sm_90,compute_90]'
+CUDA_TARGETS ?= -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_90a,code=sm_90a \
+                -gencode=arch=compute_90,code=compute_90
 CUDA_WARNINGS := -Xcompiler=-Wall,-Wextra $(if $(WERROR),-Xcompiler=-Werror -Werror=all-warnings)
 CUDA_LIBS = $(foreach folder,$(CUDA_LIBDIR),-L$(folder) -Xlinker -rpath=$(folder)) \
             -lcublasLt -lcudart_static -lstdc++ -ldl -lrt

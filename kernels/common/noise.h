@@ -24,21 +24,19 @@ SHARED uint32_t noise(uint32_t key, uint32_t place)
 
 /*
  * Where `place` goes in a shuffle of `count` things. A Feistel network permutes the next power of
- * four; following it until it comes back below `count` leaves a permutation of just those.
+ * two; following it until it comes back below `count` leaves a permutation of just those.
  */
 SHARED uint32_t shuffled(uint32_t key, uint32_t place, uint32_t count)
 {
-    uint32_t half = 2;
-    while (half < 16 && count > 1u << 2 * half)
-        half++;
-    uint32_t mask = (1u << half) - 1;
+    uint32_t bits = bit_length((count - 1) | 15), low_bits = bits / 2;
+    uint32_t low_mask = (1u << low_bits) - 1, high_mask = (1u << (bits - low_bits)) - 1;
     do {
-        uint32_t left = place >> half, right = place & mask;
-        for (uint32_t round = 0; round < 3; round++) {
-            left ^= noise(key, right << 3 | 2 * round) & mask;
-            right ^= noise(key, left << 3 | (2 * round + 1)) & mask;
+        uint32_t high = place >> low_bits, low = place & low_mask;
+        for (uint32_t round = 0; round < 6; round += 2) {
+            high ^= scramble(noise(key, round) + low) & high_mask;
+            low ^= scramble(noise(key, round + 1) + high) & low_mask;
         }
-        place = left << half | right;
+        place = high << low_bits | low;
     } while (place >= count);
     return place;
 }

@@ -28,6 +28,16 @@ SHARED float float_of_bits(uint32_t bits)
     return value;
 }
 
+/* Of a number that is not 0. */
+SHARED uint32_t bit_length(uint32_t number)
+{
+#ifdef __CUDA_ARCH__
+    return 32 - __clz(number);
+#else
+    return 32 - __builtin_clz(number);
+#endif
+}
+
 /* A GPU's exact division and root are subroutines; these are single instructions, within 2 ulp. */
 SHARED float quotient(float dividend, float divisor)
 {

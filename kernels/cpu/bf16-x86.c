@@ -153,7 +153,7 @@ static void multiply_with_avx512(const struct product *product)
 WITH_AMX static void multiply_with_amx(const struct product *product)
 {
     static const struct {
-        _Alignas(64) uint8_t palette, start_row, reserved[14];
+        uint8_t palette, start_row, reserved[14];
         uint16_t row_bytes[16];
         uint8_t rows[16];
     } full_tiles = {1, 0, {0}, {64, 64, 64, 64, 64, 64, 64, 64}, {16, 16, 16, 16, 16, 16, 16, 16}};

@@ -1,4 +1,5 @@
 /* Input gradient = gradient x weights, and in the same kernel, back through the tail below. */
+#include "cuda/map.cuh"
 #include "cuda/product.cuh"
 
 void product_backward(const queue *queue, order order, const parameters *parameters,
@@ -26,8 +27,10 @@ void product_backward(const queue *queue, order order, const parameters *paramet
 
 void finish_backward(const queue *queue, const unit *unit, const struct unit *below)
 {
-    Problem done = {queue->rows, depth_of(*unit), 0, 1, 0, unit->scratch, queue->step, ORDER_AFTER};
     with_type(*queue, [&](auto type) {
-        finish_product(*queue, Backward<decltype(type)>(*below, done.columns), done);
+        using T = decltype(type);
+        uint32_t pitch = unit->input.pitch;
+        map(*queue, unit->input, Stored<T>{reinterpret_cast<T *>(unit->scratch), pitch},
+            Backward<T>(*below, pitch));
     });
 }

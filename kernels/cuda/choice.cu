@@ -1,4 +1,4 @@
-/* Which tile suits a product, by a model of where its time goes. There is no device code here. */
+/* Which tile suits a product. The rules come from timing each tile on an H100. No device code. */
 #include "cuda/product.cuh"
 
 struct Shape {
@@ -22,59 +22,64 @@ template <class Tile> constexpr Shape shape_of()
     return {Tile::rows, Tile::columns, Tile::terms};
 }
 
-static const Shape tiles[TILE_KINDS] = {
-    shape_of<TinyTile>(), shape_of<SmallTile>(), shape_of<SquareTile>(),
-    shape_of<TallTile>(), shape_of<LongTile>(),  shape_of<LargeTile>(),
-};
-
-/* In cycles of the busiest multiprocessor. */
-static double cost_of(const queue &queue, Shape product, Shape tile, uint32_t splits)
+static Shape shape_of(const queue &queue, const unit &unit, TileKind kind)
 {
-    double blocks = double(parts_of(product.rows, tile.rows)) *
-                    parts_of(product.columns, tile.columns) * splits;
-    double turns = ceil(blocks / queue.multiprocessors);
-    double terms = parts_of(parts_of(product.depth, tile.depth), splits) * tile.depth;
-    double area = tile.rows * tile.columns;
-    double block = terms * (2.0 * (tile.rows + tile.columns) / 40 + area / 2048) + area / 8 + 300;
-    double adding = splits > 1 ? 3500 + 8.0 * splits * product.rows * product.columns /
-                                            (20 * queue.multiprocessors)
-                               : 0;
-    return turns * block + adding;
+    static const Shape shapes[2][TILE_KINDS] = {
+        {shape_of<TinyTile>(), shape_of<NarrowTile>(), shape_of<SquareTile>(), shape_of<LongTile>(),
+         shape_of<LargeTile>()},
+        {shape_of<FlatTile>(), shape_of<TallTile>(), shape_of<SquareTile>(), shape_of<LongTile>(),
+         shape_of<LargeTile>()},
+    };
+    return queue.bf16 ? shapes[unit.kernel > 0][kind] : shape_of<ExactTile>();
 }
 
-#ifdef TUNING
-extern "C" {
-int tuning_tile[64][3], tuning_splits[64][3], tuning_chosen[64][3][5];
+static uint32_t tiles_in(Shape product, Shape tile)
+{
+    return parts_of(product.rows, tile.rows) * parts_of(product.columns, tile.columns);
 }
-#endif
+
+/* Larger tiles fetch less: take the largest that is half full and keeps most of the GPU busy. */
+static TileKind largest_useful(const queue &queue, const unit &unit, Shape product)
+{
+    for (TileKind kind : {LARGE, LONG, SQUARE, SMALL}) {
+        Shape tile = shape_of(queue, unit, kind);
+        if (2 * product.rows > tile.rows && 2 * product.columns > tile.columns &&
+            5 * tiles_in(product, tile) >= 3 * queue.multiprocessors)
+            return kind;
+    }
+    return SMALLEST;
+}
+
+static TileKind kind_for(const queue &queue, const unit &unit, Form form, Shape product)
+{
+    /* A convolution's weight gradient is small and very deep, so splits will fill the GPU. */
+    if (unit.kernel && form == FORM_LEARN)
+        return product.rows <= FlatTile::rows ? SMALLEST : SQUARE;
+    TileKind kind = largest_useful(queue, unit, product);
+    /* A shallow weight gradient is nearly all epilogue, which wants as many threads as it can get.
+     */
+    if (form == FORM_LEARN && kind == SMALL && product.depth <= TinyTile::terms)
+        return SMALLEST;
+    /* The tall tile's short slices pay only where longer ones would be mostly padding. */
+    return unit.kernel && kind == SMALL && product.depth > 2 * LongTile::terms ? LONG : kind;
+}
+
+/* Splitting costs a second kernel, which only a deep sum repays. Patches need more warps a byte. */
+static uint32_t splits_for(const queue &queue, const unit &unit, Shape product, Shape tile)
+{
+    constexpr uint32_t least_depth = 2048, least_split_depth = 320;
+    uint32_t blocks_each = !unit.kernel ? 1 : tile.rows == FlatTile::rows ? 4 : 2;
+    uint32_t room = queue.multiprocessors * blocks_each / tiles_in(product, tile);
+    return product.depth < least_depth ? 1
+                                       : std::clamp(room, 1u, product.depth / least_split_depth);
+}
 
 Choice choose_tiles(const queue &queue, const unit &unit, Form form)
 {
     Shape product = shape_of(queue, unit, form);
+    TileKind kind = kind_for(queue, unit, form, product);
     bool pools = form == FORM_FORWARD && unit.window > 1;
-    Choice best = {};
-    double least = INFINITY;
-    for (int kind = 0; kind < (queue.bf16 ? TILE_KINDS : 1); kind++) {
-        Shape tile = queue.bf16 ? tiles[kind] : shape_of<ExactTile>();
-        uint32_t most_splits =
-            pools ? 1 : std::min(parts_of(product.depth, tile.depth), 2 * queue.multiprocessors);
-        for (uint32_t splits = 1; splits <= most_splits; splits++) {
-            double cost = cost_of(queue, product, tile, splits);
-            if (cost < least) {
-                least = cost;
-                best = {TileKind(kind), splits};
-            }
-        }
-    }
-#ifdef TUNING
-    int u = unit.tail.salt;
-    if (tuning_tile[u][form])
-        best = {TileKind(tuning_tile[u][form] - 1), pools ? 1u : tuning_splits[u][form]};
-    int seen[] = {int(product.rows), int(product.columns), int(product.depth), best.tile,
-                  int(best.splits)};
-    memcpy(tuning_chosen[u][form], seen, sizeof seen);
-#endif
-    return best;
+    return {kind, pools ? 1 : splits_for(queue, unit, product, shape_of(queue, unit, kind))};
 }
 
 size_t product_scratch(const queue *queue, const unit *unit)

@@ -40,7 +40,7 @@ static __global__ void update_all(Optimizer<T> optimizer, parameters all, float 
     for (uint32_t place = (blockIdx.x * THREADS + threadIdx.x) * OCTET; place < all.count;
          place += gridDim.x * THREADS * OCTET) {
         auto state = optimizer.fetch(place);
-        Octet gradient = load_octet(all.gradients + place);
+        Octet gradient = Halved{all.gradients, all.count}.load(place);
         UNROLLED
         for (int i = 0; i < OCTET; i++)
             gradient[i] *= factor;
@@ -58,7 +58,7 @@ void update_clipped(const queue *queue, const parameters *parameters, float limi
            parameters->count, squares);
     with_type(*queue, [&](auto type) {
         Optimizer<decltype(type)> optimizer(*parameters);
-        optimizer.gradients = nullptr;
+        optimizer.gradients.values = nullptr;
         launch(*queue, ORDER_AFTER, update_all<decltype(type)>, blocks, THREADS, 0, optimizer,
                *parameters, limit, squares, queue->step);
     });

@@ -11,6 +11,12 @@
 #define DEVICE __device__ __forceinline__
 #define UNROLLED _Pragma("unroll")
 
+#ifdef __CUDA_ARCH__
+constexpr int ARCHITECTURE = __CUDA_ARCH__;
+#else
+constexpr int ARCHITECTURE = 0;
+#endif
+
 using bf16 = __nv_bfloat16;
 constexpr uint32_t WARP = 32, ALL_LANES = ~0u;
 
@@ -33,7 +39,7 @@ void launch(const queue &queue, order order, void (*kernel)(Parameters...), dim3
     overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     overlap.val.programmaticStreamSerializationAllowed = 1;
     cudaLaunchConfig_t config = {blocks,       threads,  shared_bytes,
-                                 queue.stream, &overlap, queue.overlaps && order != ORDER_STRICT};
+                                 queue.stream, &overlap, queue.hopper && order != ORDER_STRICT};
     if (shared_bytes)
         cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes);
     cudaLaunchKernelEx(&config, kernel, arguments...);
@@ -135,6 +141,34 @@ DEVICE void store_octet(bf16 *to, const Octet &octet)
             __floats2bfloat162_rn(octet[i], octet[i + 1]);
     *reinterpret_cast<uint4 *>(to) = words;
 }
+
+/*
+ * Floats that only we read. A thread's widest access is half an octet, so in a plain array each
+ * of a warp's two accesses would use half of every sector. See halved_place().
+ */
+struct Halved {
+    float *values;
+    uint32_t count;
+
+    DEVICE float4 *half(uint32_t place, uint32_t which) const
+    {
+        return reinterpret_cast<float4 *>(values + (place + which * count) / 2);
+    }
+    DEVICE Octet load(uint32_t place) const
+    {
+        float4 a = __ldcg(half(place, 0)), b = __ldcg(half(place, 1));
+        return {a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w};
+    }
+    DEVICE void store(uint32_t place, const Octet &octet) const
+    {
+        *half(place, 0) = {octet[0], octet[1], octet[2], octet[3]};
+        *half(place, 1) = {octet[4], octet[5], octet[6], octet[7]};
+    }
+    DEVICE float *one(uint32_t place) const
+    {
+        return values + halved_place(place, count);
+    }
+};
 
 /* Over each group of `lanes` neighbours, a power of two. All of them get the sum. */
 template <class T> DEVICE T sum_of_lanes(T value, uint32_t lanes = WARP)

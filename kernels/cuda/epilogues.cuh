@@ -240,70 +240,74 @@ template <class T> struct Backward {
     }
 };
 
+/* One value of a vector, and its moments. */
+struct Learner {
+    float weight, mean, square;
+};
+
 /* The optimiser's step, given a gradient; with clipping, the gradient is only stored. */
 template <class T> struct Optimizer {
     struct Fetched {
         typename Master<T>::Fetched weights;
-        Packed<float> means, squares;
+        Octet means, squares;
     };
 
     Master<T> master;
-    float *means, *squares, *gradients;
+    Halved means, squares, gradients;
 
     Optimizer(const parameters &all)
-        : master(all), means(all.means), squares(all.squares), gradients(all.gradients)
+        : master(all), means{all.means, all.count}, squares{all.squares, all.count},
+          gradients{all.gradients, all.count}
     {
     }
     DEVICE Fetched fetch(uint32_t place) const
     {
-        if (gradients)
+        if (gradients.values)
             return {};
-        return {master.fetch(place), fetch_octet(means + place),
-                squares ? fetch_octet(squares + place) : Packed<float>{}};
+        return {master.fetch(place), means.load(place),
+                squares.values ? squares.load(place) : Octet{}};
     }
     DEVICE void apply(update update, uint32_t place, const Octet &gradient, Fetched state) const
     {
-        if (gradients) {
-            store_octet(gradients + place, gradient);
+        if (gradients.values) {
+            gradients.store(place, gradient);
             return;
         }
         Octet weights = state.weights.unpacked();
-        if (squares) {
+        if (squares.values) {
             UNROLLED
             for (int i = 0; i < OCTET; i++)
-                weights[i] = adamw_step(update, weights[i], gradient[i], &state.means.value[i],
-                                        &state.squares.value[i]);
-            store_octet(squares + place, state.squares);
+                weights[i] =
+                    adamw_step(update, weights[i], gradient[i], &state.means[i], &state.squares[i]);
+            squares.store(place, state.squares);
         } else {
             UNROLLED
             for (int i = 0; i < OCTET; i++)
-                weights[i] = sgd_step(update, weights[i], gradient[i], &state.means.value[i]);
+                weights[i] = sgd_step(update, weights[i], gradient[i], &state.means[i]);
         }
-        store_octet(means + place, state.means);
+        means.store(place, state.means);
         master.store(place, weights);
     }
 
     /* The same for one value of a vector, which does not decay. */
-    struct One {
-        float weight, mean, square;
-    };
-    DEVICE One fetch_one(uint32_t place) const
+    DEVICE Learner fetch_one(uint32_t place) const
     {
-        return {master.get(place), __ldcg(means + place), squares ? __ldcg(squares + place) : 0};
+        return {master.get(place), __ldcg(means.one(place)),
+                squares.values ? __ldcg(squares.one(place)) : 0};
     }
-    DEVICE void apply_one(update update, uint32_t place, float gradient, One state) const
+    DEVICE void apply_one(update update, uint32_t place, float gradient, Learner state) const
     {
-        if (gradients) {
-            gradients[place] = gradient;
+        if (gradients.values) {
+            *gradients.one(place) = gradient;
             return;
         }
         update.decay = 0;
-        master.set(place,
-                   squares ? adamw_step(update, state.weight, gradient, &state.mean, &state.square)
-                           : sgd_step(update, state.weight, gradient, &state.mean));
-        means[place] = state.mean;
-        if (squares)
-            squares[place] = state.square;
+        master.set(place, squares.values ? adamw_step(update, state.weight, gradient, &state.mean,
+                                                      &state.square)
+                                         : sgd_step(update, state.weight, gradient, &state.mean));
+        *means.one(place) = state.mean;
+        if (squares.values)
+            *squares.one(place) = state.square;
     }
 };
 
@@ -312,7 +316,6 @@ template <class T> struct Learn {
     static constexpr int fold = 1;
     static constexpr bool takes_row_sums = true;
     using Fetched = typename Optimizer<T>::Fetched;
-    using FetchedForSum = typename Optimizer<T>::One;
 
     Optimizer<T> optimizer;
     uint32_t weight, bias, stride;
@@ -326,11 +329,11 @@ template <class T> struct Learn {
     {
         optimizer.apply(step.update, weight + row * stride + column, octet, state);
     }
-    DEVICE FetchedForSum fetch_for_sum(uint32_t row) const
+    DEVICE Learner fetch_for_sum(uint32_t row) const
     {
         return optimizer.fetch_one(bias + row);
     }
-    DEVICE void apply_sum(const step &step, uint32_t row, float sum, FetchedForSum state) const
+    DEVICE void apply_sum(const step &step, uint32_t row, float sum, Learner state) const
     {
         optimizer.apply_one(step.update, bias + row, sum, state);
     }

@@ -1,4 +1,5 @@
 /* Outputs = inputs x weights', with the bias, pooling and tail in the same kernel. */
+#include "cuda/map.cuh"
 #include "cuda/product.cuh"
 
 template <class T, int WINDOW>
@@ -30,9 +31,8 @@ void product_forward(const queue *queue, order order, const parameters *paramete
 
 void finish_forward(const queue *queue, const parameters *parameters, const unit *unit)
 {
-    Problem done = {queue->rows, unit->output.pitch, 0,           1,
-                    0,           unit->scratch,      queue->step, ORDER_AFTER};
     with_type(*queue, [&](auto type) {
-        finish_product(*queue, Forward<decltype(type)>(*unit, *parameters), done);
+        map(*queue, unit->output, Stored<float>{unit->scratch, unit->output.pitch},
+            Forward<decltype(type)>(*unit, *parameters));
     });
 }

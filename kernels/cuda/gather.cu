@@ -1,7 +1,7 @@
 /* A batch from stored rows: shuffling, gray, normalisation, splicing, shifts and flips at once. */
 #include "cuda/device.cuh"
 
-constexpr uint32_t THREADS = 128, VALUES_A_THREAD = 8;
+constexpr uint32_t THREADS = 128, VALUES_A_THREAD = 4;
 
 struct Gathering {
     intake from;
@@ -12,40 +12,62 @@ struct Gathering {
     Divisor frame, channels, frame_channels, width;
 };
 
-template <class T>
+/* The type is a constant here, and there is no branch, so that all of a thread's loads fly at once.
+ */
+template <stored TYPE, bool GRAY>
+static DEVICE void read_as(const void *rows, const size_t *places, double *values)
+{
+    UNROLLED
+    for (uint32_t i = 0; i < VALUES_A_THREAD; i++)
+        values[i] = GRAY ? gray_value(rows, TYPE, places[i]) : stored_value(rows, TYPE, places[i]);
+}
+
+template <bool GRAY>
+static DEVICE void read(const device_block &block, const size_t *places, double *values)
+{
+    if (block.type == STORED_U8)
+        read_as<STORED_U8, GRAY>(block.rows, places, values);
+    else if (block.type == STORED_I32)
+        read_as<STORED_I32, GRAY>(block.rows, places, values);
+    else if (block.type == STORED_F16)
+        read_as<STORED_F16, GRAY>(block.rows, places, values);
+    else if (block.type == STORED_F32)
+        read_as<STORED_F32, GRAY>(block.rows, places, values);
+    else
+        read_as<STORED_F64, GRAY>(block.rows, places, values);
+}
+
+template <class T, bool GRAY>
 static __global__ void gather(const __grid_constant__ Gathering job, const step *step, order order)
 {
     enter(order);
     const struct step now = *step;
     const device_block block = job.blocks[now.slot];
-    uint32_t row = blockIdx.x;
+    uint32_t row = blockIdx.x, first = blockIdx.y * THREADS * VALUES_A_THREAD + threadIdx.x;
     bool present = row < now.count;
     uint32_t place = present ? step_example(&now, row, block.count) : 0;
     example example = block.examples[place];
     motion motion = motion_of(&job.from, &now, row);
-    bool moves = motion.down || motion.right || motion.mirrored;
 
-    /* All of a thread's loads are made before any store, which might otherwise be feeding them. */
-    float values[VALUES_A_THREAD] = {};
-    uint32_t first = blockIdx.y * THREADS * VALUES_A_THREAD + threadIdx.x;
+    size_t places[VALUES_A_THREAD];
+    double values[VALUES_A_THREAD], means[VALUES_A_THREAD], gains[VALUES_A_THREAD];
     UNROLLED
     for (uint32_t i = 0; i < VALUES_A_THREAD; i++) {
-        uint32_t frame = min(first + i * THREADS, job.values - 1), within = job.frame.peel(frame);
-        if (moves) {
-            uint32_t y = within, channel = job.frame_channels.peel(y), x = job.width.peel(y);
-            within = moved_pixel(&job.from, motion, y, x) * job.frame_channels.value + channel;
-        }
-        size_t at = size_t(neighbour(example, frame - job.from.context)) * job.frame.value + within;
-        double value = job.from.gray ? gray_value(block.rows, stored(block.type), at)
-                                     : stored_value(block.rows, stored(block.type), at);
-        values[i] = present ? (value - job.from.mean[within]) * job.from.gain[within] : 0;
+        uint32_t frame = min(first + i * THREADS, job.values - 1), y = job.frame.peel(frame);
+        uint32_t channel = job.frame_channels.peel(y), x = job.width.peel(y);
+        uint32_t within = moved_pixel(&job.from, motion, y, x) * job.frame_channels.value + channel;
+        means[i] = job.from.mean[within];
+        gains[i] = job.from.gain[within];
+        places[i] = size_t(neighbour(example, frame - job.from.context)) * job.frame.value + within;
     }
+    read<GRAY>(block, places, values);
     T *inputs = static_cast<T *>(job.to.inputs) + row * job.row_size;
     UNROLLED
     for (uint32_t i = 0; i < VALUES_A_THREAD; i++) {
         uint32_t pixel = first + i * THREADS, channel = job.channels.peel(pixel);
         if (first + i * THREADS < job.values)
-            inputs[pixel * job.pitch + channel] = values[i];
+            inputs[pixel * job.pitch + channel] =
+                present ? float((values[i] - means[i]) * gains[i]) : 0;
     }
 
     if (first == 0) {
@@ -68,7 +90,8 @@ void gather_batch(const queue *queue, order order, const intake *intake, const o
                      layout.channels, intake->frame / (intake->height * intake->width),
                      intake->width};
     with_type(*queue, [&](auto type) {
-        launch(*queue, order, gather<decltype(type)>,
+        using T = decltype(type);
+        launch(*queue, order, intake->gray ? gather<T, true> : gather<T, false>,
                dim3(queue->rows, parts_of(values, THREADS * VALUES_A_THREAD)), THREADS, 0, job,
                queue->step, order);
     });

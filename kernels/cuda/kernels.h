@@ -39,7 +39,7 @@ struct queue {
     const struct step *step;
     uint32_t rows; /* of a whole batch */
     bool bf16;
-    bool overlaps; /* whether orders other than the strict one are to be had */
+    bool hopper; /* or later: see runs_hopper_code() */
     uint32_t multiprocessors;
 };
 
@@ -59,12 +59,19 @@ SHARED uint32_t layout_size(struct layout layout)
     return layout_pixels(layout) * layout.pitch;
 }
 
+/* Among `count` floats that are "halved": every octet's first half, and then every second half. */
+SHARED uint32_t halved_place(uint32_t place, uint32_t count)
+{
+    return place / OCTET * (OCTET / 2) + place % (OCTET / 2) +
+           place % OCTET / (OCTET / 2) * (count / 2);
+}
+
 /* All that is trained, in arrays with one indexing: padded matrices, and then padded vectors. */
 struct parameters {
     void *weights;          /* what the products read */
     int16_t *remainders;    /* with bf16: see common/split.h */
-    float *means, *squares; /* the optimiser's; SGD has no squares */
-    float *gradients;       /* only with clipping, and then nothing is updated on the way */
+    float *means, *squares; /* the optimiser's, halved; SGD has no squares */
+    float *gradients;       /* halved; only with clipping, and then nothing is updated on the way */
     uint32_t matrix_count, count;
 };
 
@@ -97,8 +104,8 @@ struct batch {
     struct answer *answers;
 };
 
-/* Whether this build and this device can overlap kernels. */
-bool kernels_overlap(void);
+/* Whether the kernels that this device runs were compiled for sm_90 or later. */
+bool runs_hopper_code(void);
 
 /*
  * A series of steps begins by fetching them, and ends by delivering their scores, both from and
@@ -128,7 +135,10 @@ void product_backward(const struct queue *queue, enum order order,
 /* The weights' gradient, with the optimiser's update as its epilogue. */
 void product_learn(const struct queue *queue, enum order order, const struct parameters *parameters,
                    const struct unit *unit);
-/* The rest of the first two, for a dense unit whose bare product a library left in its scratch. */
+/*
+ * The rest of the first two, for a dense unit whose bare product a library has left in its
+ * scratch: in floats going forward, and in the queue's type going back.
+ */
 void finish_forward(const struct queue *queue, const struct parameters *parameters,
                     const struct unit *unit);
 void finish_backward(const struct queue *queue, const struct unit *unit, const struct unit *below);

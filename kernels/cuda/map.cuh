@@ -20,6 +20,17 @@ __global__ void map_octets(const __grid_constant__ Source source,
     }
 }
 
+/* The source for values that a library has left as they are. */
+template <class T> struct Stored {
+    const T *values;
+    uint32_t columns;
+
+    DEVICE Octet operator()(const step &, uint32_t row, uint32_t column) const
+    {
+        return reinterpret_cast<const Packed<T> &>(values[row * columns + column]).unpacked();
+    }
+};
+
 /* Over a batch of rows with this layout. */
 template <class Source, class Epilogue>
 void map(const queue &queue, layout layout, const Source &source, const Epilogue &epilogue)

@@ -5,11 +5,14 @@
 #ifndef CUDA_OPERANDS_CUH
 #define CUDA_OPERANDS_CUH
 
+#include <cuda.h>
+
 #include "cuda/device.cuh"
 
 template <class T> struct Plain {
     using Value = T;
     static constexpr bool repeats = false;
+    CUtensorMap map = {}; /* for Hopper's copy engine */
     const T *values;
     uint32_t rows, columns;
 

@@ -43,7 +43,7 @@ void deliver_scores(const queue *queue, const score *row_scores, score *all, uin
     launch(*queue, ORDER_AFTER, add_scores, count, WARP, 0, row_scores, all, queue->rows, cursor);
 }
 
-bool kernels_overlap(void)
+bool runs_hopper_code(void)
 {
     cudaFuncAttributes attributes;
     return cudaFuncGetAttributes(&attributes, add_scores) == cudaSuccess &&

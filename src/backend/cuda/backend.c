@@ -70,7 +70,7 @@ static int set_up(struct backend *backend)
     backend->queue = (struct queue){
         .rows = setup->batch,
         .bf16 = setup->precision != PRECISION_FP32,
-        .overlaps = kernels_overlap(),
+        .hopper = runs_hopper_code(),
         .multiprocessors = attribute(cudaDevAttrMultiProcessorCount),
     };
     cudaError_t status = cudaStreamCreateWithFlags(&backend->queue.stream, cudaStreamNonBlocking);

@@ -6,11 +6,7 @@ enum { ALIGNMENT = 256 };
 /* Kernels index with 32 bits, and their quick division is exact up to here. */
 static const size_t MOST_VALUES = (size_t)1 << 31;
 /* From this many multiplications on, cuBLASLt's product beats ours with its fused epilogue. */
-#ifdef TUNING
-double LIBRARY_MULTIPLIES = 8e8;
-#else
 static const double LIBRARY_MULTIPLIES = 8e8;
-#endif
 
 static struct layout layout_of(struct extent extent)
 {
@@ -194,6 +190,7 @@ static int prepare_library(struct backend *backend, struct node *node)
     struct library_request backward = {rows, inputs, outputs, false, .bf16 = backend->queue.bf16};
     node->forward_is_finished =
         !tail_needs_input(unit->tail) && !unit->tail.drop_below && !unit->exact;
+    forward.exact = !node->forward_is_finished;
     if (node->forward_is_finished) {
         forward.bias = (char *)backend->parameters.weights + unit->bias * value_size(backend);
         forward.relu = unit->tail.activation == ACTIVATION_RELU;

@@ -37,7 +37,7 @@ static int describe(struct library_product *product, const struct library_reques
         SET(product->operation, CUBLASLT_MATMUL_DESC_TRANSA, of_weights) < 0 ||
         check(cublasLtMatrixLayoutCreate(&product->weights, type, inner, outer, inner)) < 0 ||
         check(cublasLtMatrixLayoutCreate(&product->values, type, depth, rows, depth)) < 0 ||
-        check(cublasLtMatrixLayoutCreate(&product->result, request->bias ? type : CUDA_R_32F,
+        check(cublasLtMatrixLayoutCreate(&product->result, request->exact ? CUDA_R_32F : type,
                                          columns, rows, columns)) < 0)
         return -1;
     if (request->bias &&

@@ -20,7 +20,8 @@ struct library_request {
     size_t rows, columns, depth;
     bool transposed; /* the weights are [columns][depth], not [depth][columns] */
     bool bf16;
-    const void *bias; /* with one, the result has the operands' type; without, it is float */
+    bool exact;       /* the result is float, not of the operands' type */
+    const void *bias; /* or NULL */
     bool relu;
 };
 

@@ -2,9 +2,8 @@
  * The order of a step's kernels. They form one chain, in which each weight gradient, and the next
  * step's gather, run beside a kernel that they do not depend on:
  *
- *     forward 1, 2, 3 - loss - backward 3 - backward 2 - learn 1 - (next step)
- *                                           learn 3      learn 2
- *                                                        gather
+ *     forward 1 - forward 2 - forward 3 - loss - backward 3 - backward 2 - learn 1
+ *     gather                                                  learn 3      learn 2
  *
  * A unit learns only after its backward kernel, which needs the weights as they were.
  */
@@ -118,15 +117,18 @@ int series_enqueue(const struct backend *backend, size_t count, enum series_kind
     gather(step_of(backend, 0, training), ORDER_STRICT);
     for (size_t place = 0; place < count; place++) {
         struct enqueuing step = step_of(backend, place, training);
-        for (const struct node *node = backend->nodes; node <= last; node++)
+        bool gathered = place + 1 == count;
+        for (const struct node *node = backend->nodes; node <= last; node++) {
             if (forward(&step, node) < 0)
                 return -1;
+            if (!gathered && !node->forward_is_finished)
+                gather(step_of(backend, place + 1, training), ORDER_BESIDE);
+            gathered |= !node->forward_is_finished;
+        }
         judge_batch(&step.queue, &backend->objective, step.batch.answers, &last->unit,
                     backend->row_scores + place * step.queue.rows, kind == SERIES_OUTPUTS);
         if (training && train(&step) < 0)
             return -1;
-        if (place + 1 < count)
-            gather(step_of(backend, place + 1, training), ORDER_BESIDE);
     }
     deliver_scores(&backend->queue, backend->row_scores, backend->host_scores, count,
                    backend->cursor);

@@ -9,9 +9,7 @@
 struct transfer {
     const struct backend *backend;
     bool to_device;
-    float *padded;
-    uint16_t *rounded;
-    int16_t *remainders;
+    float *padded, *staged;
 };
 
 /* `runs` of `length` values, which are end to end in `plain` and `pitch` apart in `padded`. */
@@ -50,30 +48,45 @@ static int copy(const struct transfer *transfer, void *host, void *device, size_
     return cuda_check(status ? status : cudaStreamSynchronize(stream), "copying the weights");
 }
 
-static int copy_split(const struct transfer *transfer)
+static int copy_weights(const struct transfer *transfer, float *device)
 {
     const struct parameters *parameters = &transfer->backend->parameters;
     size_t count = parameters->count;
+    if (!parameters->remainders)
+        return copy(transfer, transfer->padded, device, count * sizeof(float));
+    uint16_t *rounded = (uint16_t *)transfer->staged;
+    int16_t *remainders = (int16_t *)rounded + count;
     for (size_t i = 0; transfer->to_device && i < count; i++) {
-        transfer->rounded[i] = split_rounded(transfer->padded[i]);
-        transfer->remainders[i] = split_remainder(transfer->padded[i]);
+        rounded[i] = split_rounded(transfer->padded[i]);
+        remainders[i] = split_remainder(transfer->padded[i]);
     }
-    if (copy(transfer, transfer->rounded, parameters->weights, count * sizeof(uint16_t)) < 0 ||
-        copy(transfer, transfer->remainders, parameters->remainders, count * sizeof(int16_t)) < 0)
+    if (copy(transfer, rounded, device, count * sizeof *rounded) < 0 ||
+        copy(transfer, remainders, parameters->remainders, count * sizeof *remainders) < 0)
         return -1;
     for (size_t i = 0; !transfer->to_device && i < count; i++)
-        transfer->padded[i] = split_joined(transfer->rounded[i], transfer->remainders[i]);
+        transfer->padded[i] = split_joined(rounded[i], remainders[i]);
+    return 0;
+}
+
+static int copy_moments(const struct transfer *transfer, float *device)
+{
+    uint32_t count = transfer->backend->parameters.count;
+    size_t half = OCTET / 2 * sizeof(float);
+    for (uint32_t i = 0; transfer->to_device && i < count; i += OCTET / 2)
+        memcpy(transfer->staged + halved_place(i, count), transfer->padded + i, half);
+    if (copy(transfer, transfer->staged, device, count * sizeof(float)) < 0)
+        return -1;
+    for (uint32_t i = 0; !transfer->to_device && i < count; i += OCTET / 2)
+        memcpy(transfer->padded + i, transfer->staged + halved_place(i, count), half);
     return 0;
 }
 
 static int move_array(const struct transfer *transfer, float *plain, void *device)
 {
-    const struct parameters *parameters = &transfer->backend->parameters;
+    bool weights = device == transfer->backend->parameters.weights;
     if (transfer->to_device)
         rearrange(transfer, plain);
-    bool split = device == parameters->weights && parameters->remainders;
-    if ((split ? copy_split(transfer)
-               : copy(transfer, transfer->padded, device, parameters->count * sizeof(float))) < 0)
+    if ((weights ? copy_weights : copy_moments)(transfer, device) < 0)
         return -1;
     if (!transfer->to_device)
         rearrange(transfer, plain);
@@ -87,8 +100,7 @@ static int move_state(const struct backend *backend, bool to_device)
     struct arena arena = {0};
     struct transfer transfer = {backend, to_device,
                                 arena_allocate(&arena, parameters->count, sizeof(float)),
-                                arena_allocate(&arena, parameters->count, sizeof(uint16_t)),
-                                arena_allocate(&arena, parameters->count, sizeof(int16_t))};
+                                arena_allocate(&arena, parameters->count, sizeof(float))};
     int result = arena.failed ? -1 : move_array(&transfer, model->weights, parameters->weights);
     if (result == 0 && backend->statistics)
         result = copy(&transfer, model->weights + model->trained_count, backend->statistics,
