@@ -8,7 +8,8 @@
 
 VERSION := 0.1.0
 
--include config.mk
+CONFIG ?= config.mk
+-include $(CONFIG)
 
 # SANITIZE=address,undefined builds a second set of tools, apart from the first.
 ifdef SANITIZE
@@ -36,9 +37,12 @@ COMPILE_FLAGS = -std=c11 -pthread $(INCLUDES) $(DEFINES) $(WARNINGS) $(ARITHMETI
 BLAS_CFLAGS ?= $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags openblas 2>/dev/null))
 BLAS_LIBS ?= $(shell $(PKG_CONFIG) --libs openblas 2>/dev/null || echo -lopenblas)
 
-# NVCC= (empty) builds without CUDA.
+# NVCC= (empty) builds without CUDA. Graphs of overlapping kernels need release 12.3.
 ifeq ($(origin NVCC),undefined)
-NVCC := $(firstword $(shell command -v nvcc) $(wildcard $(CUDA_HOME)/bin/nvcc /usr/local/cuda/bin/nvcc))
+FOUND_NVCC := $(firstword $(shell command -v nvcc) \
+                          $(wildcard $(CUDA_HOME)/bin/nvcc /usr/local/cuda/bin/nvcc))
+NVCC := $(if $(FOUND_NVCC),$(shell $(FOUND_NVCC) --version | \
+            awk -F '[ ,.]+' '/release/ && $$5 * 100 + $$6 >= 1203 { print "$(FOUND_NVCC)" }'))
 endif
 CUDA_ROOT := $(if $(NVCC),$(abspath $(dir $(realpath $(shell command -v $(NVCC))))..))
 CUDA_FOLDER = $(dir $(firstword $(wildcard $(CUDA_ROOT)/$(1) $(CUDA_ROOT)/targets/*/$(2))))
@@ -66,11 +70,12 @@ TOOLS := $(filter-out $(if $(NVCC),,$(GPU_TOOLS)),$(ALL_TOOLS))
 
 all: $(TOOLS:%=$(BIN)/%)
 ifeq ($(NVCC),)
-	@echo "Built without CUDA (no nvcc), so without $(GPU_TOOLS)."
+	@echo "Built without CUDA (no nvcc 12.3 or later), so without $(GPU_TOOLS)."
 endif
 
 $(BIN)/nn-info: $(call archives,src/eval) $(MODEL)
-$(BIN)/nn-init: $(MODEL)
+$(BIN)/nn-init $(BIN)/nn-merge: $(MODEL)
+$(BIN)/nn-split: $(CORE)
 $(BIN)/nn-dump: $(call archives,src/dump) $(CORE)
 $(BIN)/nn-dump: LIBRARIES = -lpng
 $(BIN)/nn-prep: $(call objects,src/cmd/prep*.c) $(call archives,src/prep) $(CORE)
@@ -107,10 +112,13 @@ $(BUILD)/%.a: $$(call objects,$$*/*.c $$*/*.cu)
 include tests/tests.mk
 -include tests/fuzz/fuzz.mk
 
+show-nvcc:
+	@echo $(NVCC)
+
 clean:
 	rm -rf $(BUILD) $(ALL_TOOLS:%=$(BIN)/%)
 
-.PHONY: all clean
+.PHONY: all show-nvcc clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 -include $(shell find $(BUILD)/src $(BUILD)/kernels $(BUILD)/tests -name '*.d' 2>/dev/null)

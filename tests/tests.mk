@@ -12,14 +12,30 @@ check: all $(UNIT_TESTS)
 	NNPIPE_BIN='$(abspath $(BIN))' NNPIPE_SANITIZE='$(SANITIZE)' \
 	    sh tests/run $(UNIT_TESTS) $(wildcard tests/cli/*.bats)
 
-GPU_TESTS := $(BUILD)/tests/gpu/compare
+# What follows needs only the trainers' own libraries: no bats, libsndfile or data sets.
+COMPARE := $(BUILD)/tests/gpu/compare
+SAMPLE := $(BUILD)/tests/bench/sample
+TRAINING_TOOLS := $(addprefix $(BIN)/,nn-init nn-train-cpu nn-eval)
+WITH_TOOLS = PATH='$(abspath $(BIN)):$(abspath $(dir $(COMPARE))):$(abspath $(dir $(SAMPLE)))':"$$PATH"
 
-$(GPU_TESTS): %: %.o $(call archives,tests/trial) $(CUDA) $(CPU) $(MODEL)
+$(COMPARE): %: %.o $(call archives,tests/trial) $(CUDA) $(CPU) $(MODEL)
 	$(LINK)
-$(GPU_TESTS): LIBRARIES = $(CUDA_LIBS) $(BLAS_LIBS)
+$(COMPARE): LIBRARIES = $(CUDA_LIBS) $(BLAS_LIBS)
+$(SAMPLE): %: %.o $(BUILD)/src/cmd/tool.o $(CORE)
+	$(LINK)
+
+gpu-tests: $(COMPARE) $(SAMPLE) $(TRAINING_TOOLS) $(BIN)/nn-train-gpu
+check-gpu: gpu-tests
+	$(WITH_TOOLS) sh tests/run $(COMPARE) tests/gpu/tools
+
+# PYTHON must have PyTorch, or JAX. BENCH holds options for tests/bench/train.py.
+bench: $(SAMPLE) $(TRAINING_TOOLS)
+	$(WITH_TOOLS) $(PYTHON) tests/bench/train.py cpu $(SAMPLE) $(BENCH)
+bench-gpu: $(SAMPLE) $(BIN)/nn-init $(BIN)/nn-train-gpu
+	$(WITH_TOOLS) $(PYTHON) tests/bench/train.py gpu $(SAMPLE) $(BENCH)
 
 sources = $(shell find $(wildcard src kernels tests share) $(1:%=-name '%' -o) -false)
-C_SOURCES = $(call sources,*.c)
+C_SOURCES = $(filter-out $(if $(NVCC),,src/backend/cuda/%),$(call sources,*.c))
 FORMATTED = $(call sources,*.c *.h *.cu *.cuh)
 SCRIPTS = $(call sources,*.bats *.bash) $(shell grep -rIlE '^#!/bin/(ba)?sh' .ci bin share tests)
 PYTHON_SOURCES = $(call sources,*.py)
@@ -30,7 +46,7 @@ lint-format:
 lint-shell:
 	shellcheck --external-sources $(SCRIPTS)
 lint-man:
-	mandoc -Tlint -Wwarning man/*.[157]
+	cd man && mandoc -Tlint -Wwarning ./*.[157]
 lint-python:
 	ruff check --line-length 100 $(PYTHON_SOURCES)
 	ruff format --check --line-length 100 $(PYTHON_SOURCES)
@@ -41,4 +57,4 @@ tidy/%:
 format:
 	clang-format -i $(FORMATTED)
 
-.PHONY: check lint lint-format lint-shell lint-man lint-python format
+.PHONY: check gpu-tests check-gpu bench bench-gpu lint lint-format lint-shell lint-man lint-python format

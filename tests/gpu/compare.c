@@ -1,6 +1,7 @@
 /*
  * The GPU against the CPU after several steps, and against itself. Speaks TAP.
- * With the operand "small", it leaves out the large cases, which are slow under a sanitizer.
+ * For sanitizers, which are slow: "brief" runs each kernel but compares less, and "small" also
+ * leaves out the large cases.
  */
 #include <stdlib.h>
 
@@ -96,7 +97,7 @@ int main(int argc, char **argv)
          each++) {
         compare(each, PRECISION_FP32, OPTIMIZER_SGD, each->large ? 1e-2 : 1e-3);
         compare(each, PRECISION_BF16, OPTIMIZER_SGD, 0.2);
-        if (small)
+        if (argc > 1)
             continue;
         compare(each, PRECISION_FP32, OPTIMIZER_ADAMW, each->large ? 2e-2 : 5e-3);
         repeat(each, STEPS_TO_REPEAT);

@@ -1,0 +1,43 @@
+# Clothes from pictures: Zalando Research's Fashion-MNIST, in Debian's dataset-fashion-mnist.
+#
+#   make small       two hidden layers
+#   make conv        two convolutions
+#   make deep        six convolutions, with batch normalisation, shifts and flips; wants a GPU
+#   make try-deep    the same, scored on a sixth of the training set that is held out
+#
+# The first three print what nn-eval says of the test set. Choose settings with the last, which
+# never opens the test set. All that is made goes in work/; `make clean` before changing a variable.
+
+DATA ?= /usr/share/datasets/fashion-mnist
+
+small_LAYERS ?= norm dense:256 relu dense:128 relu dense softmax
+small_TRAINING ?= --batch 128 --epochs 10
+
+conv_LAYERS ?= norm conv:32:3 relu maxpool:2 conv:64:3 relu maxpool:2 dense:128 relu dense softmax
+conv_TRAINING ?= --batch 128 --epochs 5
+
+pair = conv:$(1):3 batchnorm relu conv:$(1):3 batchnorm relu maxpool:2
+deep_LAYERS ?= norm $(call pair,32) $(call pair,64) $(call pair,128) dropout:0.3 dense softmax
+deep_TRAINING ?= --batch 128 --epochs 20 --rate 0.003 --warmup 400 --decay 0.05 \
+                 --label-smoothing 0.1 --shift 1 --flip
+
+NETWORKS := small conv deep
+.DEFAULT_GOAL := small
+include $(dir $(lastword $(MAKEFILE_LIST)))../trainer.mk
+
+$(NETWORKS): %: $(WORK)/%.nnt $(WORK)/t10k.nnt
+	nn-eval $^
+
+$(WORK)/train.nnt $(WORK)/t10k.nnt: $(WORK)/%.nnt: | $(WORK)
+	nn-prep idx -o $@ '$(DATA)/$*-images-idx3-ubyte.gz' '$(DATA)/$*-labels-idx1-ubyte.gz'
+
+$(NETWORKS:%=$(WORK)/%.nnt): $(WORK)/%.nnt: $(WORK)/train.nnt
+	nn-init --data $< $($*_LAYERS) | $(TRAINER) $($*_TRAINING) --log $(WORK)/$*.tsv -o $@ - $<
+
+$(WORK)/part-train.nnt: $(WORK)/train.nnt
+	nn-split --holdout 0.1667 --prefix $(WORK)/part- $<
+
+$(NETWORKS:%=try-%): try-%: $(WORK)/part-train.nnt
+	nn-init --data $< $($*_LAYERS) | $(TRAINER) $($*_TRAINING) - $< | nn-eval - $(WORK)/part-test.nnt
+
+.PHONY: $(NETWORKS) $(NETWORKS:%=try-%)
