@@ -164,9 +164,10 @@ static int read_arguments(const struct flat_table *flat, int argc, char **argv,
 
 int options_parse(const struct command *command, int argc, char **argv, struct operands *operands)
 {
+    static const struct option_entry none[] = {{0}};
     bool help = false, version = false;
     const struct option_entry all[] = {
-        {.table = command->options},
+        {.table = command->options ? command->options : none},
         {"help", NULL, "show this help", .flag = &help, .letter = 'h'},
         {"version", NULL, "show the version", .flag = &version},
         {0},

@@ -29,7 +29,6 @@ int main(int argc, char **argv)
             "  kaldi   a Kaldi archive\n"
             "  norm    a data set, to be normalised",
         .example = "nn-prep table --label species birds.csv > birds.nnt",
-        .options = (const struct option_entry[]){{0}},
         .most_operands = ANY_NUMBER,
     };
     /* Only the first word is ours: the options after it belong to the kind that was meant. */
