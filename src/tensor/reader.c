@@ -25,8 +25,14 @@ static int admit_stream(struct reader *reader, const struct meta *begin)
     schema_free(part);
     if (schema_parse(part, begin) < 0)
         return -1;
-    if (reader->streams++ == 0)
-        return schema_copy(whole, part) < 0 ? -1 : meta_copy(&reader->notes, begin, "");
+    if (reader->streams++ == 0) {
+        int result = meta_copy(&reader->notes, begin, "");
+        reader->shard = meta_get(&reader->notes, "shard");
+        return result < 0 ? -1 : schema_copy(whole, part);
+    }
+    const char *shard = meta_get(begin, "shard");
+    if (reader->shard && (!shard || strcmp(shard, reader->shard) != 0))
+        reader->shard = NULL;
 
     const char *others = "the data before it";
     if (schema_match_rows(part, whole, others) < 0 || schema_match_answers(part, whole, others) < 0)

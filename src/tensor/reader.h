@@ -21,6 +21,7 @@ struct reader {
     uint64_t rows, items, streams;
     uint64_t fingerprint; /* of the files that have been read to their ends */
     const char *name;     /* of the file being read */
+    const char *shard;    /* "I/N" from the notes, while every stream says the same; or NULL */
     bool finite_only;     /* set it to have infinities and NaNs refused, by row */
 
     /* A chunk's label L is class class_map[class_base + L], with class_base as it was then. */

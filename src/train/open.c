@@ -89,11 +89,10 @@ static int begin_lineage(struct training *run)
     struct model *model = &run->model;
     struct lineage *lineage = &model->lineage;
     const struct reader *reader = &run->train.data.reader;
-    const char *shard = reader->streams == 1 ? meta_get(&reader->notes, "shard") : NULL;
     *lineage = (struct lineage){lineage->origin, model_hash(model), reader->fingerprint,
                                 .steps = lineage->steps, .round = run->settings->round};
-    if (shard && !fraction_parse(shard, &lineage->shard))
-        return failure("%s: 'shard=%s' is not K/N", reader->name, shard);
+    if (reader->shard && !fraction_parse(reader->shard, &lineage->shard))
+        return failure("%s: 'shard=%s' is not K/N", reader->name, reader->shard);
     run->key = random_bits(run->settings->seed, lineage->shard.number);
     model->outer_momentum = NULL; /* nn-merge takes it from the parent */
     return lineage->round.number > 1 ? 0 : model_start_optimizer(model, run->settings->optimizer);

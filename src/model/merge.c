@@ -1,0 +1,213 @@
+#include "model/merge.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/random.h"
+#include "model/store.h"
+
+/* What is remembered of each model that has gone into the mean. */
+struct member {
+    const char *name;
+    uint64_t identity; /* its shard's number; or its hash, where the data was split by hand */
+};
+
+static const char *name_of(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+static struct member member_of(const struct model *model, const char *path)
+{
+    const struct lineage *lineage = &model->lineage;
+    uint64_t shard = lineage->shard.number;
+    return (struct member){name_of(path),
+                           shard ? shard : random_bits(model_hash(model), lineage->data)};
+}
+
+static struct short_text round_text(struct fraction round)
+{
+    struct short_text result = {"no round"};
+    if (round.count)
+        snprintf(result.text, sizeof result.text, "round %.32s", fraction_text(round).text);
+    return result;
+}
+
+/* The origin alone settles it for honest files. The sums below need the sizes to be certain. */
+static bool is_related(const struct model *model, const struct model *other)
+{
+    return model->lineage.origin == other->lineage.origin &&
+           model->weight_count == other->weight_count &&
+           model->trained_count == other->trained_count;
+}
+
+static int check_sibling(const struct model *model, const struct model *first, const char *name)
+{
+    const struct lineage *here = &model->lineage, *there = &first->lineage;
+    if (!is_related(model, first))
+        return failure("comes from other initial weights than %s", name);
+    if (here->round.number != there->round.number || here->round.count != there->round.count)
+        return failure("is from %s, but %s is from %s", round_text(here->round).text, name,
+                       round_text(there->round).text);
+    if (here->parent != there->parent)
+        return failure("was trained from another model than %s was", name);
+    if (here->shard.count != there->shard.count)
+        return failure("is from another split of the data than %s", name);
+    if (!model->moments != !first->moments || model->optimizer != first->optimizer)
+        return failure("was trained with another --optimizer than %s", name);
+    return 0;
+}
+
+static const struct member *find_member(const struct member *members, size_t count,
+                                        uint64_t identity)
+{
+    for (size_t i = 0; i < count; i++)
+        if (members[i].identity == identity)
+            return &members[i];
+    return NULL;
+}
+
+static int check_members(const struct member *members, size_t count, uint64_t shards)
+{
+    size_t copies = 0;
+    for (size_t i = 0; i < count; i++)
+        copies += members[i].identity == members[0].identity;
+    if (!shards && copies == count)
+        return 0; /* one model, however often it is named, has no other to outweigh */
+
+    for (size_t i = 0; i < count; i++) {
+        const struct member *twin = find_member(members, i, members[i].identity);
+        if (twin)
+            return failure("%s: is doubled: %s is the same shard", members[i].name, twin->name);
+    }
+    for (uint64_t shard = 1; shard <= shards; shard++)
+        if (!find_member(members, count, shard))
+            return failure("%s: is one of %" PRIu64 " shards, but shard %" PRIu64 "/%" PRIu64
+                           " is missing",
+                           members[0].name, shards, shard, shards);
+    return 0;
+}
+
+/* A running mean needs no array of sums, and leaves values that all agree on exactly alone. */
+static void blend(float *mean, const float *values, size_t count, float share)
+{
+    if (share == 1)
+        memcpy(mean, values, count * sizeof *mean);
+    else
+        for (size_t i = 0; i < count; i++)
+            mean[i] += share * (values[i] - mean[i]);
+}
+
+/* The variance of two sets together is more than the mean of theirs, where their means differ. */
+static void blend_statistics(float *pooled, const float *statistics, size_t channels, float share)
+{
+    blend(pooled + channels, statistics + channels, channels, share);
+    for (size_t i = 0; i < channels; i++) {
+        float gap = statistics[i] - pooled[i];
+        pooled[channels + i] += share * (1 - share) * gap * gap;
+    }
+    blend(pooled, statistics, channels, share);
+}
+
+static void absorb(struct model *merged, const struct model *model)
+{
+    struct lineage *lineage = &merged->lineage;
+    lineage->data = random_bits(lineage->data, model->lineage.data);
+    if (model->lineage.rows == 0)
+        return;
+    lineage->rows += model->lineage.rows;
+    lineage->steps = larger(lineage->steps, model->lineage.steps);
+    merged->optimizer_steps = larger(merged->optimizer_steps, model->optimizer_steps);
+
+    float share = (float)((double)model->lineage.rows / (double)lineage->rows);
+    blend(merged->weights, model->weights, merged->trained_count, share);
+    if (merged->moments)
+        blend(merged->moments, model->moments, model_moment_count(merged), share);
+    for (size_t i = 0; i < merged->layer_count; i++) {
+        const struct layer *layer = &merged->layers[i];
+        if (layer->kind == LAYER_BATCHNORM)
+            blend_statistics(merged->weights + layer->statistics,
+                             model->weights + layer->statistics, layer_weight_shape(layer).axis[0],
+                             share);
+    }
+}
+
+static int add_model(struct model *merged, struct member *members, size_t place, const char *path)
+{
+    struct model model;
+    int result = model_load(&model, path);
+    if (result == 0 && check_sibling(&model, merged, members[0].name) < 0)
+        result = failure_in("%s", name_of(path));
+    if (result == 0) {
+        members[place] = member_of(&model, path);
+        if (members[place].identity != members[0].identity)
+            absorb(merged, &model);
+    }
+    model_free(&model);
+    return result;
+}
+
+int merge_models(struct model *merged, char *const *paths, size_t count)
+{
+    if (model_load(merged, paths[0]) < 0)
+        return -1;
+    struct member *members = allocate(count, sizeof *members);
+    if (!members)
+        return -1;
+    members[0] = member_of(merged, paths[0]);
+    int result = 0;
+    for (size_t i = 1; result == 0 && i < count; i++)
+        result = add_model(merged, members, i, paths[i]);
+    if (result == 0)
+        result = check_members(members, count, merged->lineage.shard.count);
+    merged->lineage.shard = (struct fraction){0};
+    merged->outer_momentum = NULL;
+    free(members);
+    return result;
+}
+
+static int check_base(const struct model *base, const struct model *merged)
+{
+    struct fraction round = merged->lineage.round;
+    if (!is_related(base, merged))
+        return failure("comes from other initial weights than the models to merge");
+    if (model_hash(base) != merged->lineage.parent ||
+        (round.number > 1 && base->lineage.round.number != round.number - 1))
+        return failure("is not the model that the others were trained from");
+    return 0;
+}
+
+/* Nesterov's form: the next round begins at the mean, plus the way that the velocity will go. */
+static int look_ahead(struct model *merged, const struct model *base, float momentum)
+{
+    float *velocity = arena_allocate(&merged->arena, merged->trained_count, sizeof *velocity);
+    if (!velocity)
+        return -1;
+    merged->outer_momentum = velocity;
+    /* A run's first round begins at rest, even from a model that another run left unfinished. */
+    if (base->outer_momentum && merged->lineage.round.number != 1)
+        memcpy(velocity, base->outer_momentum, merged->trained_count * sizeof *velocity);
+    if (merged->lineage.rows == 0)
+        return 0;
+    for (size_t i = 0; i < merged->trained_count; i++) {
+        velocity[i] = momentum * velocity[i] + (merged->weights[i] - base->weights[i]);
+        merged->weights[i] += momentum * velocity[i];
+    }
+    return 0;
+}
+
+int merge_add_momentum(struct model *merged, const char *base_path, double momentum)
+{
+    /* After the last round no training follows that could correct an overshoot. */
+    struct fraction round = merged->lineage.round;
+    bool last = round.count && round.number == round.count;
+    struct model base;
+    int result = model_load(&base, base_path);
+    if (result == 0 && check_base(&base, merged) < 0)
+        result = failure_in("%s", name_of(base_path));
+    if (result == 0 && momentum > 0 && !last)
+        result = look_ahead(merged, &base, (float)momentum);
+    model_free(&base);
+    return result;
+}
