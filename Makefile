@@ -67,8 +67,9 @@ PREP_LIBS := -lsndfile -lfftw3f -lsoxr -lpng -ljpeg -lcsv
 GPU_TOOLS := nn-train-gpu
 ALL_TOOLS := $(basename $(notdir $(wildcard src/cmd/nn-*.c)))
 TOOLS := $(filter-out $(if $(NVCC),,$(GPU_TOOLS)),$(ALL_TOOLS))
+SHELL_TOOLS := nn-run-shards nn-train-dist
 
-all: $(TOOLS:%=$(BIN)/%)
+all: $(TOOLS:%=$(BIN)/%) $(SHELL_TOOLS:%=$(BIN)/%)
 ifeq ($(NVCC),)
 	@echo "Built without CUDA (no nvcc 12.3 or later), so without $(GPU_TOOLS)."
 endif
@@ -80,9 +81,10 @@ $(BIN)/nn-dump: $(call archives,src/dump) $(CORE)
 $(BIN)/nn-dump: LIBRARIES = -lpng
 $(BIN)/nn-prep: $(call objects,src/cmd/prep*.c) $(call archives,src/prep) $(CORE)
 $(BIN)/nn-prep: LIBRARIES = $(PREP_LIBS)
-$(BIN)/nn-eval $(BIN)/nn-predict: $(call archives,src/eval) $(CPU) $(MODEL)
+$(BIN)/nn-eval: $(call archives,src/plot)
+$(BIN)/nn-eval $(BIN)/nn-predict $(BIN)/nn-decode: $(call archives,src/eval) $(CPU) $(MODEL)
 $(BIN)/nn-train-cpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train) $(CPU) $(MODEL)
-$(BIN)/nn-eval $(BIN)/nn-predict $(BIN)/nn-train-cpu: LIBRARIES = $(BLAS_LIBS)
+$(BIN)/nn-eval $(BIN)/nn-predict $(BIN)/nn-decode $(BIN)/nn-train-cpu: LIBRARIES = $(BLAS_LIBS)
 $(BIN)/nn-train-gpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train) $(CUDA) $(MODEL)
 $(BIN)/nn-train-gpu: LIBRARIES = $(CUDA_LIBS)
 
@@ -92,6 +94,13 @@ LINK = $(CC) $(CFLAGS) $(SANITIZER_FLAGS) $(LDFLAGS) -pthread -o $@ $(filter %.o
 $(ALL_TOOLS:%=$(BIN)/%): $(BIN)/%: $(BUILD)/src/cmd/%.o $(BUILD)/src/cmd/tool.o
 	@mkdir -p $(@D)
 	$(LINK)
+
+# The tools written in sh look for the others beside themselves.
+ifneq ($(abspath $(BIN)),$(abspath bin))
+$(SHELL_TOOLS:%=$(BIN)/%): $(BIN)/%: bin/%
+	@mkdir -p $(@D)
+	cp $< $@
+endif
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)

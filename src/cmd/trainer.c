@@ -37,6 +37,17 @@ static int check_paths(const struct settings *settings, const char *result)
     return output_probe(result, OUTPUT_BINARY);
 }
 
+static int probe(const struct trainer *trainer, const struct settings *settings, const char *path)
+{
+    if (settings_check(settings) < 0 || (path && output_probe(path, OUTPUT_BINARY) < 0) ||
+        trainer->table->wake() < 0)
+        return -1;
+    struct machine machine = trainer->table->survey();
+    printf("version\t%s\nprecision\t%s\ncores\t%zu\ngpus\t%zu\n", NNPIPE_VERSION,
+           machine.precision == PRECISION_BF16 ? "bf16" : "fp32", usable_cores(), machine.gpus);
+    return 0;
+}
+
 static int train(struct training *run, const char *path)
 {
     const char *checkpoint = run->settings->checkpoint;
@@ -65,7 +76,7 @@ int trainer_main(const struct trainer *trainer, int argc, char **argv)
                          .momentum = 0.9,
                          .checkpoint_seconds = 300};
     const char *path = NULL, *round = NULL;
-    bool rate_given = false;
+    bool rate_given = false, probing = false;
     const struct option_entry options[] = {
         {"epochs", "N", "passes over the data (10)", .whole = &s.epochs, .least = 1, .most = 1e7},
         {"batch", "N", "rows a step (256)", .whole = &s.batch, .least = 1, .most = MOST_BATCH},
@@ -95,6 +106,7 @@ int trainer_main(const struct trainer *trainer, int argc, char **argv)
          .real = &s.checkpoint_seconds, .most = 1e9},
         {"log", "FILE", "write a row of figures an epoch", .text = &s.log},
         {"round", "K/N", "do only the Kth of N equal parts of the run", .text = &round},
+        {"probe", NULL, "only check the options, and describe this machine", .flag = &probing},
         THREADS_OPTION(&s.threads),
         OUTPUT_OPTION(&path),
         {0},
@@ -108,6 +120,8 @@ int trainer_main(const struct trainer *trainer, int argc, char **argv)
     if (round && !fraction_parse(round, &s.round))
         return tool_finish(
             failure_as(STATUS_USAGE, "--round: '%s' is not K/N, with K from 1 to N", round));
+    if (probing)
+        return tool_finish(probe(trainer, &s, path));
 
     struct training run = {&s,
                            trainer->table,

@@ -43,6 +43,12 @@ struct backend_setup {
     bool flip;
 };
 
+/* What a host has to offer. Workers on several hosts agree on their settings from this. */
+struct machine {
+    enum precision precision; /* that "auto" stands for */
+    size_t gpus;
+};
+
 struct backend;
 
 struct backend_table {
@@ -62,6 +68,8 @@ struct backend_table {
     int (*forward)(struct backend *backend, const struct step *steps, size_t count,
                    struct score *scores, float *outputs);
     void (*destroy)(struct backend *backend);
+    /* Once it is awake. */
+    struct machine (*survey)(void);
 };
 
 /* A tool links only the one that it names. */

@@ -21,6 +21,12 @@ static const struct multiplier *choose_multiplier(enum precision precision)
     return precision == PRECISION_BF16 ? bf16_multiplier(BF16_PORTABLE) : blas;
 }
 
+static struct machine survey(void)
+{
+    bool fast = choose_multiplier(PRECISION_AUTO) != blas_multiplier();
+    return (struct machine){.precision = fast ? PRECISION_BF16 : PRECISION_FP32};
+}
+
 static size_t choose_threads(const struct backend_setup *setup, const struct plan *plan)
 {
     double multiplies = 0;
@@ -189,5 +195,5 @@ static struct backend *create(const struct backend_setup *setup)
     return NULL;
 }
 
-const struct backend_table cpu_backend = {wake, create, put_state, get_state,
-                                          load, train,  forward,   destroy};
+const struct backend_table cpu_backend = {wake,  create,  put_state, get_state, load,
+                                          train, forward, destroy,   survey};

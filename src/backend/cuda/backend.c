@@ -42,6 +42,13 @@ static int wake(void)
     return 0;
 }
 
+static struct machine survey(void)
+{
+    int count = 1;
+    cudaGetDeviceCount(&count);
+    return (struct machine){PRECISION_BF16, (size_t)count};
+}
+
 static int capture(struct backend *backend, size_t steps, cudaGraphExec_t *executable)
 {
     const char *doing = "making a graph";
@@ -170,5 +177,5 @@ static int forward(struct backend *backend, const struct step *steps, size_t cou
     return collect_scores(backend, scores, count);
 }
 
-const struct backend_table cuda_backend = {wake,       create, state_put, state_get,
-                                           block_load, train,  forward,   destroy};
+const struct backend_table cuda_backend = {wake,  create,  state_put, state_get, block_load,
+                                           train, forward, destroy,   survey};
