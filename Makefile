@@ -105,6 +105,7 @@ endif
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE_FLAGS) $(CFLAGS) $(SANITIZER_FLAGS) -MMD -MP -c -o $@ $<
+$(BUILD)/kernels/cpu/sparse.o: ARITHMETIC += -ffp-contract=fast
 $(BUILD)/src/backend/cpu/%.o: COMPILE_FLAGS += $(BLAS_CFLAGS)
 $(BUILD)/src/backend/cuda/%.o: COMPILE_FLAGS += $(CUDA_CFLAGS)
 

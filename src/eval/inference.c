@@ -167,6 +167,7 @@ static struct example example_at(const struct inference *inference, size_t row)
 
 static int answer(struct inference *inference)
 {
+    const struct reader *reader = inference->reader;
     size_t first = inference->first_output = inference->next;
     size_t count = smaller(answerable(inference) - first, inference->batch);
     for (size_t i = 0; i < count; i++)
@@ -182,8 +183,8 @@ static int answer(struct inference *inference)
     size_t width = model_output_count(inference->model);
     size_t finite = values_first_nonfinite(inference->outputs, DTYPE_F32, count * width) / width;
     if (finite < count)
-        return failure("row %" PRIu64 " of the data is so large that the model overflows",
-                       inference->rows_given + finite + 1);
+        return failure("%s: row %" PRIu64 " is so large that the model overflows", reader->name,
+                       inference->rows_given - reader->rows_before_file + finite + 1);
     inference->ready = first + count;
     return 1;
 }
@@ -212,7 +213,23 @@ int inference_next(struct inference *inference, struct prediction *prediction)
         .item = row->item,
         .begins = row->begins,
         .ends = row->ends,
-        .last_for_now = inference->next == inference->ready && would_wait(inference),
+        .last_for_now = inference->next == inference->ready,
     };
     return 1;
+}
+
+void put_item(FILE *stream, const struct prediction *row)
+{
+    if (row->name)
+        put_field(stream, row->name);
+    else
+        fprintf(stream, "%" PRIu64, row->item);
+}
+
+size_t best_column(const double *scores, size_t count)
+{
+    size_t best = 0;
+    for (size_t i = 1; i < count; i++)
+        best = scores[i] > scores[best] ? i : best;
+    return best;
 }

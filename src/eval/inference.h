@@ -51,4 +51,9 @@ int inference_open(struct inference *inference, const struct backend_table *tabl
 int inference_next(struct inference *inference, struct prediction *prediction);
 void inference_close(struct inference *inference);
 
+/* The place of the highest score: the first, where several are equal. */
+size_t best_column(const double *scores, size_t count);
+/* Writes the name of a row's item, or else its number, as one field. */
+void put_item(FILE *stream, const struct prediction *row);
+
 #endif

@@ -1,6 +1,5 @@
 #include "eval/predict.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -38,6 +37,30 @@ static void interpret(const struct model *model, double *values)
         values[i] /= sum;
 }
 
+static struct short_text numbered_key(const char *prefix, size_t place)
+{
+    struct short_text key;
+    snprintf(key.text, sizeof key.text, "%s.%zu", prefix, place + 1);
+    return key;
+}
+
+const char *column_name(const struct model *model, size_t column)
+{
+    if (model->classes.count)
+        return model->classes.name[column];
+    return meta_get(&model->schema.settings, numbered_key("answer.target", column).text);
+}
+
+/* As settings, so that the predictions of models with other classes are not joined to these. */
+static void name_columns(struct meta *settings, const struct model *model)
+{
+    for (size_t i = 0; i < model_output_count(model); i++) {
+        const char *name = column_name(model, i);
+        if (name)
+            meta_set(settings, numbered_key("feature.column", i).text, "%s", name);
+    }
+}
+
 static int open_writer(struct writer *writer, const struct inference *inference,
                        struct output *output, bool log_likelihood)
 {
@@ -53,6 +76,7 @@ static int open_writer(struct writer *writer, const struct inference *inference,
     meta_copy(&schema.settings, &data->settings, "answer.");
     meta_set(&schema.settings, "feature.feature", "%s",
              log_likelihood ? "log-likelihood" : "prediction");
+    name_columns(&schema.settings, model);
     int result = writer_open(writer, output, &schema, &inference->reader->classes, NULL);
     schema_free(&schema);
     return result;
@@ -97,16 +121,11 @@ int predict_tensor(struct inference *inference, struct output *output, bool log_
 static void print_line(FILE *stream, const struct model *model, const struct prediction *row,
                        const double *values)
 {
-    if (row->name)
-        put_field(stream, row->name);
-    else
-        fprintf(stream, "%" PRIu64, row->item);
+    put_item(stream, row);
     for (size_t i = 0; i < model->targets.count; i++)
         fprintf(stream, "\t%s", double_text(values[i]).text);
     if (model->classes.count) {
-        size_t best = 0;
-        for (size_t i = 0; i < model->classes.count; i++)
-            best = values[i] > values[best] ? i : best;
+        size_t best = best_column(values, model->classes.count);
         putc('\t', stream);
         put_field(stream, model->classes.name[best]);
         fprintf(stream, "\t%s", float_text((float)values[best]).text);

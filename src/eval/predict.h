@@ -10,10 +10,11 @@
 
 /* Posteriors, or targets in the user's units. The rows keep their items and answers. */
 int predict_tensor(struct inference *inference, struct output *output, bool log_likelihood);
-/* A line for each row, or for each item: its name, then its class and probability or its targets.
- */
+/* A line for each row or item: its name, then its class and probability, or its targets. */
 int predict_text(struct inference *inference, struct output *output, bool per_item);
 
+/* The class or target that one of a model's outputs stands for; NULL for a nameless target. */
+const char *column_name(const struct model *model, size_t column);
 /*
  * What to take from each class's log posterior to leave a log likelihood. The caller frees it.
  * Fails unless the model ends in a softmax.

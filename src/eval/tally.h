@@ -1,30 +1,52 @@
 /*
- * How well a model's predictions match the answers. A tally borrows its model, and owns the rest.
+ * The counts and sums from which a model's figures of merit are worked out.
+ *
+ * A tally borrows its model, and owns the rest. A *verdict* is the choice of one class: for a row,
+ * or with `per_item` for an item, which is judged by the sum of its rows' outputs.
  */
 #ifndef EVAL_TALLY_H
 #define EVAL_TALLY_H
 
 #include "eval/inference.h"
+#include "tensor/moments.h"
+
+enum { MOST_CONFUSED_CLASSES = 4096 };
+
+struct class_counts {
+    uint64_t actual, predicted, correct; /* verdicts */
+};
+
+struct target_errors {
+    double squares, sizes; /* summed, in the user's units */
+};
 
 struct tally {
     const struct model *model;
-    uint64_t rows, correct;
-    double loss;          /* over the rows whose answers the model knows */
-    double squared_error; /* in the user's units */
-    uint64_t strangers;   /* rows of a class that the model lacks */
-    int32_t stranger;     /* the first such label */
+    bool per_item, keeps_confusion;
 
-    /* An item is judged by the sum of its rows' outputs, if they all have one label. */
+    uint64_t rows, correct;
+    double loss;        /* summed over the rows whose answers the model knows */
+    uint64_t strangers; /* rows of a class that the model lacks */
+
     uint64_t items, items_correct;
-    bool items_mixed;
+    bool items_mixed; /* some item's rows differ in label */
     int32_t item_label;
-    double *item_sums;
+    double *row_scores, *item_scores;
+
+    struct names classes; /* the model's, and then the strangers' */
+    struct class_counts *counts;
+    uint64_t *ranks;     /* verdicts in which the true class came first, second, ... */
+    uint64_t *confusion; /* a row for each of `classes`, and a column for each of the model's */
+    size_t count_capacity, confusion_capacity;
+
+    struct target_errors *errors;
+    struct moments answers; /* of the targets */
 };
 
-/* Runs the model over all the data. Free the tally even on failure. */
+/* Free the tally even on failure. */
+int tally_create(struct tally *tally, const struct model *model, bool per_item, bool confusion);
+/* Runs the model over all the data. */
 int tally_data(struct tally *tally, struct inference *inference);
-/* Sets a key for each figure that applies. */
-void tally_report(const struct tally *tally, struct meta *report);
 void tally_free(struct tally *tally);
 
 #endif

@@ -1,0 +1,125 @@
+#include "plot/gnuplot.h"
+
+#include <errno.h>
+#include <spawn.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/json.h"
+
+enum plot_format plot_format_of(const char *path)
+{
+    const char *extension = path ? strrchr(path, '.') : NULL;
+    if (extension && strcasecmp(extension, ".png") == 0)
+        return PLOT_PNG;
+    return extension && strcasecmp(extension, ".svg") == 0 ? PLOT_SVG : PLOT_TEXT;
+}
+
+int plot_begin(struct plot *plot, const char *path, enum plot_format format, size_t width,
+               size_t height)
+{
+    static const char *const terminals[] = {
+        [PLOT_TEXT] = "dumb nofeed",
+        [PLOT_PNG] = "pngcairo font 'sans,10'",
+        [PLOT_SVG] = "svg font 'sans-serif,13' background 'white'",
+    };
+    *plot = (struct plot){.format = format};
+    if (output_open(&plot->output, path, format == PLOT_PNG ? OUTPUT_BINARY : OUTPUT_TEXT) < 0 ||
+        !(plot->script = scratch_open()))
+        return -1;
+    fputs("set encoding utf8\n", plot->script);
+    /* In enhanced text, the "_" of a name would start a subscript. */
+    if (format == PLOT_SCRIPT)
+        fputs("set termoption noenhanced\n", plot->script);
+    else
+        fprintf(plot->script, "set terminal %s noenhanced size %zu,%zu\n", terminals[format], width,
+                height);
+    return 0;
+}
+
+void plot_text(struct plot *plot, const char *text, bool is_tic)
+{
+    bool is_utf8 = utf8_check(text) == 0;
+    putc('"', plot->script);
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        if (*at == '`') /* which would run a command, even between quotes */
+            fputs("\\140", plot->script);
+        else if (*at == '"' || *at == '\\')
+            fprintf(plot->script, "\\%c", *at);
+        else if (*at == '%' && is_tic)
+            fputs("%%", plot->script);
+        else
+            putc(*at < ' ' || (*at > '~' && !is_utf8) ? '?' : *at, plot->script);
+    }
+    putc('"', plot->script);
+}
+
+static int copy(FILE *to, FILE *from)
+{
+    char bytes[1 << 14];
+    rewind(from);
+    for (size_t size; (size = fread(bytes, 1, sizeof bytes, from)) > 0;)
+        fwrite(bytes, 1, size, to);
+    return ferror(from) ? failure_errno("a temporary file") : 0;
+}
+
+/* gnuplot echoes the line that it disliked, and says why last. */
+static int complain(FILE *remarks)
+{
+    char line[ERROR_SIZE], last[ERROR_SIZE] = "failed";
+    rewind(remarks);
+    while (fgets(line, sizeof line, remarks)) {
+        const char *words = line + strspn(line, " \t\n");
+        if (*words)
+            snprintf(last, sizeof last, "%.*s", (int)strcspn(words, "\n"), words);
+    }
+    return failure("gnuplot: %s", last);
+}
+
+static int run_gnuplot(FILE *script, FILE *picture, FILE *remarks)
+{
+    static char *const arguments[] = {"gnuplot", "--default-settings", NULL};
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, fileno(script), STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, fileno(picture), STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, fileno(remarks), STDERR_FILENO);
+    pid_t child;
+    int status;
+    rewind(script);
+    errno = posix_spawnp(&child, arguments[0], &actions, NULL, arguments, environ);
+    bool ran = errno == 0 && waitpid(child, &status, 0) == child;
+    int result = ran ? 0 : failure_errno("cannot run gnuplot, which draws the picture");
+    posix_spawn_file_actions_destroy(&actions);
+    return ran && status != 0 ? complain(remarks) : result;
+}
+
+/* The picture passes through our hands, since gnuplot would not notice a full disk. */
+static int draw(struct plot *plot)
+{
+    if (fflush(plot->script) != 0 || ferror(plot->script))
+        return failure_errno("a temporary file");
+    if (plot->format == PLOT_SCRIPT)
+        return copy(plot->output.stream, plot->script);
+    FILE *picture = scratch_open(), *remarks = picture ? scratch_open() : NULL;
+    int result = remarks ? run_gnuplot(plot->script, picture, remarks) : -1;
+    if (result == 0)
+        result = copy(plot->output.stream, picture);
+    if (picture)
+        fclose(picture);
+    if (remarks)
+        fclose(remarks);
+    return result;
+}
+
+int plot_finish(struct plot *plot, int result)
+{
+    if (result >= 0)
+        result = draw(plot);
+    if (plot->script)
+        fclose(plot->script);
+    return output_finish(&plot->output, result);
+}

@@ -1,0 +1,32 @@
+/*
+ * Drawing by gnuplot: a script is gathered in a scratch file, and then run.
+ *
+ * A plot owns its script and its output. Users' text must enter the script through plot_text().
+ */
+#ifndef PLOT_GNUPLOT_H
+#define PLOT_GNUPLOT_H
+
+#include "base/output.h"
+
+enum plot_format { PLOT_TEXT, PLOT_PNG, PLOT_SVG, PLOT_SCRIPT };
+/* In the order of the enum, for an option's table. */
+#define PLOT_FORMAT_CHOICES "text|png|svg|gnuplot"
+
+struct plot {
+    enum plot_format format;
+    struct output output;
+    FILE *script;
+};
+
+/* By the extension. PLOT_TEXT for any other, and for NULL. */
+enum plot_format plot_format_of(const char *path);
+
+/* The size is in pixels, or for text in characters. Call plot_finish() even if this fails. */
+int plot_begin(struct plot *plot, const char *path, enum plot_format format, size_t width,
+               size_t height);
+/* Writes a string constant that gnuplot will show as it is. A tic's label is also a format. */
+void plot_text(struct plot *plot, const char *text, bool is_tic);
+/* Draws the plot unless `result` is negative, and frees it. */
+int plot_finish(struct plot *plot, int result);
+
+#endif
