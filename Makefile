@@ -81,6 +81,9 @@ $(BIN)/nn-dump: $(call archives,src/dump) $(CORE)
 $(BIN)/nn-dump: LIBRARIES = -lpng
 $(BIN)/nn-prep: $(call objects,src/cmd/prep*.c) $(call archives,src/prep) $(CORE)
 $(BIN)/nn-prep: LIBRARIES = $(PREP_LIBS)
+$(BIN)/nn-export: $(call archives,src/export) $(MODEL)
+$(BIN)/nn-plot: $(call archives,src/plot src/prep) $(CORE)
+$(BIN)/nn-plot: LIBRARIES = -lcsv
 $(BIN)/nn-eval: $(call archives,src/plot)
 $(BIN)/nn-eval $(BIN)/nn-predict $(BIN)/nn-decode: $(call archives,src/eval) $(CPU) $(MODEL)
 $(BIN)/nn-train-cpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train) $(CPU) $(MODEL)

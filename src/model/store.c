@@ -4,76 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/parts.h"
 #include "tensor/sink.h"
 
 static const char *const optimizer_names[] = {"adamw", "sgd"};
-
-/* One of a model's tensors. The one list of them drives both reading and writing. */
-struct part {
-    char name[RECORD_NAME_SIZE];
-    enum dtype type;
-    struct shape shape;
-    void *values;
-    size_t bytes_read;
-};
-
-struct parts {
-    struct part part[4 * MOST_LAYERS + 8];
-    size_t count;
-};
-
-/* A part of layer `number`, from 1, or of the whole model where that is 0. */
-static void add_part(struct parts *parts, size_t number, const char *name, enum dtype type,
-                     struct shape shape, void *values)
-{
-    if (!values || shape.axis[0] == 0)
-        return;
-    struct part *part = &parts->part[parts->count++];
-    *part = (struct part){.type = type, .shape = shape, .values = values};
-    if (number)
-        snprintf(part->name, sizeof part->name, "%u.%s", (unsigned)number, name);
-    else
-        snprintf(part->name, sizeof part->name, "%s", name);
-}
-
-static struct shape vector(size_t length)
-{
-    return (struct shape){1, {length}};
-}
-
-static void add_layer(struct parts *parts, const struct model *model, size_t number)
-{
-    const struct layer *layer = &model->layers[number - 1];
-    struct shape shape = layer_weight_shape(layer), channels = vector(shape.axis[0]);
-    add_part(parts, number, "weight", DTYPE_F32, shape, model->weights + layer->weight);
-    add_part(parts, number, "bias", DTYPE_F32, channels, model->weights + layer->bias);
-    if (layer->kind == LAYER_BATCHNORM) {
-        float *statistics = model->weights + layer->statistics;
-        add_part(parts, number, "mean", DTYPE_F32, channels, statistics);
-        add_part(parts, number, "variance", DTYPE_F32, channels, statistics + shape.axis[0]);
-    } else if (layer->kind == LAYER_NORM) {
-        add_part(parts, number, "mean", DTYPE_F64, vector(model->inputs.count), model->inputs.mean);
-        add_part(parts, number, "scale", DTYPE_F64, vector(model->inputs.count),
-                 model->inputs.scale);
-    }
-}
-
-static struct parts *parts_of(const struct model *model)
-{
-    struct parts *parts = allocate(1, sizeof *parts);
-    if (!parts)
-        return NULL;
-    const struct scaling *targets = &model->targets;
-    add_part(parts, 0, "class_rows", DTYPE_F64, vector(model->classes.count), model->class_rows);
-    add_part(parts, 0, "target.mean", DTYPE_F64, vector(targets->count), targets->mean);
-    add_part(parts, 0, "target.scale", DTYPE_F64, vector(targets->count), targets->scale);
-    for (size_t number = 1; number <= model->layer_count; number++)
-        add_layer(parts, model, number);
-    add_part(parts, 0, "optimizer", DTYPE_F32, vector(model_moment_count(model)), model->moments);
-    add_part(parts, 0, "outer_momentum", DTYPE_F32, vector(model->trained_count),
-             model->outer_momentum);
-    return parts;
-}
 
 static bool is_finite(const void *values, enum dtype type, const struct shape *shape)
 {
@@ -183,11 +117,6 @@ static int parse_begin(struct model *model, const struct meta *meta, const struc
     return model_lay_out(model) < 0 ? -1 : parse_optimizer(model, meta);
 }
 
-static size_t bytes_of(const struct part *part)
-{
-    return shape_size(&part->shape) * dtype_size(part->type);
-}
-
 static int take_record(struct parts *parts, const struct record *record)
 {
     for (struct part *part = parts->part; part < parts->part + parts->count; part++) {
@@ -196,7 +125,7 @@ static int take_record(struct parts *parts, const struct record *record)
         struct shape whole = record->shape;
         whole.axis[0] = part->shape.axis[0];
         if (record->type != part->type || !shape_equal(&whole, &part->shape) ||
-            record->size > bytes_of(part) - part->bytes_read)
+            record->size > part_bytes(part) - part->bytes_read)
             return failure("the record '%s' does not fit the model's layers", part->name);
         if (!is_finite(record->payload, record->type, &record->shape))
             return failure("the record '%s' holds a NaN or an infinity", part->name);
@@ -209,8 +138,7 @@ static int take_record(struct parts *parts, const struct record *record)
 static int take_outer_momentum(struct model *model, struct parts *parts)
 {
     model->outer_momentum = arena_allocate(&model->arena, model->trained_count, sizeof(float));
-    add_part(parts, 0, "outer_momentum", DTYPE_F32, vector(model->trained_count),
-             model->outer_momentum);
+    parts_add_outer_momentum(parts, model);
     return model->outer_momentum ? 0 : -1;
 }
 
@@ -225,7 +153,7 @@ static int read_parts(struct model *model, struct parts *parts, struct source *s
             return failure_in("%s", source->name);
     }
     for (size_t i = 0; found == 0 && i < parts->count; i++)
-        if (parts->part[i].bytes_read < bytes_of(&parts->part[i]))
+        if (parts->part[i].bytes_read < part_bytes(&parts->part[i]))
             return failure("%s: the model lacks '%s'", source->name, parts->part[i].name);
     return found;
 }
