@@ -5,6 +5,7 @@
 #   make check-gpu    the tests that need one           make bench-gpu   GPU speed against peers
 #   make lint         formatters and linters            make fuzz        libFuzzer on the parsers
 #   make format       lay out the C and CUDA code       make clean
+#   make install      also uninstall, dist, distcheck   make check-interop   against onnxruntime
 
 VERSION := 0.1.0
 
@@ -122,6 +123,7 @@ $(BUILD)/%.a: $$(call objects,$$*/*.c $$*/*.cu)
 	@mkdir -p $(@D) && rm -f $@
 	$(AR) rcs $@ $^
 
+include share/install.mk
 include tests/tests.mk
 -include tests/fuzz/fuzz.mk
 

@@ -12,6 +12,10 @@ check: all $(UNIT_TESTS)
 	NNPIPE_BIN='$(abspath $(BIN))' NNPIPE_SANITIZE='$(SANITIZE)' \
 	    sh tests/run $(UNIT_TESTS) $(wildcard tests/cli/*.bats)
 
+# PYTHON must have numpy, onnx, onnxruntime and safetensors.
+check-interop: all
+	NNPIPE_BIN='$(abspath $(BIN))' NNPIPE_PYTHON='$(PYTHON)' sh tests/run tests/interop/export.bats
+
 # What follows needs only the trainers' own libraries: no bats, libsndfile or data sets.
 COMPARE := $(BUILD)/tests/gpu/compare
 SAMPLE := $(BUILD)/tests/bench/sample
@@ -57,4 +61,5 @@ tidy/%:
 format:
 	clang-format -i $(FORMATTED)
 
+.PHONY: check-interop
 .PHONY: check gpu-tests check-gpu bench bench-gpu lint lint-format lint-shell lint-man lint-python format
