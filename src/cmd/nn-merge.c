@@ -11,12 +11,13 @@ static int check(const char *base, double momentum)
 
 int main(int argc, char **argv)
 {
-    const char *path = NULL, *base = NULL;
-    double momentum = 0;
+    const char *path = NULL;
+    struct merge merge = {0};
     const struct option_entry options[] = {
-        {"base", "MODEL", "the model that they were all trained from", .text = &base},
-        {"outer-momentum", "M", "Nesterov momentum on the way from the base (0)", .real = &momentum,
-         .most = 1},
+        {"base", "MODEL", "the model that they were all trained from", .text = &merge.base},
+        {"outer-momentum", "M", "Nesterov momentum on the way from the base (0)",
+         .real = &merge.momentum, .most = 1},
+        THREADS_OPTION(&merge.threads),
         OUTPUT_OPTION(&path),
         {0},
     };
@@ -30,15 +31,15 @@ int main(int argc, char **argv)
         .most_operands = ANY_NUMBER,
     };
     struct operands files = tool_start(&command, argc, argv);
+    merge.paths = files.word;
+    merge.count = files.count;
 
     struct model merged = {0};
-    int result = check(base, momentum);
+    int result = check(merge.base, merge.momentum);
     if (result == 0)
         result = output_probe(path, OUTPUT_BINARY);
     if (result == 0)
-        result = merge_models(&merged, files.word, files.count);
-    if (result == 0 && base)
-        result = merge_add_momentum(&merged, base, momentum);
+        result = merge_models(&merge, &merged);
     if (result == 0)
         result = model_save(&merged, path);
     model_free(&merged);

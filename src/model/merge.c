@@ -4,13 +4,25 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/pool.h"
 #include "base/random.h"
 #include "model/store.h"
+
+/* Reading a model takes far longer than adding it, but each reader needs room for one. */
+enum { MOST_READERS = 5 };
 
 /* What is remembered of each model that has gone into the mean. */
 struct member {
     const char *name;
     uint64_t identity; /* its shard's number; or its hash, where the data was split by hand */
+};
+
+/* The files that are being read side by side. The base counts as the last of all the files. */
+struct batch {
+    const struct merge *merge;
+    size_t first;
+    struct model models[MOST_READERS];
+    char errors[MOST_READERS][ERROR_SIZE];
 };
 
 static const char *name_of(const char *path)
@@ -133,40 +145,6 @@ static void absorb(struct model *merged, const struct model *model)
     }
 }
 
-static int add_model(struct model *merged, struct member *members, size_t place, const char *path)
-{
-    struct model model;
-    int result = model_load(&model, path);
-    if (result == 0 && check_sibling(&model, merged, members[0].name) < 0)
-        result = failure_in("%s", name_of(path));
-    if (result == 0) {
-        members[place] = member_of(&model, path);
-        if (members[place].identity != members[0].identity)
-            absorb(merged, &model);
-    }
-    model_free(&model);
-    return result;
-}
-
-int merge_models(struct model *merged, char *const *paths, size_t count)
-{
-    if (model_load(merged, paths[0]) < 0)
-        return -1;
-    struct member *members = allocate(count, sizeof *members);
-    if (!members)
-        return -1;
-    members[0] = member_of(merged, paths[0]);
-    int result = 0;
-    for (size_t i = 1; result == 0 && i < count; i++)
-        result = add_model(merged, members, i, paths[i]);
-    if (result == 0)
-        result = check_members(members, count, merged->lineage.shard.count);
-    merged->lineage.shard = (struct fraction){0};
-    merged->outer_momentum = NULL;
-    free(members);
-    return result;
-}
-
 static int check_base(const struct model *base, const struct model *merged)
 {
     struct fraction round = merged->lineage.round;
@@ -197,17 +175,82 @@ static int look_ahead(struct model *merged, const struct model *base, float mome
     return 0;
 }
 
-int merge_add_momentum(struct model *merged, const char *base_path, double momentum)
+static int add_base(const struct merge *merge, struct model *merged, const struct model *base)
 {
+    if (check_base(base, merged) < 0)
+        return failure_in("%s", name_of(merge->base));
     /* After the last round no training follows that could correct an overshoot. */
     struct fraction round = merged->lineage.round;
     bool last = round.count && round.number == round.count;
-    struct model base;
-    int result = model_load(&base, base_path);
-    if (result == 0 && check_base(&base, merged) < 0)
-        result = failure_in("%s", name_of(base_path));
-    if (result == 0 && momentum > 0 && !last)
-        result = look_ahead(merged, &base, (float)momentum);
-    model_free(&base);
+    return merge->momentum > 0 && !last ? look_ahead(merged, base, (float)merge->momentum) : 0;
+}
+
+/* The first model is taken over, and becomes the mean. */
+static int add_model(struct model *merged, struct member *members, size_t place,
+                     struct model *model)
+{
+    if (place == 0) {
+        *merged = *model;
+        *model = (struct model){0};
+        merged->outer_momentum = NULL;
+    } else if (check_sibling(model, merged, members[0].name) < 0) {
+        return failure_in("%s", members[place].name);
+    } else if (members[place].identity != members[0].identity) {
+        absorb(merged, model);
+    }
+    return 0;
+}
+
+static void read_one(void *context, size_t reader)
+{
+    struct batch *batch = context;
+    const struct merge *merge = batch->merge;
+    size_t place = batch->first + reader;
+    const char *path = place < merge->count    ? merge->paths[place]
+                       : place == merge->count ? merge->base
+                                               : NULL;
+    model_free(&batch->models[reader]);
+    if (path && model_load(&batch->models[reader], path) < 0)
+        snprintf(batch->errors[reader], ERROR_SIZE, "%s", error_message());
+}
+
+/* In the order of the operands, however many read them, since rounding depends on the order. */
+static int add_all(struct batch *batch, struct pool *pool, struct model *merged,
+                   struct member *members)
+{
+    const struct merge *merge = batch->merge;
+    for (size_t place = 0; place < merge->count + (merge->base != NULL); place++) {
+        size_t reader = place % pool_size(pool);
+        struct model *model = &batch->models[reader];
+        if (reader == 0) {
+            batch->first = place;
+            pool_run(pool, read_one, batch);
+        }
+        if (*batch->errors[reader])
+            return failure("%s", batch->errors[reader]);
+        if (place == merge->count)
+            return add_base(merge, merged, model);
+        members[place] = member_of(model, merge->paths[place]);
+        if (add_model(merged, members, place, model) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int merge_models(const struct merge *merge, struct model *merged)
+{
+    *merged = (struct model){0};
+    struct batch batch = {.merge = merge};
+    struct member *members = allocate(merge->count, sizeof *members);
+    struct pool *pool =
+        pool_create(smaller(merge->threads ? merge->threads : usable_cores(), MOST_READERS));
+    int result = members && pool ? add_all(&batch, pool, merged, members) : -1;
+    if (result == 0)
+        result = check_members(members, merge->count, merged->lineage.shard.count);
+    merged->lineage.shard = (struct fraction){0};
+    for (size_t i = 0; i < MOST_READERS; i++)
+        model_free(&batch.models[i]);
+    pool_destroy(pool);
+    free(members);
     return result;
 }
