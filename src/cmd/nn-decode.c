@@ -14,18 +14,18 @@ static int check(const struct decoding *settings, bool weight_given)
 int main(int argc, char **argv)
 {
     const char *path = NULL;
-    struct decoding settings = {.penalty = 3, .prior_weight = 1, .bigram_weight = 1};
+    struct decoding settings = {.penalty = 3, .prior_weight = 0.25, .bigram_weight = 3};
     bool penalty_given = false, weight_given = false;
     size_t threads = 0;
     const struct option_entry options[] = {
         {"times", NULL, "write a line a phone: item, start, end, phone", .flag = &settings.times},
         {"score", NULL, "write the phone error rate against the labels", .flag = &settings.score},
-        {"penalty", "P", "the cost of each phone (3; with --bigram, 0)", .real = &settings.penalty,
+        {"penalty", "P", "the cost of each phone (3; with --bigram, -3)", .real = &settings.penalty,
          .least = -1e6, .most = 1e6, .given = &penalty_given},
-        {"prior-weight", "W", "divide by the class priors to this power (1)",
+        {"prior-weight", "W", "divide by the class priors to this power (0.25)",
          .real = &settings.prior_weight, .most = 1e6},
         {"bigram", "DATA", "favour the pairs of phones in DATA's labels", .text = &settings.bigram},
-        {"bigram-weight", "W", "of the bigram against the frames (1)",
+        {"bigram-weight", "W", "of the bigram against the frames (3)",
          .real = &settings.bigram_weight, .most = 1e6, .given = &weight_given},
         {"ignore", "PHONE", "leave PHONE out; may be repeated", .list = &settings.ignore},
         {"frame-shift", "MS", "for --times, where the model does not say",
@@ -45,7 +45,7 @@ int main(int argc, char **argv)
     };
     struct operands files = tool_start(&command, argc, argv);
     if (settings.bigram && !penalty_given)
-        settings.penalty = 0;
+        settings.penalty = -3; /* the bigram already charges for each phone, and too much */
 
     struct output output = {0};
     struct model model = {0};

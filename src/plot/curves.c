@@ -1,12 +1,13 @@
 #include "plot/curves.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
 
-enum { PANEL_WIDTH = 900, PANEL_HEIGHT = 360, TEXT_WIDTH = 79, TEXT_HEIGHT = 22 };
+enum { PANEL_WIDTH = 840, PANEL_HEIGHT = 360, KEY_LINE = 24, TEXT_WIDTH = 79, TEXT_HEIGHT = 20 };
 enum { MOST_MARKED_ROWS = 40, MOST_WHOLE_TICS = 12 };
 
 /* Okabe and Ito's, which readers who are colour-blind can tell apart. */
@@ -111,12 +112,13 @@ static void put_panels(struct plot *plot, const struct curves *curves,
     FILE *script = plot->script;
     for (size_t i = 0; i < curves->log_count; i++)
         put_log(script, &curves->logs[i], i);
-    fputs("set border 3\nset tics nomirror out\n", script);
-    fputs(plot->format == PLOT_TEXT
-              ? "set key below\n"
-              : "set key outside right top Left reverse\nset grid linetype 1 linecolor '#e4e4e4'\n"
-                "set lmargin 12\n",
-          script);
+    fputs("set border 3 back\nset tics nomirror\nset key Left reverse\n", script);
+    if (plot->format == PLOT_TEXT)
+        fputs("set key below vertical maxcols 1\nset tics scale 0\n", script);
+    else
+        fputs("set key outside right top\nset tics out\nset lmargin 12\n"
+              "set grid linetype 1 linecolor '#e4e4e4'\n",
+              script);
     fputs(curves->log_scale ? "set logscale y\n" : "", script);
     put_across(script, curves);
     fprintf(script, "set multiplot layout %zu,1", figures->count);
@@ -141,8 +143,12 @@ int curves_draw(const struct curves *curves, const char *path, enum plot_format 
                            figures.text[i]);
 
     bool text = format == PLOT_TEXT;
-    size_t width = text ? TEXT_WIDTH : PANEL_WIDTH;
-    size_t height = figures.count * (text ? TEXT_HEIGHT + curves->log_count : PANEL_HEIGHT);
+    size_t longest = 0, key_lines = 2 * curves->log_count;
+    for (size_t i = 0; curves->log_count > 1 && i < curves->log_count; i++)
+        longest = larger(longest, strlen(curves->logs[i].name));
+    size_t width = text ? TEXT_WIDTH : PANEL_WIDTH + longest * PLOT_LETTER_WIDTH;
+    size_t height = figures.count *
+                    (text ? TEXT_HEIGHT + key_lines : larger(PANEL_HEIGHT, key_lines * KEY_LINE));
     struct plot plot;
     int result = plot_begin(&plot, path, format, curves->width ? curves->width : width,
                             curves->height ? curves->height : height);

@@ -108,6 +108,8 @@ static int draw(struct plot *plot)
     int result = remarks ? run_gnuplot(plot->script, picture, remarks) : -1;
     if (result == 0)
         result = copy(plot->output.stream, picture);
+    if (result == 0 && plot->format == PLOT_TEXT)
+        putc('\n', plot->output.stream); /* "nofeed" leaves the last line open */
     if (picture)
         fclose(picture);
     if (remarks)

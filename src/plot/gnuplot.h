@@ -12,6 +12,8 @@ enum plot_format { PLOT_TEXT, PLOT_PNG, PLOT_SVG, PLOT_SCRIPT };
 /* In the order of the enum, for an option's table. */
 #define PLOT_FORMAT_CHOICES "text|png|svg|gnuplot"
 
+enum { PLOT_LETTER_WIDTH = 8 }; /* in pixels, about */
+
 struct plot {
     enum plot_format format;
     struct output output;

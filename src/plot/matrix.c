@@ -8,8 +8,8 @@
 #include "plot/gnuplot.h"
 
 /* In pixels, but for the first, which is the most classes whose cells have room for a count. */
-enum { MOST_NUMBERED = 30, WIDE_CELL = 46, NARROW_CELL = 14, LEAST_SIDE = 280, LETTER = 8 };
-enum { TITLE_MARGIN = 50, SCALE_MARGIN = 120, TOP_MARGIN = 20, MOST_LABEL_MARGIN = 400 };
+enum { MOST_NUMBERED = 30, WIDE_CELL = 46, NARROW_CELL = 14, LEAST_SIDE = 280 };
+enum { TITLE_MARGIN = 50, SCALE_MARGIN = 90, TOP_MARGIN = 20, MOST_LABEL_MARGIN = 400 };
 
 int matrix_probe(const char *path)
 {
@@ -70,10 +70,12 @@ int matrix_draw(const char *path, const struct names *classes, size_t columns,
     for (size_t i = 0; i < rows; i++)
         longest = larger(longest, strlen(classes->name[i]));
     size_t cell = rows <= MOST_NUMBERED ? larger(WIDE_CELL, LEAST_SIDE / rows) : NARROW_CELL;
-    size_t label = smaller(longest * LETTER, MOST_LABEL_MARGIN);
+    size_t label = smaller(longest * PLOT_LETTER_WIDTH, MOST_LABEL_MARGIN);
     bool upright = label < cell;
-    size_t left = TITLE_MARGIN + label, bottom = TITLE_MARGIN + (upright ? LETTER : label);
-    size_t width = left + columns * cell + SCALE_MARGIN, height = bottom + rows * cell + TOP_MARGIN;
+    size_t left = TITLE_MARGIN + label,
+           bottom = TITLE_MARGIN + (upright ? PLOT_LETTER_WIDTH : label);
+    size_t scale = SCALE_MARGIN + columns * cell / 16; /* gnuplot widens it with the plot */
+    size_t width = left + columns * cell + scale, height = bottom + rows * cell + TOP_MARGIN;
 
     struct plot plot;
     int result = plot_begin(&plot, path, plot_format_of(path), width, height);

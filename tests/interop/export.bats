@@ -1,0 +1,67 @@
+#!/usr/bin/env bats
+# nn-export against the formats' own libraries. `make check-interop` runs it.
+
+load ../cli/common
+PYTHONPATH+=:$BATS_TEST_DIRNAME
+
+FASHION=/usr/share/datasets/fashion-mnist
+PHONES=/usr/share/festival/voices/russian/msu_ru_nsh_clunits
+
+# agrees LAYER...: a model that has had an epoch on data.nnt gives the same outputs in onnxruntime.
+agrees() {
+    nn-init --data data.nnt "$@" | nn-train-cpu --epochs 1 -o model.nnt - data.nnt
+    "$PYTHON" "$BATS_TEST_DIRNAME/runtimes.py" model.nnt data.nnt
+}
+
+@test "onnxruntime: every kind of layer" {
+    numpy <<'EOF'
+from networks import CASES, make_case
+from runtimes import TOLERANCE, largest_difference
+for case in CASES:
+    rows, _, lengths = make_case(*case)
+    items = np.split(rows, np.cumsum(lengths or [1, 0])[:-1])
+    assert largest_difference("model.nnt", "data.nnt", items) < TOLERANCE, case
+EOF
+}
+
+@test "onnxruntime: a mean that dwarfs its spread, and the model's metadata" {
+    numpy <<'EOF'
+import json, onnx
+from networks import *
+from runtimes import TOLERANCE, largest_difference
+rows = np.random.default_rng(1).normal(1e6, 1, (100, 3)).astype("f4")
+save("data.nnt", data(rows, ['"é"', "b"] * 50, settings="feature.bins=3\n"))
+shell("nn-init --data data.nnt norm dense softmax -o model.nnt")
+set_weights("model.nnt", lambda _, shape: np.arange(math.prod(shape)).reshape(shape) / 3)
+assert largest_difference("model.nnt", "data.nnt", [rows]) < TOLERANCE
+notes = {entry.key: entry.value for entry in onnx.load("model.onnx").metadata_props}
+assert json.loads(notes["classes"]) == ['"é"', "b"] and notes["feature.bins"] == "3"
+EOF
+}
+
+@test "onnxruntime: the small and conv networks" {
+    need $FASHION
+    nn-prep idx $FASHION/t10k-{images-idx3,labels-idx1}-ubyte.gz >data.nnt
+    agrees norm dense:256 relu dense:128 relu dense softmax
+    agrees norm conv:32:3 relu maxpool:2 conv:64:3 relu maxpool:2 dense:128 relu dense softmax
+}
+
+@test "onnxruntime: the speech network" {
+    need $PHONES
+    nn-prep audio --bins 40 --labels $PHONES/lab --states 3 "$PHONES"/wav/*05.wav >data.nnt
+    agrees norm splice:5 dense:1024 relu dense:1024 relu dense:1024 relu dense softmax
+}
+
+@test "safetensors: its own reader finds all that a forward pass needs" {
+    numpy <<'EOF'
+import safetensors
+from networks import *
+for case in CASES:
+    rows, _, lengths = make_case(*case)
+    shell("nn-export --format safetensors -o model.safetensors model.nnt")
+    with safetensors.safe_open("model.safetensors", "numpy") as file:
+        tensors = {name: file.get_tensor(name) for name in file.keys()}
+        theirs = forward(file.metadata(), tensors, rows, lengths)
+    assert abs(theirs - predicted("nn-predict model.nnt data.nnt")).max() < 1e-4, case
+EOF
+}
