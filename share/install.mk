@@ -17,8 +17,8 @@ INSTALL ?= install
 staged = '$(subst ','\'',$(DESTDIR)$(1))'
 
 MAN_SECTIONS := 1 5 7
-RECIPE_FILES := $(filter-out %/work,$(wildcard share/recipes/*/*))
-RECIPES := $(sort $(patsubst share/%/,%,$(dir $(RECIPE_FILES))))
+RECIPE_FILES := $(filter-out %/work,$(wildcard share/recipes/*.mk share/recipes/*/*))
+RECIPES := $(patsubst share/%/,%,$(filter %/,$(wildcard share/recipes/*/)))
 
 all: $(BUILD)/completion.bash
 $(BUILD)/completion.bash: share/completion.bash Makefile src/cmd

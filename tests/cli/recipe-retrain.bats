@@ -1,0 +1,143 @@
+#!/usr/bin/env bats
+# share/recipes/retrain, night after night, as cron runs it.
+# shellcheck disable=SC2154 # bats sets stderr
+
+load common
+
+# shellcheck disable=SC2016 # nothing in it is meant to expand
+FOLDER='my "$(touch ran)" photo'\''s'
+
+# pictures FOLDER SEED SHADE: ten pictures that are dark, or light.
+pictures() {
+    numpy "$@" <<'EOF'
+from samples import png
+folder, seed, shade = sys.argv[1], int(sys.argv[2]), {"dark": 0, "light": 100}[sys.argv[3]]
+for i, pixels in enumerate(np.random.default_rng(seed).integers(0, 150, (10, 4, 4))):
+    png(f"{folder}/{seed} it's *{i}.PNG", pixels + shade)
+EOF
+}
+
+# The recipe stands where `make install` puts it, so it must find the tools by itself.
+install_recipe() {
+    mkdir -p prefix/share/nnpipe/recipes
+    cp -R "$ROOT/share/recipes/retrain" prefix/share/nnpipe/recipes
+    ln -s "$(dirname "$(command -v nn-eval)")" prefix/bin
+}
+
+start_pictures() {
+    install_recipe
+    pictures test/dark 1 dark
+    pictures test/light 2 light
+    pictures "$FOLDER/incoming/dark" 3 dark
+    pictures "$FOLDER/incoming/light" 4 light
+    nn-prep image -o "$FOLDER/test.nnt" test
+    nn-prep image "$FOLDER/incoming" | nn-init -o "$FOLDER/model.nnt" norm dense softmax
+    cat >"$FOLDER/settings" <<'EOF'
+KIND=image KEY=loss KEEP=2
+prepare() { echo >>prepare-calls; nn-prep image "$@"; }
+train() { nn-train-cpu --epochs 3 --batch 8 --rate 0.01 "$@"; }
+EOF
+}
+
+as_cron() {
+    (cd / && exec env -i PATH=/usr/bin:/bin LANG=de_DE.UTF-8 \
+        "$BATS_TEST_TMPDIR/prefix/share/nnpipe/recipes/retrain/retrain" \
+        "$BATS_TEST_TMPDIR/$FOLDER" </dev/null)
+}
+
+# night VERDICT: a run that succeeds in silence.
+night() {
+    run -0 as_cron
+    [ -z "$output" ]
+    [[ $(tail -n 1 "$FOLDER/log" | cut -f 2) == "$1: "* ]]
+}
+
+@test "several nights: better models go in, worse ones do not, and the last few are kept" {
+    start_pictures
+    chmod 640 "$FOLDER/model.nnt"
+    cp "$FOLDER/model.nnt" first.nnt
+    touch "$FOLDER/incoming/"{Thumbs.db,dark/.arriving.png}
+    night replaced
+    cmp first.nnt "$FOLDER/history/1.nnt"
+    night idle
+    [ "$(wc -l <"$FOLDER/prepare-calls")" = 20 ]
+
+    pictures "$FOLDER/incoming/dark" 5 dark
+    night replaced
+    [ "$(wc -l <"$FOLDER/prepare-calls")" = 30 ]
+    [ "$(nn-info "$FOLDER/model.nnt" | value steps)" = $((3 * 3 + 3 * 4)) ]
+
+    cp "$FOLDER/model.nnt" good.nnt
+    for seed in 6 7 8; do pictures "$FOLDER/incoming/dark/mistaken" $seed light; done
+    night kept
+    cmp good.nnt "$FOLDER/model.nnt"
+
+    mv "$FOLDER/incoming/dark/mistaken" "$FOLDER/incoming/light"
+    night replaced
+    [ "$(nn-info "$FOLDER/model.nnt" | value rows)" = $((3 * 60)) ]
+    [ "$(cd "$FOLDER/history" && echo *)" = '2.nnt 3.nnt' ]
+    cmp good.nnt "$FOLDER/history/3.nnt"
+    nn-eval --min accuracy=1 "$FOLDER/model.nnt" "$FOLDER/test.nnt"
+    [ "$(stat -c %a "$FOLDER/model.nnt")" = 640 ]
+    [ -z "$(find . -name ran)" ]
+}
+
+@test "a second run gives way, and a killed one is resumed by the next" {
+    start_pictures
+    # The trainer's log is a small pipe that nobody drains, which holds it still in mid-run.
+    cat >>"$FOLDER/settings" <<'EOF'
+train() {
+    echo $$ >script-id
+    sh -c 'echo $$ >trainer-id && exec "$@"' - nn-train-cpu --epochs 120 --batch 8 "$@" --log pipe
+}
+EOF
+    cp -R "$FOLDER" unbroken
+    cp "$FOLDER/model.nnt" first.nnt
+    mkfifo "$FOLDER/pipe"
+    exec 8<>"$FOLDER/pipe"
+    numpy <<<'import fcntl; fcntl.fcntl(8, fcntl.F_SETPIPE_SZ, 4096)'
+    as_cron 3>&- 8>&- &
+    for _ in header first second; do read -r -t 120 -u 8; done
+    night busy
+    kill -9 "$(cat "$FOLDER/script-id")" "$(cat "$FOLDER/trainer-id")"
+    flock "$FOLDER/work/lock" true
+    cmp first.nnt "$FOLDER/model.nnt"
+    [ "$(nn-info "$FOLDER"/work/checkpoint-* | value step)" -gt 0 ]
+
+    rm "$FOLDER/pipe"
+    night replaced
+    FOLDER=unbroken night replaced
+    cmp unbroken/model.nnt "$FOLDER/model.nnt"
+    [ "$(wc -l <"$FOLDER/prepare-calls")" = 20 ]
+}
+
+@test "a failure is told, and leaves the model alone" {
+    start_pictures
+    cp "$FOLDER/model.nnt" first.nnt
+    echo damaged >"$FOLDER/incoming/dark/bad.png"
+    refuses 'incoming/dark/bad.png' as_cron
+    rm "$FOLDER/incoming/dark/bad.png"
+    pictures "$FOLDER/incoming/grey" 5 dark
+    refuses "'grey'" as_cron
+    rm -r "$FOLDER/incoming/grey"
+    echo 'KEY=acuracy' >>"$FOLDER/settings"
+    fails 2 "'acuracy' is not a figure" as_cron
+    [ "$(cut -f 2 "$FOLDER/log" | xargs)" = 'failed failed failed' ]
+    cmp first.nnt "$FOLDER/model.nnt"
+}
+
+@test "a regression from tables is judged by its error, and a changed file is read again" {
+    install_recipe
+    mkdir -p "$FOLDER/incoming"
+    table() { echo x,y && seq 200 | awk -v slope="$1" '{ print $1 "," slope * $1 }'; }
+    table 3 | nn-prep table --target y | tee "$FOLDER/base.nnt" >"$FOLDER/test.nnt"
+    nn-init --data "$FOLDER/base.nnt" -o "$FOLDER/model.nnt" norm dense
+    echo KIND=table >"$FOLDER/settings"
+    night replaced
+    grep -q 'rmse was' "$FOLDER/log"
+    table -300 >"$FOLDER/incoming/sales.csv"
+    night kept
+    table 3 >"$FOLDER/incoming/sales.csv"
+    touch -d 2001-01-01 "$FOLDER/incoming/sales.csv"
+    night replaced
+}
