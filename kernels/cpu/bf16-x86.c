@@ -166,7 +166,7 @@ WITH_AMX static void multiply_with_amx(const struct product *product)
 
 const struct multiplier *avx512_multiplier(void)
 {
-    static const struct multiplier multiplier = {2, 128, 256, pack, multiply_with_avx512};
+    static const struct multiplier multiplier = {2, 2, 128, 256, pack, multiply_with_avx512};
     bool able = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512bf16");
     return able ? &multiplier : NULL;
 }
@@ -175,7 +175,7 @@ const struct multiplier *amx_multiplier(void)
 {
     /* Linux lends the tile registers only to a process that asks: see arch_prctl(2). */
     enum { AMX_BF16_AND_TILES = 1 << 22 | 1 << 24, ASK_PERMISSION = 0x1023, TILE_DATA = 18 };
-    static const struct multiplier multiplier = {2, 128, 256, pack, multiply_with_amx};
+    static const struct multiplier multiplier = {2, 2, 128, 256, pack, multiply_with_amx};
     unsigned unused, features;
     bool able = avx512_multiplier() &&
                 __get_cpuid_count(7, 0, &unused, &unused, &unused, &features) &&

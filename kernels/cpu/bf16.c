@@ -73,7 +73,7 @@ static void multiply(const struct product *product)
 
 const struct multiplier *bf16_multiplier(enum bf16_kind kind)
 {
-    static const struct multiplier portable = {2, 128, 256, pack, multiply};
+    static const struct multiplier portable = {2, 2, 128, 256, pack, multiply};
     return kind == BF16_AMX      ? amx_multiplier()
            : kind == BF16_AVX512 ? avx512_multiplier()
                                  : &portable;

@@ -17,8 +17,8 @@ void pack_by_blocks(const struct matrix *matrix, struct tile tile, pack_block *p
 {
     struct packing packing = {
         .stride = matrix->columns,
-        .along_on_left = matrix->role != ROLE_WEIGHTS,
-        .across_on_left = matrix->role == ROLE_GRADIENT,
+        .along_on_left = is_on_left(matrix->role, true),
+        .across_on_left = is_on_left(matrix->role, false),
     };
     size_t row_end = tile.row + tile.rows, column_end = tile.column + tile.columns;
     for (size_t row = tile.row; row < row_end; row += PACKED_BLOCK) {

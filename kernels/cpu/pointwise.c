@@ -1,5 +1,12 @@
 #include "cpu/pointwise.h"
 
+VECTORISED void add_rows(float *restrict sums, const float *first, const float *second,
+                         size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        sums[i] = first[i] + second[i];
+}
+
 VECTORISED void add_to_rows(float *restrict values, struct grid grid, const float *restrict row)
 {
     for (size_t r = 0; r < grid.rows; r++, values += grid.stride)
@@ -35,41 +42,38 @@ SHARED void drop(struct tail tail, uint32_t key, float *values, uint32_t place, 
 }
 
 VECTORISED void tail_forward(struct tail tail, const struct step *step, float *values,
-                             float *before, size_t place, struct grid grid)
+                             float *before, size_t place, size_t count)
 {
-    for (size_t r = 0; r < grid.rows; r++, place += grid.stride) {
-        float *row = values + place;
-        if (before != values)
-            memcpy(before + place, row, grid.columns * sizeof *row);
-        if (tail.activation == ACTIVATION_RELU)
-            activate_as(ACTIVATION_RELU, row, grid.columns);
-        else if (tail.activation == ACTIVATION_GELU)
-            activate_as(ACTIVATION_GELU, row, grid.columns);
-        else if (tail.activation == ACTIVATION_SIGMOID)
-            activate_as(ACTIVATION_SIGMOID, row, grid.columns);
-        else if (tail.activation == ACTIVATION_TANH)
-            activate_as(ACTIVATION_TANH, row, grid.columns);
-        if (tail_drops(tail, step))
-            drop(tail, dropout_key(tail, step), row, place, grid.columns);
-    }
+    if (before != values)
+        memcpy(before + place, values + place, count * sizeof *values);
+    values += place;
+    if (tail.activation == ACTIVATION_RELU)
+        activate_as(ACTIVATION_RELU, values, count);
+    else if (tail.activation == ACTIVATION_GELU)
+        activate_as(ACTIVATION_GELU, values, count);
+    else if (tail.activation == ACTIVATION_SIGMOID)
+        activate_as(ACTIVATION_SIGMOID, values, count);
+    else if (tail.activation == ACTIVATION_TANH)
+        activate_as(ACTIVATION_TANH, values, count);
+    if (tail_drops(tail, step))
+        drop(tail, dropout_key(tail, step), values, place, count);
 }
 
 VECTORISED void tail_backward(struct tail tail, const struct step *step, float *gradient,
-                              const float *before, size_t place, struct grid grid)
+                              const float *before, size_t place, size_t count)
 {
-    for (size_t r = 0; r < grid.rows; r++, place += grid.stride) {
-        float *row = gradient + place;
-        if (tail.activation == ACTIVATION_RELU)
-            slope_as(ACTIVATION_RELU, row, before + place, grid.columns);
-        else if (tail.activation == ACTIVATION_GELU)
-            slope_as(ACTIVATION_GELU, row, before + place, grid.columns);
-        else if (tail.activation == ACTIVATION_SIGMOID)
-            slope_as(ACTIVATION_SIGMOID, row, before + place, grid.columns);
-        else if (tail.activation == ACTIVATION_TANH)
-            slope_as(ACTIVATION_TANH, row, before + place, grid.columns);
-        if (tail_drops(tail, step))
-            drop(tail, dropout_key(tail, step), row, place, grid.columns);
-    }
+    gradient += place;
+    before += place;
+    if (tail.activation == ACTIVATION_RELU)
+        slope_as(ACTIVATION_RELU, gradient, before, count);
+    else if (tail.activation == ACTIVATION_GELU)
+        slope_as(ACTIVATION_GELU, gradient, before, count);
+    else if (tail.activation == ACTIVATION_SIGMOID)
+        slope_as(ACTIVATION_SIGMOID, gradient, before, count);
+    else if (tail.activation == ACTIVATION_TANH)
+        slope_as(ACTIVATION_TANH, gradient, before, count);
+    if (tail_drops(tail, step))
+        drop(tail, dropout_key(tail, step), gradient, place, count);
 }
 
 VECTORISED void update_weights(struct update update, struct learners learners, struct grid grid,

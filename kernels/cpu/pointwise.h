@@ -8,18 +8,19 @@
 #include "common/tail.h"
 #include "cpu/simd.h"
 
+void add_rows(float *sums, const float *first, const float *second, size_t count);
 void add_to_rows(float *values, struct grid grid, const float *row);
 /* Adds each row to `sums`, in order. */
 void add_rows_up(float *sums, const float *values, struct grid grid);
 
 /*
- * In both, the grid begins at `place` in arrays that hold the whole batch. `before` receives the
+ * In both, the values begin at `place` in arrays that hold the whole batch. `before` receives the
  * values as they were if the slope needs them, and may otherwise be `values` itself.
  */
 void tail_forward(struct tail tail, const struct step *step, float *values, float *before,
-                  size_t place, struct grid grid);
+                  size_t place, size_t count);
 void tail_backward(struct tail tail, const struct step *step, float *gradient, const float *before,
-                   size_t place, struct grid grid);
+                   size_t place, size_t count);
 
 /* Weights, with the optimiser's moments for each. SGD has no `squares`. */
 struct learners {

@@ -28,7 +28,18 @@ struct matrix {
     size_t rows, columns; /* a short batch leaves the last rows unused */
     float *values;
     void *along, *across; /* in whole blocks; NULL where the copy is not needed */
+    const struct multiplier *along_for, *across_for;
 };
+
+static inline size_t whole_blocks(size_t length)
+{
+    return (length + PACKED_BLOCK - 1) / PACKED_BLOCK * PACKED_BLOCK;
+}
+
+static inline bool is_on_left(enum role role, bool along)
+{
+    return role == ROLE_GRADIENT || (role == ROLE_INPUTS && along);
+}
 
 struct tile {
     size_t row, rows, column, columns;
@@ -54,7 +65,7 @@ static inline bool right_is_along(const struct product *product)
 }
 
 struct multiplier {
-    size_t packed_size; /* bytes a value; 0 where nothing is packed */
+    size_t left_size, right_size; /* of a copy for that side, in bytes a value; 0 for no copy */
     /* The largest tile worth making at once: the rest of the work follows while it is in cache. */
     size_t patch_rows, patch_columns;
     /* Fills the rest of the tile's last blocks with zeros. */
@@ -65,7 +76,9 @@ struct multiplier {
 /* From slowest to fastest. */
 enum bf16_kind { BF16_PORTABLE, BF16_AVX512, BF16_AMX, BF16_KINDS };
 
-/* NULL where this processor cannot run it. */
+/* Each is NULL where this processor cannot run it. */
 const struct multiplier *bf16_multiplier(enum bf16_kind kind);
+/* In fp32, and the faster the more of the left operand is zero. */
+const struct multiplier *sparse_multiplier(void);
 
 #endif

@@ -10,12 +10,21 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/progress.h"
 
 /*
  * Members of a balanced team arrive within microseconds, far sooner than a sleeping thread wakes.
  * So a waiter first spins, then offers its core to whoever else wants it, and only then sleeps.
  */
 enum { SPINS = 256, YIELDS = 2048 };
+
+static const double SECONDS_BETWEEN_MOVES = 0.02;
+
+/* The last barrier, from 1, at which a member arrived on one core. A cache line each. */
+struct seat {
+    atomic_uint barrier;
+    char apart[60];
+};
 
 struct member {
     struct pool *pool;
@@ -29,6 +38,8 @@ struct pool {
     void *context;
     pthread_mutex_t lock;
     pthread_cond_t released;
+    struct seat *seats; /* for each core */
+    _Atomic double moved_at;
     atomic_size_t arrived, sleepers;
     char apart[64]; /* arrivals must not disturb the line that waiters poll */
     atomic_uint generation;
@@ -78,9 +89,34 @@ static void await_release(struct pool *pool, unsigned generation)
     pthread_mutex_unlock(&pool->lock);
 }
 
+/*
+ * Two members that keep yielding one core to each other never sleep, so the scheduler may leave
+ * them there while another core idles. This moves the thread away, and then sets it free again.
+ */
+static void move_to_a_free_core(struct pool *pool, unsigned barrier)
+{
+    cpu_set_t allowed, vacant;
+    double now = seconds_now();
+    if (now < pool->moved_at + SECONDS_BETWEEN_MOVES ||
+        sched_getaffinity(0, sizeof allowed, &allowed) < 0)
+        return;
+    pool->moved_at = now;
+    vacant = allowed;
+    for (int core = 0; core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &allowed) && barrier - pool->seats[core].barrier <= 1)
+            CPU_CLR(core, &vacant);
+    if (CPU_COUNT(&vacant) > 0 && sched_setaffinity(0, sizeof vacant, &vacant) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 void pool_barrier(struct pool *pool)
 {
-    unsigned generation = pool->generation;
+    if (pool->size == 1)
+        return;
+    unsigned generation = pool->generation, barrier = generation + 1;
+    struct seat *seat = &pool->seats[(unsigned)sched_getcpu() % CPU_SETSIZE];
+    if (atomic_exchange_explicit(&seat->barrier, barrier, memory_order_relaxed) == barrier)
+        move_to_a_free_core(pool, barrier);
     if (++pool->arrived < pool->size) {
         await_release(pool, generation);
         return;
@@ -115,8 +151,10 @@ struct pool *pool_create(size_t size)
     if (size == 0)
         size = usable_cores();
     struct pool *pool = allocate(1, sizeof *pool + size * sizeof *pool->members);
-    if (!pool)
+    if (!pool || !(pool->seats = allocate(CPU_SETSIZE, sizeof *pool->seats))) {
+        free(pool);
         return NULL;
+    }
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->released, NULL);
 
@@ -191,6 +229,7 @@ void pool_destroy(struct pool *pool)
         pthread_join(pool->members[i].thread, NULL);
     pthread_cond_destroy(&pool->released);
     pthread_mutex_destroy(&pool->lock);
+    free(pool->seats);
     free(pool);
 }
 

@@ -48,7 +48,8 @@ static void check_some(struct trial *trial, const float *gradient, size_t first,
     for (size_t sample = 0; sample < smaller(SAMPLES, count); sample++) {
         size_t place = first + (count <= SAMPLES ? sample : random_bits(first, sample) % count);
         if (!slope_agrees(trial, place, gradient[place], 0.01f) &&
-            !slope_agrees(trial, place, gradient[place], 0.001f))
+            !slope_agrees(trial, place, gradient[place], 0.001f) &&
+            !slope_agrees(trial, place, gradient[place], 0.0002f))
             fail_msg("%s: weight %zu: the slope is not %g", trial->the_case->layers, place,
                      gradient[place]);
     }

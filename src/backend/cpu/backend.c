@@ -11,20 +11,40 @@ static int wake(void)
     return 0;
 }
 
-static const struct multiplier *choose_multiplier(enum precision precision)
+static const struct multiplier *choose_multiplier(enum precision precision, bool many_zeros)
 {
-    const struct multiplier *blas = blas_multiplier();
     for (enum bf16_kind kind = BF16_AMX; precision != PRECISION_FP32 && kind > BF16_PORTABLE;
          kind--)
         if (bf16_multiplier(kind))
             return bf16_multiplier(kind);
-    return precision == PRECISION_BF16 ? bf16_multiplier(BF16_PORTABLE) : blas;
+    if (precision == PRECISION_BF16)
+        return bf16_multiplier(BF16_PORTABLE);
+    return many_zeros && sparse_multiplier() ? sparse_multiplier() : blas_multiplier();
 }
 
 static struct machine survey(void)
 {
-    bool fast = choose_multiplier(PRECISION_AUTO) != blas_multiplier();
+    bool fast = choose_multiplier(PRECISION_AUTO, false) != blas_multiplier();
     return (struct machine){.precision = fast ? PRECISION_BF16 : PRECISION_FP32};
+}
+
+static bool ends_in_relu(const struct node *node)
+{
+    return node && node->stage->tail.activation == ACTIVATION_RELU;
+}
+
+static size_t patch_size(const struct multiplier *multiplier)
+{
+    return multiplier->patch_rows * multiplier->patch_columns;
+}
+
+static void choose_multipliers(struct backend *backend, struct node *node)
+{
+    enum precision precision = backend->setup.precision;
+    node->forward_by = choose_multiplier(precision, ends_in_relu(node->below));
+    node->backward_by = choose_multiplier(precision, ends_in_relu(node) || node->stage->window > 1);
+    backend->scratch_size = larger(
+        backend->scratch_size, larger(patch_size(node->forward_by), patch_size(node->backward_by)));
 }
 
 static size_t choose_threads(const struct backend_setup *setup, const struct plan *plan)
@@ -65,6 +85,7 @@ static void create_node(struct backend *backend, size_t place)
     if (stage->window > 1)
         node->choices = arena_allocate(arena, batch * outputs, sizeof *node->choices);
     if (stage->kind == STAGE_DENSE || stage->kind == STAGE_CONV) {
+        choose_multipliers(backend, node);
         struct shape shape = layer_weight_shape(stage->layer);
         node->weights =
             (struct matrix){ROLE_WEIGHTS, shape.axis[0], shape_size(&shape) / shape.axis[0],
@@ -78,10 +99,7 @@ static int create_arrays(struct backend *backend)
 {
     const struct backend_setup *setup = &backend->setup;
     struct arena *arena = &backend->arena;
-    size_t patch = backend->multiplier->patch_rows * backend->multiplier->patch_columns;
-    backend->scratch_size = round_up(larger(patch, backend->plan.intake.frame), LANES);
-    backend->scratch =
-        arena_allocate(arena, backend->threads * backend->scratch_size, sizeof(float));
+    backend->scratch_size = round_up(backend->plan.intake.frame, LANES);
     backend->examples = arena_allocate(arena, setup->batch, sizeof *backend->examples);
     backend->row_scores = arena_allocate(arena, setup->batch, sizeof *backend->row_scores);
     backend->nodes = arena_allocate(arena, backend->plan.count, sizeof *backend->nodes);
@@ -91,6 +109,8 @@ static int create_arrays(struct backend *backend)
     }
     for (size_t place = 0; !arena->failed && place < backend->plan.count; place++)
         create_node(backend, place);
+    backend->scratch =
+        arena_allocate(arena, backend->threads * backend->scratch_size, sizeof(float));
     return arena->failed ? failure_in("a batch of %zu rows", setup->batch) : 0;
 }
 
@@ -177,7 +197,7 @@ static int set_up(struct backend *backend)
     backend->plan.intake.flip = setup->flip;
     backend->objective = (struct objective){model_output_count(setup->model), backend->plan.softmax,
                                             setup->smoothing, setup->class_weights};
-    backend->multiplier = choose_multiplier(setup->precision);
+
     backend->threads = choose_threads(setup, &backend->plan);
     backend->pool = pool_create(backend->threads);
     return !backend->pool || create_arrays(backend) < 0 ? -1 : put_state(backend);

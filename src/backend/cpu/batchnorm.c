@@ -101,7 +101,7 @@ static void forward(const struct worker *worker, struct node *node)
          place += size) {
         channels_map(node->outputs + place, node->inputs.values + place, ledger->forward,
                      pixels_of(node, 1));
-        finish_outputs(worker, node, place, flat_grid(size));
+        finish_outputs(worker, node, place, size);
     }
 }
 
@@ -130,7 +130,7 @@ static void backward(const struct worker *worker, struct node *node)
         channels_mix(node->below->gradient.values + place, node->inputs.values + place,
                      ledger->backward, node->gradient.values + place, ledger->forward.gain,
                      pixels_of(node, 1));
-        finish_gradient(worker, node->below, place, flat_grid(size));
+        finish_gradient(worker, node->below, place, size);
     }
 }
 

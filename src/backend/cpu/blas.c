@@ -19,7 +19,7 @@ static void multiply(const struct product *product)
 const struct multiplier *blas_multiplier(void)
 {
     /* OpenBLAS packs both operands on every call, which only large patches repay. */
-    static const struct multiplier multiplier = {0, 512, 1024, NULL, multiply};
+    static const struct multiplier multiplier = {0, 0, 512, 1024, NULL, multiply};
     openblas_set_num_threads(1);
     return &multiplier;
 }

@@ -53,8 +53,8 @@ static void create_bench(struct backend *backend, const struct node *node, struc
                         .values = arena_allocate(arena, conv->band * depth + PATCH_SLACK, size)};
     bench->gradient = (struct matrix){ROLE_GRADIENT, conv->band, filters,
                                       .values = arena_allocate(arena, conv->band * filters, size)};
-    add_copies(backend, &bench->patches, true, is_trainable(backend));
-    add_copies(backend, &bench->gradient, node->passes_gradient, is_trainable(backend));
+    add_copies(backend, node, &bench->patches);
+    add_copies(backend, node, &bench->gradient);
     if (is_trainable(backend))
         bench->sums = arena_allocate(arena, filters * (depth + 1), size);
     if (node->passes_gradient)
@@ -84,7 +84,7 @@ static void create(struct backend *backend, struct node *node)
     find_corners(conv, stage);
     for (size_t member = 0; member < backend->threads; member++)
         create_bench(backend, node, &conv->benches[member]);
-    add_copies(backend, &node->weights, true, node->passes_gradient);
+    add_copies(backend, node, &node->weights);
 }
 
 /* Copies a group's images to the inside of their borders, or back. */
@@ -132,7 +132,7 @@ static void take_patches(const struct worker *worker, const struct conv *conv, s
     *(along ? &patches.across : &patches.along) = NULL;
     patches_copy(patches.values, bench->images, conv->corners + rows.first, rows.count,
                  conv->patch);
-    pack(worker, &patches, (struct tile){0, rows.count, 0, patches.columns});
+    pack(&patches, (struct tile){0, rows.count, 0, patches.columns});
 }
 
 static void forward_band(const struct worker *worker, struct node *node, struct band band)
@@ -144,22 +144,22 @@ static void forward_band(const struct worker *worker, struct node *node, struct 
     float *outputs = node->outputs + band.place;
     float *unpooled = node->choices ? bench->gradient.values : outputs;
     take_patches(worker, conv, band.rows, true);
-    backend->multiplier->multiply(&(struct product){&bench->patches,
-                                                    &node->weights,
-                                                    node->weights.columns,
-                                                    {0, band.rows.count, 0, filters},
-                                                    unpooled,
-                                                    filters,
-                                                    false});
+    node->forward_by->multiply(&(struct product){&bench->patches,
+                                                 &node->weights,
+                                                 node->weights.columns,
+                                                 {0, band.rows.count, 0, filters},
+                                                 unpooled,
+                                                 filters,
+                                                 false});
     if (node->choices)
         pool_forward(outputs, node->choices + band.place, unpooled, band.pooling);
     add_to_rows(outputs, band.results, backend->model->weights + node->stage->layer->bias);
-    finish_outputs(worker, node, band.place, flat_grid(band.results.rows * filters));
+    finish_outputs(worker, node, band.place, band.results.rows * filters);
 }
 
 static void backward_band(const struct worker *worker, struct node *node, struct band band)
 {
-    const struct multiplier *multiplier = worker->backend->multiplier;
+    const struct multiplier *multiplier = node->backward_by;
     const struct conv *conv = node->own;
     struct bench *bench = &conv->benches[worker->member];
     size_t filters = node->weights.rows, depth = node->weights.columns, rows = band.rows.count;
@@ -169,7 +169,7 @@ static void backward_band(const struct worker *worker, struct node *node, struct
         pool_backward(pooled, node->choices + band.place, gradient.values, band.pooling);
     else
         gradient.values = pooled;
-    pack(worker, &gradient, (struct tile){0, rows, 0, filters});
+    pack(&gradient, (struct tile){0, rows, 0, filters});
 
     take_patches(worker, conv, band.rows, false);
     multiplier->multiply(&(struct product){
@@ -220,7 +220,7 @@ static void backward(const struct worker *worker, struct node *node)
         for_bands(worker, node, group, backward_band);
         if (node->passes_gradient) {
             copy_images(node, group, node->below->gradient.values, bench->image_gradient, false);
-            finish_gradient(worker, node->below, group.first * size, flat_grid(group.count * size));
+            finish_gradient(worker, node->below, group.first * size, group.count * size);
         }
     }
 }
@@ -239,12 +239,12 @@ static void learn_weights(const struct worker *worker, struct node *node)
 {
     const struct layer *layer = node->stage->layer;
     size_t filters = node->weights.rows, depth = node->weights.columns;
-    struct tile tile = my_tile(worker, filters, depth);
+    struct tile tile = my_tile(worker, &node->weights);
     for (size_t row = tile.row; row < tile.row + tile.rows; row++) {
         size_t first = row * depth + tile.column;
         learn_run(worker, node->own, first, tile.columns, layer->weight + first);
     }
-    pack(worker, &node->weights, tile);
+    pack(&node->weights, tile);
     struct range mine = my_share(worker, filters, LANES);
     learn_run(worker, node->own, filters * depth + mine.first, mine.count,
               layer->bias + mine.first);

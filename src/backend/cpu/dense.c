@@ -13,16 +13,15 @@ static bool is_dense(const struct node *node)
 
 static void create(struct backend *backend, struct node *node)
 {
-    bool trainable = is_trainable(backend);
-    add_copies(backend, &node->inputs, true, trainable);
-    add_copies(backend, &node->weights, true, node->passes_gradient);
-    add_copies(backend, &node->gradient, node->passes_gradient, trainable);
+
+    add_copies(backend, node, &node->inputs);
+    add_copies(backend, node, &node->weights);
+    add_copies(backend, node, &node->gradient);
 }
 
 /* Moves `patch` on through `tile`, from all zeros. False once the tile is covered. */
-static bool next_patch(const struct worker *worker, struct tile tile, struct tile *patch)
+static bool next_patch(const struct multiplier *multiplier, struct tile tile, struct tile *patch)
 {
-    const struct multiplier *multiplier = worker->backend->multiplier;
     size_t row_end = tile.row + tile.rows, column_end = tile.column + tile.columns;
     if (patch->rows == 0)
         *patch = (struct tile){.row = tile.row, .column = tile.column};
@@ -33,44 +32,59 @@ static bool next_patch(const struct worker *worker, struct tile tile, struct til
     return patch->rows && patch->columns;
 }
 
+/*
+ * Into the thread's scratch. Its rows in the result lie beside another thread's, whose prefetcher
+ * would steal their lines between one pass over them and the next.
+ */
+static void multiply(const struct worker *worker, const struct multiplier *multiplier,
+                     const struct matrix *left, const struct matrix *right, size_t depth,
+                     struct tile patch)
+{
+    multiplier->multiply(
+        &(struct product){left, right, depth, patch, worker->scratch, patch.columns, false});
+}
+
 static void forward(const struct worker *worker, struct node *node)
 {
     const struct backend *backend = worker->backend;
     const float *bias = backend->model->weights + node->stage->layer->bias;
-    size_t rows = worker->step->count, width = node->weights.rows;
+    size_t width = node->weights.rows;
     if (!is_dense(node->below))
-        pack_together(worker, &node->inputs, rows);
-    struct tile tile = my_tile(worker, rows, width);
-    for (struct tile patch = {0}; next_patch(worker, tile, &patch);) {
-        size_t place = patch.row * width + patch.column;
-        struct grid grid = {patch.rows, patch.columns, width};
-        backend->multiplier->multiply(&(struct product){&node->inputs, &node->weights,
-                                                        node->inputs.columns, patch,
-                                                        node->outputs + place, width, false});
-        add_to_rows(node->outputs + place, grid, bias + patch.column);
-        finish_outputs(worker, node, place, grid);
+        pack_together(worker, &node->inputs);
+    struct tile tile = my_tile(worker, &node->gradient); /* shaped as the outputs are */
+    for (struct tile patch = {0}; next_patch(node->forward_by, tile, &patch);) {
+        multiply(worker, node->forward_by, &node->inputs, &node->weights, node->inputs.columns,
+                 patch);
+        for (size_t r = 0; r < patch.rows; r++) {
+            size_t place = (patch.row + r) * width + patch.column;
+            add_rows(node->outputs + place, worker->scratch + r * patch.columns,
+                     bias + patch.column, patch.columns);
+            finish_outputs(worker, node, place, patch.columns);
+        }
         if (is_dense(node->above))
-            pack(worker, &node->above->inputs, patch);
+            pack(&node->above->inputs, patch);
     }
 }
 
 static void backward(const struct worker *worker, struct node *node)
 {
-    size_t rows = worker->step->count, width = node->inputs.columns;
+    size_t width = node->inputs.columns;
     if (!is_dense(node->above))
-        pack_together(worker, &node->gradient, rows);
+        pack_together(worker, &node->gradient);
     if (!node->passes_gradient)
         return;
     struct matrix *result = &node->below->gradient;
-    struct tile tile = my_tile(worker, rows, width);
-    for (struct tile patch = {0}; next_patch(worker, tile, &patch);) {
-        size_t place = patch.row * width + patch.column;
-        worker->backend->multiplier->multiply(
-            &(struct product){&node->gradient, &node->weights, node->weights.rows, patch,
-                              result->values + place, width, false});
-        finish_gradient(worker, node->below, place,
-                        (struct grid){patch.rows, patch.columns, width});
-        pack(worker, result, patch);
+    struct tile tile = my_tile(worker, result);
+    for (struct tile patch = {0}; next_patch(node->backward_by, tile, &patch);) {
+        multiply(worker, node->backward_by, &node->gradient, &node->weights, node->weights.rows,
+                 patch);
+        for (size_t r = 0; r < patch.rows; r++) {
+            size_t place = (patch.row + r) * width + patch.column;
+            memcpy(result->values + place, worker->scratch + r * patch.columns,
+                   patch.columns * sizeof(float));
+            finish_gradient(worker, node->below, place, patch.columns);
+        }
+        pack(result, patch);
     }
 }
 
@@ -89,15 +103,14 @@ static void learn_bias(const struct worker *worker, struct node *node)
 static void learn_weights(const struct worker *worker, struct node *node)
 {
     size_t width = node->weights.columns;
-    struct tile tile = my_tile(worker, node->weights.rows, width);
-    for (struct tile patch = {0}; next_patch(worker, tile, &patch);) {
-        worker->backend->multiplier->multiply(
-            &(struct product){&node->gradient, &node->inputs, worker->step->count, patch,
-                              worker->scratch, patch.columns, false});
+    struct tile tile = my_tile(worker, &node->weights);
+    for (struct tile patch = {0}; next_patch(node->backward_by, tile, &patch);) {
+        multiply(worker, node->backward_by, &node->gradient, &node->inputs, worker->step->count,
+                 patch);
         learn(worker, node->stage->layer->weight + patch.row * width + patch.column,
               (struct grid){patch.rows, patch.columns, width}, worker->scratch);
         if (!worker->backend->gradients)
-            pack(worker, &node->weights, patch);
+            pack(&node->weights, patch);
     }
     learn_bias(worker, node);
 }

@@ -17,8 +17,9 @@
 /* A stage, with its arrays. Each has a row for each of the batch's, without padding. */
 struct node {
     const struct stage *stage;
-    struct node *below, *above; /* NULL at the ends */
-    bool passes_gradient;       /* to the node below */
+    struct node *below, *above;                        /* NULL at the ends */
+    bool passes_gradient;                              /* to the node below */
+    const struct multiplier *forward_by, *backward_by; /* the second makes both gradients */
     struct matrix inputs, weights;
     float *outputs, *before; /* the tail */
     uint8_t *choices;        /* of the pooling */
@@ -31,7 +32,7 @@ struct backend {
     struct model *model;
     struct plan plan;
     struct objective objective;
-    const struct multiplier *multiplier;
+
     struct pool *pool;
     size_t threads;
     struct node *nodes;
@@ -83,18 +84,17 @@ static inline struct range my_share(const struct worker *worker, size_t total, s
     return share_of(total, grain, worker->member, worker->backend->threads);
 }
 
-/* This thread's part of a matrix, as near to square as the team allows. It may be empty. */
-struct tile my_tile(const struct worker *worker, size_t rows, size_t columns);
-/* Gives a matrix the packed copies that are asked for, if the multiplier uses any. */
-void add_copies(struct backend *backend, struct matrix *matrix, bool along, bool across);
-void pack(const struct worker *worker, const struct matrix *matrix, struct tile tile);
-/* The whole team packs the first `rows`, which it has met since writing, and meets again. */
-void pack_together(const struct worker *worker, const struct matrix *matrix, size_t rows);
+/* This thread's part of some weights, or of the step's rows of another matrix. It may be empty. */
+struct tile my_tile(const struct worker *worker, const struct matrix *matrix);
+/* Gives one of a node's matrices the packed copies that its products need. */
+void add_copies(struct backend *backend, const struct node *node, struct matrix *matrix);
+void pack(const struct matrix *matrix, struct tile tile);
+/* The whole team packs a matrix that it has met since writing, and meets again. */
+void pack_together(const struct worker *worker, const struct matrix *matrix);
 
-/* A node's tail, forwards and backwards, on the grid that begins at `place` in its arrays. */
-void finish_outputs(const struct worker *worker, struct node *node, size_t place, struct grid grid);
-void finish_gradient(const struct worker *worker, struct node *node, size_t place,
-                     struct grid grid);
+/* A node's tail, forwards and backwards, on the values that begin at `place` in its arrays. */
+void finish_outputs(const struct worker *worker, struct node *node, size_t place, size_t count);
+void finish_gradient(const struct worker *worker, struct node *node, size_t place, size_t count);
 /*
  * Updates the grid of weights that begins at `place` in the model, or with clipping stores the
  * gradient for later. The gradient's rows lie end to end.

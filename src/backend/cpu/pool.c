@@ -33,7 +33,7 @@ static void forward(const struct worker *worker, struct node *node)
     size_t size = extent_size(node->stage->output);
     for (size_t row = mine.first; row < mine.first + mine.count; row++) {
         pool_row(node, row, true);
-        finish_outputs(worker, node, row * size, flat_grid(size));
+        finish_outputs(worker, node, row * size, size);
     }
 }
 
@@ -44,7 +44,7 @@ static void backward(const struct worker *worker, struct node *node)
     size_t size = extent_size(node->stage->input);
     for (size_t row = mine.first; row < mine.first + mine.count; row++) {
         pool_row(node, row, false);
-        finish_gradient(worker, node->below, row * size, flat_grid(size));
+        finish_gradient(worker, node->below, row * size, size);
     }
 }
 

@@ -104,7 +104,7 @@ static void judge(const struct worker *worker, struct node *last, float *outputs
             outputs[i] = last->outputs[i] - log_sum;
     }
     if (step->training)
-        finish_gradient(worker, last, mine.first * width, flat_grid(mine.count * width));
+        finish_gradient(worker, last, mine.first * width, mine.count * width);
 }
 
 static struct score add_scores(const struct score *scores, size_t count)
@@ -120,7 +120,8 @@ static struct score add_scores(const struct score *scores, size_t count)
 void step_pack_weights(const struct worker *worker)
 {
     for (struct node *node = worker->backend->nodes; node; node = node->above)
-        pack(worker, &node->weights, my_tile(worker, node->weights.rows, node->weights.columns));
+        if (node->weights.values)
+            pack(&node->weights, my_tile(worker, &node->weights));
     meet(worker);
 }
 

@@ -3,14 +3,20 @@
 
 #include <string.h>
 
-struct tile my_tile(const struct worker *worker, size_t rows, size_t columns)
+struct tile my_tile(const struct worker *worker, const struct matrix *matrix)
 {
+    bool weights = matrix->role == ROLE_WEIGHTS;
+    size_t rows = weights ? matrix->rows : worker->step->count, columns = matrix->columns;
     size_t threads = worker->backend->threads, best_down = 1, best_cost = SIZE_MAX;
     for (size_t down = 1; down <= threads; down++) {
-        size_t height = round_up(divide_up(rows, down), PACKED_BLOCK);
-        size_t width = round_up(divide_up(columns, threads / down), PACKED_BLOCK);
-        /* The arithmetic goes by a tile's area, and the operands to fetch by its sides. */
-        size_t cost = height * width + PACKED_BLOCK * (height + width);
+        size_t height = whole_blocks(divide_up(rows, down));
+        size_t width = whole_blocks(divide_up(columns, threads / down));
+        /*
+         * The arithmetic goes by a tile's area, and the operands to fetch by its sides. But a
+         * thread that has the same units in every product finds their weights in its own cache.
+         */
+        bool by_units = down == (weights ? threads : 1);
+        size_t cost = height * width + (by_units ? 0 : PACKED_BLOCK * (height + width));
         if (cost < best_cost) {
             best_cost = cost;
             best_down = down;
@@ -24,37 +30,50 @@ struct tile my_tile(const struct worker *worker, size_t rows, size_t columns)
     return (struct tile){down.first, down.count, along.first, along.count};
 }
 
-void add_copies(struct backend *backend, struct matrix *matrix, bool along, bool across)
+static void *copy_for(struct backend *backend, const struct matrix *matrix,
+                      const struct multiplier *multiplier, bool along)
 {
-    size_t count = round_up(matrix->rows, PACKED_BLOCK) * round_up(matrix->columns, PACKED_BLOCK);
-    size_t size = backend->multiplier->packed_size;
-    matrix->along = size && along ? arena_allocate(&backend->arena, count, size) : NULL;
-    matrix->across = size && across ? arena_allocate(&backend->arena, count, size) : NULL;
+    size_t size = !multiplier                       ? 0
+                  : is_on_left(matrix->role, along) ? multiplier->left_size
+                                                    : multiplier->right_size;
+    size_t count = whole_blocks(matrix->rows) * whole_blocks(matrix->columns);
+    return size ? arena_allocate(&backend->arena, count, size) : NULL;
 }
 
-void pack(const struct worker *worker, const struct matrix *matrix, struct tile tile)
+void add_copies(struct backend *backend, const struct node *node, struct matrix *matrix)
+{
+    const struct multiplier *learning = is_trainable(backend) ? node->backward_by : NULL;
+    const struct multiplier *passing = node->passes_gradient ? node->backward_by : NULL;
+    matrix->along_for = matrix->role == ROLE_GRADIENT ? passing : node->forward_by;
+    matrix->across_for = matrix->role == ROLE_WEIGHTS ? passing : learning;
+    matrix->along = copy_for(backend, matrix, matrix->along_for, true);
+    matrix->across = copy_for(backend, matrix, matrix->across_for, false);
+}
+
+/* A matrix that has both copies has them for one multiplier, which makes them in one pass. */
+void pack(const struct matrix *matrix, struct tile tile)
 {
     if (matrix->along || matrix->across)
-        worker->backend->multiplier->pack(matrix, tile);
+        (matrix->along ? matrix->along_for : matrix->across_for)->pack(matrix, tile);
 }
 
-void pack_together(const struct worker *worker, const struct matrix *matrix, size_t rows)
+void pack_together(const struct worker *worker, const struct matrix *matrix)
 {
     if (matrix->along || matrix->across) {
-        pack(worker, matrix, my_tile(worker, rows, matrix->columns));
+        pack(matrix, my_tile(worker, matrix));
         meet(worker);
     }
 }
 
-void finish_outputs(const struct worker *worker, struct node *node, size_t place, struct grid grid)
+void finish_outputs(const struct worker *worker, struct node *node, size_t place, size_t count)
 {
-    tail_forward(node->stage->tail, worker->step, node->outputs, node->before, place, grid);
+    tail_forward(node->stage->tail, worker->step, node->outputs, node->before, place, count);
 }
 
-void finish_gradient(const struct worker *worker, struct node *node, size_t place, struct grid grid)
+void finish_gradient(const struct worker *worker, struct node *node, size_t place, size_t count)
 {
     tail_backward(node->stage->tail, worker->step, node->gradient.values, node->before, place,
-                  grid);
+                  count);
 }
 
 static void update(const struct worker *worker, size_t place, struct grid grid,
