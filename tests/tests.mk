@@ -16,10 +16,14 @@ check: all $(UNIT_TESTS)
 check-interop: all
 	NNPIPE_BIN='$(abspath $(BIN))' NNPIPE_PYTHON='$(PYTHON)' sh tests/run tests/interop/export.bats
 
+# PYTHON must have pyspark, which needs Java.
+check-spark: all
+	NNPIPE_BIN='$(abspath $(BIN))' PYSPARK_PYTHON='$(PYTHON)' sh tests/run tests/spark/rounds.bats
+
 # What follows needs only the trainers' own libraries: no bats, libsndfile or data sets.
 COMPARE := $(BUILD)/tests/gpu/compare
 SAMPLE := $(BUILD)/tests/bench/sample
-TRAINING_TOOLS := $(addprefix $(BIN)/,nn-init nn-train-cpu nn-eval)
+TRAINING_TOOLS := $(addprefix $(BIN)/,nn-init nn-info nn-train-cpu nn-eval)
 WITH_TOOLS = PATH='$(abspath $(BIN)):$(abspath $(dir $(COMPARE))):$(abspath $(dir $(SAMPLE)))':"$$PATH"
 
 $(COMPARE): %: %.o $(call archives,tests/trial) $(CUDA) $(CPU) $(MODEL)
@@ -35,8 +39,10 @@ check-gpu: gpu-tests
 # PYTHON must have PyTorch, or JAX. BENCH holds options for tests/bench/train.py.
 bench: $(SAMPLE) $(TRAINING_TOOLS)
 	$(WITH_TOOLS) $(PYTHON) tests/bench/train.py cpu $(SAMPLE) $(BENCH)
-bench-gpu: $(SAMPLE) $(BIN)/nn-init $(BIN)/nn-train-gpu
+bench-gpu: $(SAMPLE) $(BIN)/nn-init $(BIN)/nn-info $(BIN)/nn-train-gpu
 	$(WITH_TOOLS) $(PYTHON) tests/bench/train.py gpu $(SAMPLE) $(BENCH)
+bench-shards: all $(SAMPLE)
+	$(WITH_TOOLS) tests/bench/shards $(BENCH)
 
 sources = $(shell find $(wildcard src kernels tests share) $(1:%=-name '%' -o) -false)
 C_SOURCES = $(filter-out $(if $(NVCC),,src/backend/cuda/%),$(call sources,*.c))
@@ -61,5 +67,5 @@ tidy/%:
 format:
 	clang-format -i $(FORMATTED)
 
-.PHONY: check-interop
+.PHONY: check-interop check-spark bench-shards
 .PHONY: check gpu-tests check-gpu bench bench-gpu lint lint-format lint-shell lint-man lint-python format

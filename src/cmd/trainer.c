@@ -16,24 +16,35 @@ static void note_signal(int signal_number)
     interruption = signal_number;
 }
 
-/* With a checkpoint to write, these signals wait for the present steps to end. */
-static void defer_signals(void)
+static void handle_polite_signals(void (*handler)(int))
 {
     static const int polite[] = {SIGHUP, SIGINT, SIGTERM};
     for (size_t i = 0; i < COUNT_OF(polite); i++)
-        if (signal(polite[i], note_signal) == SIG_IGN)
+        if (signal(polite[i], handler) == SIG_IGN)
             signal(polite[i], SIG_IGN);
 }
 
-static int check_paths(const struct settings *settings, const char *result)
+static bool is_input(const struct training *run, const char *path)
 {
-    const char *paths[] = {result ? result : "-", settings->log, settings->checkpoint};
+    const char *valid = run->settings->valid;
+    bool found = output_same(path, run->model_path) || (valid && output_same(path, valid));
+    for (size_t i = 0; i < run->data_count; i++)
+        found |= output_same(path, run->data_paths[i]);
+    return found && !output_same(path, "-");
+}
+
+static int check_paths(const struct training *run, const char *result)
+{
+    const char *log = run->settings->log;
+    const char *paths[] = {result ? result : "-", log, run->settings->checkpoint};
     static const char *const roles[] = {"the model", "--log", "--checkpoint"};
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         for (size_t j = 0; paths[i] && j < i; j++)
             if (paths[j] && output_same(paths[i], paths[j]))
                 return failure_as(STATUS_USAGE, "%s: %s and %s cannot both be written there",
                                   paths[i], roles[j], roles[i]);
+    if (log && is_input(run, log))
+        return failure_as(STATUS_USAGE, "%s: --log would overwrite this input", log);
     return output_probe(result, OUTPUT_BINARY);
 }
 
@@ -51,14 +62,15 @@ static int probe(const struct trainer *trainer, const struct settings *settings,
 static int train(struct training *run, const char *path)
 {
     const char *checkpoint = run->settings->checkpoint;
-    if (settings_check(run->settings) < 0 || check_paths(run->settings, path) < 0 ||
-        training_open(run) < 0)
+    if (settings_check(run->settings) < 0 || check_paths(run, path) < 0 || training_open(run) < 0)
         return -1;
+    /* With a checkpoint to write, a signal waits for the present steps to end. */
     if (checkpoint)
-        defer_signals();
+        handle_polite_signals(note_signal);
     int finished = training_run(run);
+    handle_polite_signals(tool_end_by_signal);
     progress_clear();
-    if (finished == 0)
+    if (finished >= 0 && interruption)
         tool_end_by_signal(interruption);
     if (finished < 0 || model_save(&run->model, path) < 0)
         return -1;

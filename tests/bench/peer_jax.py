@@ -67,7 +67,7 @@ def train(workload: Workload, adamw: bool, steps: int, epochs: int) -> None:
                 )
             else:
                 means = each(lambda m, g: 0.9 * m + g, means, gradient)
-                weights = each(lambda w, m: w - 0.05 * m, weights, means)
+                weights = each(lambda w, m: w - 0.001 * m, weights, means)
             return (weights, means, squares, count), loss
 
         return jax.lax.scan(step, state, batches)

@@ -33,7 +33,7 @@ def train(workload: Workload, adamw: bool, steps: int, epochs: int, bf16: bool) 
     if adamw:
         optimizer = torch.optim.AdamW(model.parameters(), 0.001, weight_decay=0, fused=True)
     else:
-        optimizer = torch.optim.SGD(model.parameters(), 0.05, momentum=0.9, fused=True)
+        optimizer = torch.optim.SGD(model.parameters(), 0.001, momentum=0.9, fused=True)
     for _ in range(epochs):
         start = time.perf_counter()
         for batch in torch.randperm(rows).view(steps, -1):

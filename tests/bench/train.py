@@ -2,12 +2,14 @@
 
 A row for each run: the time of a step in its best epoch; the fastest peer's time over that; the
 whole process's seconds and peak memory; and its products' share of the rate of one large product.
-The data is made up, in the shapes of the real tasks.
+nnpipe's CPU steps get quicker as more ReLUs are zero, so it has the real data where that and
+nn-prep are installed. Otherwise the data is made up, and a low rate keeps half of the ReLUs alive.
 """
 
 import argparse
 import csv
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,10 +20,12 @@ from pathlib import Path
 from workloads import WORKLOADS
 
 HERE = Path(__file__).resolve().parent
-# Steps an epoch, and epochs. On a GPU, small, conv and speech are as long as the real tasks.
+FASHION = "/usr/share/datasets/fashion-mnist"
+PHONES = Path("/usr/share/festival/voices/russian/msu_ru_nsh_clunits")
+# Steps an epoch of made-up data, and epochs. A GPU's runs are about as long as the real tasks.
 LENGTHS = {
     "gpu": {"small": (450, 10), "speech": (1800, 4), "wide": (450, 2), "conv": (450, 5)},
-    "cpu": {"small": (450, 4), "speech": (40, 4), "conv": (40, 4)},
+    "cpu": {"small": (400, 4), "speech": (80, 3), "conv": (60, 3)},
 }
 
 
@@ -47,50 +51,58 @@ def run(command: list[str], threads: int) -> tuple[str, float, float]:
     return output, time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def prepare(name: str, steps: int, sample: str, work: Path) -> None:
+def has_real_data(device: str) -> bool:
+    found = shutil.which("nn-prep") and Path(FASHION).is_dir() and PHONES.is_dir()
+    return device == "cpu" and bool(found)
+
+
+def prepare(device: str, name: str, sample: str, work: Path) -> int:
+    """Makes the data and the first model, and returns the steps of an epoch."""
     workload = WORKLOADS[name]
-    kind = ["--item-rows=950"] if workload.context else ["--dtype=u8"]
-    size = [f"--rows={steps * workload.batch}", f"--classes={workload.classes}"]
+    if not has_real_data(device):
+        rows = LENGTHS[device][name][0] * workload.batch
+        command = [sample, f"--rows={rows}", f"--classes={workload.classes}"]
+        command += ["--item-rows=950" if workload.context else "--dtype=u8"]
+        command += ["x".join(map(str, workload.shape))]
+    elif workload.context:
+        command = ["nn-prep", "audio", "--bins=40", f"--labels={PHONES}/lab", "--states=3"]
+        command += sorted(map(str, PHONES.glob("wav/*1.wav")))
+    else:
+        part = f"{FASHION}/{'t10k' if name == 'conv' else 'train'}"
+        command = ["nn-prep", "idx", f"{part}-images-idx3-ubyte.gz", f"{part}-labels-idx1-ubyte.gz"]
     with open(work / "data.nnt", "wb") as data:
-        subprocess.run(
-            [sample, *kind, *size, "x".join(map(str, workload.shape))], stdout=data, check=True
-        )
-    subprocess.run(
-        ["nn-init", f"--data={work}/data.nnt", f"-o{work}/first.nnt", *workload.layers()],
-        check=True,
-    )
+        subprocess.run(command, stdout=data, check=True)
+    run(["nn-init", f"--data={work}/data.nnt", f"-o{work}/first.nnt", *workload.layers()], 1)
+    facts = dict(line.split("\t", 1) for line in run(["nn-info", data.name], 1)[0].splitlines())
+    return int(facts["rows"]) // workload.batch
 
 
 def ours(
     device: str, name: str, optimizer: str, threads: int, precision: str, work: Path
 ) -> Result:
-    steps, epochs = LENGTHS[device][name]
-    log, seconds, megabytes = run(
-        [f"nn-train-{device}", f"--optimizer={optimizer}", f"--batch={WORKLOADS[name].batch}"]
-        + [f"--epochs={epochs}", f"--threads={threads}", f"--precision={precision}", "--log=-"]
-        + [f"-o{work}/model.nnt", f"{work}/first.nnt", f"{work}/data.nnt"],
-        threads,
-    )
-    best = min(float(row["seconds"]) for row in csv.DictReader(log.splitlines(), delimiter="\t"))
+    batch = WORKLOADS[name].batch
+    command = [f"nn-train-{device}", f"--optimizer={optimizer}", f"--batch={batch}", "--log=-"]
+    command += [f"--epochs={LENGTHS[device][name][1]}", f"--threads={threads}"]
+    command += [f"--precision={precision}"] + ["--rate=0.0001"] * (not has_real_data(device))
+    command += [f"-o{work}/model.nnt", f"{work}/first.nnt", f"{work}/data.nnt"]
+    log, seconds, megabytes = run(command, threads)
+    epochs = csv.DictReader(log.splitlines(), delimiter="\t")
+    best = max(float(epoch["rows_per_second"]) for epoch in epochs)
     tool = "nnpipe" if device == "gpu" else f"nnpipe {precision} x{threads}"
-    return Result(tool, best / steps, seconds, megabytes)
+    return Result(tool, batch / best, seconds, megabytes)
 
 
-def peer(
-    device: str, arguments: list[str], threads: int, precision: str
-) -> tuple[str, float, float]:
+def peer(device: str, words: list[str], threads: int, precision: str) -> tuple[str, float, float]:
     if device == "gpu":
-        return run([sys.executable, f"{HERE}/peer_jax.py", *arguments], threads)
-    return run(
-        [sys.executable, f"{HERE}/peer_torch.py", *arguments, str(threads), precision], threads
-    )
+        return run([sys.executable, f"{HERE}/peer_jax.py", *words], threads)
+    return run([sys.executable, f"{HERE}/peer_torch.py", *words, str(threads), precision], threads)
 
 
-def theirs(device: str, name: str, optimizer: str, threads: int, precision: str) -> Result:
-    steps, epochs = LENGTHS[device][name]
-    times, seconds, megabytes = peer(
-        device, [name, optimizer, str(steps), str(epochs)], threads, precision
-    )
+def theirs(
+    device: str, name: str, optimizer: str, threads: int, precision: str, steps: int
+) -> Result:
+    words = [name, optimizer, str(steps), str(LENGTHS[device][name][1])]
+    times, seconds, megabytes = peer(device, words, threads, precision)
     tool = "JAX" if device == "gpu" else f"PyTorch {precision} x{threads}"
     return Result(tool, min(map(float, times.split())) / steps, seconds, megabytes)
 
@@ -113,14 +125,17 @@ def main() -> None:
     device, threads, precisions = options.device, options.threads, precisions_of(options.device)
 
     limit = float(peer(device, ["limit"], threads, precisions[-1])[0])
+    print(f"# {'real' if has_real_data(device) else 'made-up'} data")
     print(f"# one large {precisions[-1]} product: {limit / 1e9:.0f} GFLOP/s")
     print("network\toptimizer\ttool\tstep_us\trows_per_second\tratio\tprocess_s\tpeak_mb\tshare")
     for name in options.networks or LENGTHS[device]:
         with tempfile.TemporaryDirectory() as folder:
             work = Path(folder)
-            prepare(name, LENGTHS[device][name][0], options.sample, work)
+            steps = prepare(device, name, options.sample, work)
             for optimizer in options.optimizers:
-                results = [theirs(device, name, optimizer, threads, each) for each in precisions]
+                results = [
+                    theirs(device, name, optimizer, threads, each, steps) for each in precisions
+                ]
                 fastest = min(result.step_seconds for result in results)
                 forms = [(threads, "auto")] + [(threads, "fp32")] * (len(precisions) > 1)
                 forms += [(1, "auto")] * (device == "cpu" and threads > 1)
