@@ -17,9 +17,8 @@ struct evaluation {
 /* What can be wrong with the options is found before any data is read. */
 static int prepare(struct evaluation *run, const char *path)
 {
-    if (run->picture && matrix_probe(run->picture) < 0)
-        return -1;
-    if (model_load(&run->model, path) < 0)
+    if (model_load(&run->model, path) < 0 ||
+        (run->picture && matrix_probe(run->picture, run->model.classes.count) < 0))
         return -1;
     bool matrix = run->confusion || run->picture;
     if (run->model.targets.count && (run->request.top || run->per_class || run->per_item || matrix))

@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "cmd/tool.h"
@@ -17,6 +18,16 @@ static int parse_size(struct curves *curves, const char *text)
                           LEAST_SIDE, MOST_SIDE);
     curves->width = size.axis[0];
     curves->height = size.axis[1];
+    return 0;
+}
+
+/* Text in a file named curves.jpg would be of use to nobody. */
+static int infer_format(int *format, const char *path)
+{
+    const char *extension = path ? strrchr(basename(path), '.') : NULL;
+    *format = plot_format_of(path);
+    if (*format == PLOT_TEXT && extension && strcasecmp(extension, ".txt") != 0)
+        return failure_as(STATUS_USAGE, "%s: end it in .png, .svg or .txt, or give --format", path);
     return 0;
 }
 
@@ -65,7 +76,7 @@ int main(int argc, char **argv)
     struct operands files = tool_start(&command, argc, argv);
     if (size && parse_size(&curves, size) < 0)
         return tool_finish(-1);
-    if (!format_given)
-        format = plot_format_of(path);
+    if (!format_given && infer_format(&format, path) < 0)
+        return tool_finish(-1);
     return tool_finish(draw(curves, files, path, format));
 }

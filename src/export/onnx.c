@@ -61,9 +61,10 @@ static wire rounded(struct translation *to, enum element element, struct shape s
     if (element == ELEMENT_DOUBLE)
         return graph_constant(&to->graph, element, shape, values);
     float *floats = arena_allocate(&to->arena, shape_size(&shape), sizeof *floats);
-    for (size_t i = 0; floats && i < shape_size(&shape); i++)
-        floats[i] = (float)values[i];
-    return floats ? graph_constant(&to->graph, element, shape, floats) : 0;
+    if (!floats)
+        return 0;
+    values_convert(floats, DTYPE_F32, values, DTYPE_F64, shape_size(&shape));
+    return graph_constant(&to->graph, element, shape, floats);
 }
 
 /* `other` may be 0. */

@@ -11,11 +11,19 @@
 enum { MOST_NUMBERED = 30, WIDE_CELL = 46, NARROW_CELL = 14, LEAST_SIDE = 280 };
 enum { TITLE_MARGIN = 50, SCALE_MARGIN = 90, TOP_MARGIN = 20, MOST_LABEL_MARGIN = 400 };
 
-int matrix_probe(const char *path)
+static int check_size(const char *path, size_t classes)
+{
+    if (classes > MOST_DRAWN_CLASSES)
+        return failure("%s: a picture may have %d classes, but there are %zu", path,
+                       MOST_DRAWN_CLASSES, classes);
+    return 0;
+}
+
+int matrix_probe(const char *path, size_t classes)
 {
     if (plot_format_of(path) == PLOT_TEXT)
         return failure_as(STATUS_USAGE, "%s: a picture's name must end in .png or .svg", path);
-    return output_probe(path, OUTPUT_BINARY);
+    return check_size(path, classes) < 0 ? -1 : output_probe(path, OUTPUT_BINARY);
 }
 
 static void put_axis(struct plot *plot, char axis, const struct names *classes, size_t count)
@@ -64,12 +72,12 @@ int matrix_draw(const char *path, const struct names *classes, size_t columns,
                 const uint64_t *counts)
 {
     size_t rows = classes->count, longest = 0;
-    if (rows > MOST_DRAWN_CLASSES)
-        return failure("%s: a picture may have %d classes, but there are %zu", path,
-                       MOST_DRAWN_CLASSES, rows);
+    if (check_size(path, rows) < 0)
+        return -1;
     for (size_t i = 0; i < rows; i++)
         longest = larger(longest, strlen(classes->name[i]));
-    size_t cell = rows <= MOST_NUMBERED ? larger(WIDE_CELL, LEAST_SIDE / rows) : NARROW_CELL;
+    size_t cell =
+        rows <= MOST_NUMBERED ? larger(WIDE_CELL, LEAST_SIDE / larger(rows, 1)) : NARROW_CELL;
     size_t label = smaller(longest * PLOT_LETTER_WIDTH, MOST_LABEL_MARGIN);
     bool upright = label < cell;
     size_t left = TITLE_MARGIN + label,

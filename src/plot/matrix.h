@@ -8,8 +8,8 @@
 
 enum { MOST_DRAWN_CLASSES = 300 };
 
-/* Fails if the path cannot be written, or names no format. */
-int matrix_probe(const char *path);
+/* Fails early if the path cannot be written or names no format, or the classes are too many. */
+int matrix_probe(const char *path, size_t classes);
 /* `counts` has a row for each of `classes`, and a column for each of the first `columns`. */
 int matrix_draw(const char *path, const struct names *classes, size_t columns,
                 const uint64_t *counts);

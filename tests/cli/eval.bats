@@ -163,6 +163,12 @@ EOF
     fails 2 'must end in .png or .svg' nn-eval --picture out.jpg model.nnt data.nnt
 }
 
+@test "a matrix too large to keep or draw is refused before the data is read" {
+    seq 4097 | sed 's/.*/&,c&/' | nn-prep table --header no --label 2 | nn-init dense >model.nnt
+    refuses 'at most 4096 classes' nn-eval --confusion model.nnt absent.nnt
+    refuses 'may have 300 classes' nn-eval --picture out.png model.nnt absent.nnt
+}
+
 @test "JSON refuses a name that is not UTF-8" {
     numpy <<'EOF'
 from networks import *

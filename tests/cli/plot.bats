@@ -85,5 +85,6 @@ EOF
     refuses 'gnuplot: ' nn-plot -o out.png --column rate --log-scale negative
     [ "$(cat out.png)" = earlier ]
     refuses 'No space left' nn-plot --format png -o /dev/full good
+    fails 2 'or give --format' nn-plot -o out.jpg good
     fails 2 'is not WxH' nn-plot --size 800 good
 }

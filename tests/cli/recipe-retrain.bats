@@ -49,7 +49,7 @@ as_cron() {
 night() {
     run -0 as_cron
     [ -z "$output" ]
-    [[ $(tail -n 1 "$FOLDER/log" | cut -f 2) == "$1: "* ]]
+    [[ $(grep -v warning "$FOLDER/log" | tail -n 1 | cut -f 2) == "$1: "* ]]
 }
 
 @test "several nights: better models go in, worse ones do not, and the last few are kept" {
@@ -124,6 +124,25 @@ EOF
     fails 2 "'acuracy' is not a figure" as_cron
     [ "$(cut -f 2 "$FOLDER/log" | xargs)" = 'failed failed failed' ]
     cmp first.nnt "$FOLDER/model.nnt"
+}
+
+@test "recordings: a warning goes to the log, and a model for other features is followed" {
+    install_recipe
+    numpy <<'EOF'
+from samples import noise, wav
+for name, gain in ("loud", 1), ("soft", 0.01), ("odd", 0.1):
+    wav(f"sounds/{name}/a.wav", gain * noise(8000))
+EOF
+    mkdir -p "$FOLDER/incoming"
+    cp -R sounds/{loud,soft} "$FOLDER/incoming"
+    echo KIND=audio KEY=item_accuracy >"$FOLDER/settings"
+    for bins in 10 12; do
+        nn-prep audio --bins $bins -o "$FOLDER/test.nnt" sounds
+        nn-prep audio --bins $bins "$FOLDER/incoming" |
+            nn-init -o "$FOLDER/model.nnt" norm dense softmax
+        night replaced
+    done
+    grep -q "warning: .*'odd'" "$FOLDER/log"
 }
 
 @test "a regression from tables is judged by its error, and a changed file is read again" {
