@@ -1,0 +1,41 @@
+#!/usr/bin/env bats
+# share/recipes/spark/runner.py on real Spark, in local mode. Run by `make check-spark`.
+# shellcheck disable=SC2154,SC2016 # bats sets stderr; trainers get their scripts unexpanded
+
+load ../cli/common
+load ../cli/dist
+
+RUN=(--shards 3 --rounds 3 --epochs 3 --batch 8 --threads 1)
+
+setup() {
+    set -o pipefail
+    cd "$BATS_TEST_TMPDIR" || return
+    export PYSPARK_PYTHON=${PYSPARK_PYTHON:-python3} SPARK_LOCAL_IP=127.0.0.1
+    export PYSPARK_SUBMIT_ARGS='--master local[2,2] --conf spark.ui.enabled=false pyspark-shell'
+    printf '#!/bin/bash\nexec %q %q "$@"\n' "$PYSPARK_PYTHON" "$ROOT/share/recipes/spark/runner.py" >runner
+    chmod +x runner
+    task 300
+}
+
+spark() {
+    nn-train-dist "${RUN[@]}" --runner ./runner --trainer "$PWD/trainer" "$@" first.nnt data.nnt
+}
+
+@test "Spark gives the bytes and figures of GNU parallel, though one task fails and a round diverges" {
+    trainer <<'END'
+[ "$round" = 1 ] && mkdir failed 2>/dev/null && exit 1
+[ "$round" = 2 ] && once && set -- "$@" --rate 1e30
+END
+    run --separate-stderr -0 spark --outer-momentum 0.8 --log spark.tsv -o spark.nnt
+    [[ $stderr == *'round 2/3 diverged; redoing it with --outer-momentum 0.4'* ]]
+    [ -d failed ]
+    nn-train-dist "${RUN[@]}" --outer-momentum 0.4 --log parallel.tsv first.nnt data.nnt | cmp - spark.nnt
+    diff <(cut -f 1-6 spark.tsv) <(cut -f 1-6 parallel.tsv)
+}
+
+@test "a task that always fails ends the run, with the trainer's words" {
+    trainer <<<'[ "$round" = 2 ] && echo "nn-train-cpu: out of memory" >&2 && exit 1'
+    run --separate-stderr -1 spark -o model.nnt
+    [[ $stderr == *'nn-train-dist: Spark: RuntimeError: out of memory'* ]]
+    [ ! -e model.nnt ]
+}
