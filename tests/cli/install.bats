@@ -3,15 +3,15 @@
 
 load common
 
-# A repository of its own, so that what is tested is this tree, committed or not.
-setup_file() {
+# By way of a repository of its own, so that what is tested is this tree, committed or not.
+clone_source() {
     [ -z "${NNPIPE_SANITIZE:-}" ] || skip 'it builds tools of its own'
-    cd "$BATS_FILE_TMPDIR" || return
     git init -q --bare origin.git
     local git=(git -C "$ROOT" --git-dir="$PWD/origin.git" --work-tree=.)
     "${git[@]}" add .gitignore bin src kernels man share tests Makefile configure.ac COPYING
     "${git[@]}" -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false \
         commit -q --no-verify -m 'The tree under test'
+    git clone -q "file://$PWD/origin.git" source
 }
 
 # The make that runs the tests must not pass its own variables on.
@@ -33,7 +33,7 @@ main_job() (
 )
 
 @test "from a clone, to a prefix with a space and a quote in it" {
-    git clone -q "file://$BATS_FILE_TMPDIR/origin.git" source
+    clone_source
     prefix="$PWD/user's tools"
     build -C source install prefix="$prefix"
     [ -z "$(git -C source status --porcelain)" ]
@@ -50,7 +50,7 @@ main_job() (
 }
 
 @test "from the tarball, by configure and DESTDIR, and out again" {
-    git clone -q "file://$BATS_FILE_TMPDIR/origin.git" source
+    clone_source
     build -C source dist
     tar -xzf source/build/nnpipe-*.tar.gz
     rm -rf source
