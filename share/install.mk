@@ -64,7 +64,7 @@ dist:
 	    { echo 'make dist needs a git checkout' >&2; exit 1; }
 	@git diff --quiet HEAD || echo 'Changes that are not committed are left out.' >&2
 	rm -rf $(BUILD)/dist && mkdir -p $(BUILD)/dist
-	git archive HEAD configure.ac | tar -xf - -C $(BUILD)/dist
+	git archive HEAD configure.ac Makefile | tar -xf - -C $(BUILD)/dist
 	cd $(BUILD)/dist && autoconf
 	git archive --prefix=$(RELEASE)/ --add-file=$(BUILD)/dist/configure \
 	    -o $(BUILD)/$(RELEASE).tar.gz HEAD

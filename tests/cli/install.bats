@@ -54,7 +54,9 @@ main_job() (
     build -C source dist
     tar -xzf source/build/nnpipe-*.tar.gz
     rm -rf source
-    mv nnpipe-* release
+    version=$(echo nnpipe-*)
+    mv "$version" release
+    [[ $(release/configure --version) == "nnpipe configure ${version#nnpipe-}"$'\n'* ]]
     (cd release && env -i PATH=/usr/bin:/bin ./configure -q --prefix=/opt/nn --mandir=/opt/man)
     mkdir -p staged/opt/nn/bin
     touch staged/opt/nn/bin/another-tool
