@@ -148,8 +148,8 @@ template <class T, int FOLD = 1> struct Forward {
     {
         store_octet(self.choices + row * self.output.pitch + column, choices);
     }
-    DEVICE void apply(const step &step, uint32_t row, uint32_t column, Octet octet,
-                      const Fetched &bias) const
+    DEVICE Octet apply(const step &step, uint32_t row, uint32_t column, Octet octet,
+                       const Fetched &bias) const
     {
         uint32_t place = row * self.output.pitch + column;
         uint32_t plain_place = row * self.output.channels + column;
@@ -174,6 +174,7 @@ template <class T, int FOLD = 1> struct Forward {
                 if (i < present)
                     self.exact[plain_place + i] = octet[i];
         }
+        return octet;
     }
 };
 
@@ -209,8 +210,8 @@ template <class T> struct Backward {
             fetched.choices = fetch_octet(self.choices + row * stride + column);
         return fetched;
     }
-    DEVICE void apply(const step &step, uint32_t row, uint32_t column, Octet octet,
-                      const Fetched &fetched) const
+    DEVICE Octet apply(const step &step, uint32_t row, uint32_t column, Octet octet,
+                       const Fetched &fetched) const
     {
         uint32_t place = row * stride + column, pixel = place, channel = pitch.peel(pixel);
         Octet before = fetched.before.unpacked();
@@ -228,7 +229,7 @@ template <class T> struct Backward {
         T *gradient = static_cast<T *>(self.gradient);
         if (!unpools()) {
             store_octet(gradient + place, octet);
-            return;
+            return octet;
         }
         uint32_t x = 2 * width.peel(pixel), y = 2 * height.peel(pixel);
         uint32_t corner = (pixel * self.input.height + y) * self.input.width + x;
@@ -237,6 +238,7 @@ template <class T> struct Backward {
             store_octet(gradient + (corner + i / 2 * self.input.width + i % 2) * pitch.value +
                             channel,
                         chosen(octet, fetched.choices, i));
+        return octet;
     }
 };
 

@@ -43,8 +43,8 @@ struct Arrival {
 
     DEVICE void reset()
     {
-        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(shared_address(this)));
-        publish_to_engines();
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(shared_address(this))
+                     : "memory");
     }
     DEVICE void expect(uint32_t bytes)
     {

@@ -20,7 +20,7 @@
 extern "C" {
 #endif
 
-enum { OCTET = 8, MOST_NORM_BLOCKS = 256, MOST_BATCHNORM_BLOCKS = 256 };
+enum { OCTET = 8, MOST_HEAD_UNITS = 4, MOST_NORM_BLOCKS = 256, MOST_BATCHNORM_BLOCKS = 256 };
 
 /*
  * Small steps are bound by the gaps between kernels. From Hopper on, a kernel may start while the
@@ -142,6 +142,16 @@ void product_learn(const struct queue *queue, enum order order, const struct par
 void finish_forward(const struct queue *queue, const struct parameters *parameters,
                     const struct unit *unit);
 void finish_backward(const struct queue *queue, const struct unit *unit, const struct unit *below);
+
+/*
+ * The last `count` units, which are dense, as one kernel: their product_forward(), judge_batch(),
+ * and their product_backward() down to `below`. They have yet to learn.
+ */
+bool head_fits(const struct queue *queue, const struct unit *units, uint32_t count);
+void train_head(const struct queue *queue, enum order order, const struct parameters *parameters,
+                const struct objective *objective, const struct answer *answers,
+                const struct unit *below, const struct unit *units, uint32_t count,
+                struct score *row_scores);
 
 void pooling_forward(const struct queue *queue, const struct unit *unit);
 void pooling_backward(const struct queue *queue, const struct unit *unit, const struct unit *below);

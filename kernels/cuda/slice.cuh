@@ -27,10 +27,46 @@ DEVICE uint32_t shared_address(const void *pointer)
     return __cvta_generic_to_shared(pointer);
 }
 
+/* Starts to copy 16 bytes to shared memory, or zeros where they are not `present`. */
+template <bool THROUGH_L1> DEVICE void start_piece(const void *to, const void *from, bool present)
+{
+    uint32_t size = present ? PIECE_BYTES : 0;
+    if (THROUGH_L1)
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
+                     "l"(from), "r"(size));
+    else
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
+                     "l"(from), "r"(size));
+}
+
 /*
- * It lies as in global memory, but cut into panels no wider than the banks. Within a panel's row
- * the pieces trade places by the row's number, so that a column of them uses every bank. This is
- * the layout that Hopper's copy engine writes and its tensor cores read.
+ * A fragment is sixteen lines by sixteen terms, in quarters: lines 0 to 7 and then 8 to 15, for
+ * each eight terms. Each lane points to one piece of it, which begins at this line and term.
+ */
+template <bool ALONG> DEVICE uint2 fragment_corner()
+{
+    uint32_t lane = threadIdx.x % WARP;
+    return {lane / 8 % 2 * 8 + (ALONG ? lane % 8 : 0), lane / 16 * 8 + (ALONG ? 0 : lane % 8)};
+}
+
+template <bool ALONG> DEVICE uint4 load_fragment(const void *piece)
+{
+    uint4 q;
+    if (ALONG)
+        asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(q.x), "=r"(q.y), "=r"(q.z), "=r"(q.w)
+                     : "r"(shared_address(piece)));
+    else
+        asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(q.x), "=r"(q.y), "=r"(q.z), "=r"(q.w)
+                     : "r"(shared_address(piece)));
+    return q;
+}
+
+/*
+ * A slice lies as in global memory, but cut into panels no wider than the banks. Within a panel's
+ * row the pieces trade places by the row's number, so that a column of them uses every bank. This
+ * is the layout that Hopper's copy engine writes and its tensor cores read.
  */
 template <class Operand, uint32_t LINES, uint32_t TERMS> struct Slice {
     using T = typename Operand::Value;
@@ -64,35 +100,15 @@ template <class Operand, uint32_t LINES, uint32_t TERMS> struct Slice {
             uint32_t row = top + threadIdx.x / per_row, place;
             bool present = operand.matrix.locate(row + (along ? first_line : first_term),
                                                  column + (along ? first_term : first_line), place);
-            uint32_t to = shared_address(&in_row(row, column)), size = present ? PIECE_BYTES : 0;
-            const T *from = operand.matrix.values + (present ? place : 0);
-            if (decltype(operand.matrix)::repeats && along)
-                asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
-                             "r"(size));
-            else
-                asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
-                             "r"(size));
+            start_piece<decltype(operand.matrix)::repeats && along>(
+                &in_row(row, column), operand.matrix.values + (present ? place : 0), present);
         }
     }
 
-    /* Sixteen lines by sixteen terms, in quarters: lines 0 to 7, then 8 to 15, for each eight
-     * terms. */
     DEVICE uint4 fragment(uint32_t line, uint32_t term) const
     {
-        uint32_t lane = threadIdx.x % WARP;
-        line += lane / 8 % 2 * 8 + (along ? lane % 8 : 0);
-        term += lane / 16 * 8 + (along ? 0 : lane % 8);
-        uint32_t from = shared_address(&at(line, term));
-        uint4 q;
-        if (along)
-            asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                         : "=r"(q.x), "=r"(q.y), "=r"(q.z), "=r"(q.w)
-                         : "r"(from));
-        else
-            asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
-                         : "=r"(q.x), "=r"(q.y), "=r"(q.z), "=r"(q.w)
-                         : "r"(from));
-        return q;
+        uint2 corner = fragment_corner<along>();
+        return load_fragment<along>(&at(line + corner.x, term + corner.y));
     }
 };
 

@@ -81,8 +81,12 @@ template <class Tile, class Left, class Right> struct Stream {
     {
         uint32_t mine = threadIdx.x;
         bool fills = mine < problem.slots && mine < slices;
+        for (uint32_t slot = 0; mine == 0 && slot < problem.slots; slot++)
+            arrivals[slot].reset();
+        if (mine == 0)
+            publish_to_engines();
+        __syncthreads();
         if (fills) {
-            arrivals[mine].reset();
             arrivals[mine].expect(sizeof *ring);
             prefetch_map(left.matrix.map);
             if (weights_first)
@@ -91,7 +95,6 @@ template <class Tile, class Left, class Right> struct Stream {
             else
                 prefetch_map(right.matrix.map);
         }
-        __syncthreads();
         enter(problem.when);
         if (fills)
             request(ring[mine].left, left.matrix.map, top, term(mine), arrivals[mine]);

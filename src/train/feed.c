@@ -8,9 +8,9 @@
 
 /*
  * More stripes make a fairer block, but shorter runs, and each run costs a seek and the context
- * at both its ends.
+ * at both its ends. Blocks come in whole lots of batches, which a GPU takes in fewer graphs.
  */
-enum { MOST_STRIPES = 2048, RUN_CONTEXTS = 16, READ_AHEAD_BYTES = 64 << 10 };
+enum { FAIR_STRIPES = 256, MOST_STRIPES = 2048, RUN_BYTES = 64 << 10, RUN_CONTEXTS = 16, LOT = 16 };
 #define MOST_BLOCK_ROWS ((size_t)1 << 30)
 
 static int match_classes(struct feed *feed)
@@ -61,21 +61,23 @@ void feed_plan(struct feed *feed, size_t batch, size_t memory, bool shuffled)
     size_t row_bytes = shape_size(&schema->shape) * dtype_size(schema->type) +
                        sizeof(struct example) + schema->target_count * sizeof(float);
     size_t room = smaller(memory / row_bytes, MOST_BLOCK_ROWS);
-    size_t batches = feed->rows <= room ? divide_up(feed->rows, batch) : room / 2 / batch;
-    feed->block_rows = larger(batches, 1) * batch;
+    size_t batches = larger(room / 2 / batch, 1);
+    batches -= batches > LOT ? batches % LOT : 0;
+    feed->block_rows =
+        feed->rows <= room ? round_up(larger(feed->rows, 1), batch) : batches * batch;
     feed->block_count = divide_up(feed->rows, feed->block_rows);
 
-    size_t least_run = larger(RUN_CONTEXTS * model_context(feed->model), 1);
-    feed->stripes = 1;
-    if (shuffled && feed->block_count > 1)
-        feed->stripes = smaller(larger(feed->block_rows / least_run, 2), MOST_STRIPES);
+    size_t wanted =
+        smaller(larger(feed->block_rows * row_bytes / RUN_BYTES, FAIR_STRIPES), MOST_STRIPES);
+    size_t possible = feed->block_rows / larger(RUN_CONTEXTS * model_context(feed->model), 1);
+    feed->stripes = shuffled && feed->block_count > 1 ? smaller(wanted, larger(possible, 2)) : 1;
 }
 
 /* Asks for a span's pages now, so that the disk works while an earlier block is trained on. */
 static void read_ahead(const char *bytes, size_t size)
 {
     size_t lead = (uintptr_t)bytes % (size_t)sysconf(_SC_PAGESIZE);
-    if (size >= READ_AHEAD_BYTES)
+    if (size >= RUN_BYTES / 2)
         madvise((char *)bytes - lead, size + lead, MADV_WILLNEED);
 }
 

@@ -1,7 +1,7 @@
 /*
  * The GPU against the CPU after several steps, and against itself. Speaks TAP.
- * For sanitizers, which are slow: "brief" runs each kernel but compares less, and "small" also
- * leaves out the large cases.
+ * With an operand, for a sanitizer to watch, it only takes two steps: of "all" the cases in both
+ * precisions, or of the "small" ones in bf16.
  */
 #include <stdlib.h>
 
@@ -90,18 +90,32 @@ static void overlap(const struct trial_case *the_case)
     trial_end(&apart);
 }
 
+static void exercise(const struct trial_case *the_case, enum precision precision)
+{
+    struct trial trial;
+    trial_start(&trial, the_case, &cuda_backend, precision, OPTIMIZER_ADAMW, 0);
+    struct step steps[] = {trial_step(&trial, 1, 0.001f), trial_step(&trial, 2, 0.001f)};
+    struct score scores[COUNT_OF(steps)];
+    bool ran = cuda_backend.train(trial.backend, steps, COUNT_OF(steps), scores) == 0;
+    report(ran && isfinite(scores[1].loss + *trial_outputs(&trial)), the_case, "two steps");
+    trial_end(&trial);
+}
+
 int main(int argc, char **argv)
 {
-    bool small = argc > 1 && strcmp(argv[1], "small") == 0;
-    for (const struct trial_case *each = trial_cases; each->layers && !(small && each->large);
-         each++) {
-        compare(each, PRECISION_FP32, OPTIMIZER_SGD, each->large ? 1e-2 : 1e-3);
-        compare(each, PRECISION_BF16, OPTIMIZER_SGD, 0.2);
-        if (argc > 1)
-            continue;
-        compare(each, PRECISION_FP32, OPTIMIZER_ADAMW, each->large ? 2e-2 : 5e-3);
-        repeat(each, STEPS_TO_REPEAT);
-        overlap(each);
+    for (const struct trial_case *each = trial_cases; each->layers; each++) {
+        if (argc == 1) {
+            compare(each, PRECISION_FP32, OPTIMIZER_SGD, each->large ? 1e-2 : 1e-3);
+            compare(each, PRECISION_FP32, OPTIMIZER_ADAMW, each->large ? 2e-2 : 5e-3);
+            compare(each, PRECISION_BF16, OPTIMIZER_SGD, 0.2);
+            repeat(each, STEPS_TO_REPEAT);
+            overlap(each);
+        } else if (strcmp(argv[1], "all") == 0) {
+            exercise(each, PRECISION_FP32);
+            exercise(each, PRECISION_BF16);
+        } else if (!each->large) {
+            exercise(each, PRECISION_BF16);
+        }
     }
     return failures > 0;
 }

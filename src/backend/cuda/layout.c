@@ -202,6 +202,21 @@ static int prepare_library(struct backend *backend, struct node *node)
                                                                                                 : 0;
 }
 
+/* As many of the last dense units as fit, as long as a trained unit is left below them. */
+static size_t choose_head(const struct backend *backend)
+{
+    struct unit units[MOST_HEAD_UNITS];
+    size_t count = 0;
+    for (size_t place = backend->plan.count - 1;
+         place > backend->plan.first_trained && count < MOST_HEAD_UNITS; place--, count++) {
+        units[count] = backend->nodes[place].unit;
+        if (backend->plan.stages[place].kind != STAGE_DENSE ||
+            !head_fits(&backend->queue, units, count + 1))
+            break;
+    }
+    return count;
+}
+
 int network_lay_out(struct backend *backend)
 {
     backend->nodes = allocate(backend->plan.count, sizeof *backend->nodes);
@@ -214,6 +229,7 @@ int network_lay_out(struct backend *backend)
                    "clearing memory") < 0 ||
         carve_all(backend) < 0)
         return -1;
+    backend->head = choose_head(backend);
     for (struct node *node = backend->nodes; node < backend->nodes + backend->plan.count; node++)
         if (uses_library(backend, node) && prepare_library(backend, node) < 0)
             return -1;

@@ -47,6 +47,7 @@ struct backend {
     struct library library;
 
     struct node *nodes;
+    size_t head; /* how many of the last nodes one kernel trains */
     struct parameters parameters;
     float *statistics;
     double *squares;

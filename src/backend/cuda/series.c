@@ -5,7 +5,8 @@
  *     forward 1 - forward 2 - forward 3 - loss - backward 3 - backward 2 - learn 1
  *     gather                                                  learn 3      learn 2
  *
- * A unit learns only after its backward kernel, which needs the weights as they were.
+ * A unit learns only after its backward kernel, which needs the weights as they were. Where the
+ * last units are narrow, one kernel does all from their forward to their backward.
  */
 #include "backend/cuda/network.h"
 
@@ -34,19 +35,23 @@ static int multiply_in_library(const struct enqueuing *step, const struct librar
                             step->queue.stream);
 }
 
+/* The last step's updates are sure to be over only once one of our kernels has waited. */
+static enum order forward_order(const struct enqueuing *step, const struct node *node)
+{
+    bool settled = node > step->backend->nodes && !node[-1].forward_is_finished;
+    return settled ? ORDER_WEIGHTS_FIRST : ORDER_AFTER;
+}
+
 static int forward(const struct enqueuing *step, const struct node *node)
 {
     const struct parameters *parameters = &step->backend->parameters;
     struct unit unit = unit_of(step, node);
-    /* The last step's updates are sure to be over only once one of our kernels has waited. */
-    bool settled = node > step->backend->nodes && !node[-1].forward_is_finished;
     if (node->stage->kind == STAGE_POOL) {
         pooling_forward(&step->queue, &unit);
     } else if (node->stage->kind == STAGE_BATCHNORM) {
         batchnorm_forward(&step->queue, parameters, &unit, step->training);
     } else if (!node->forward) {
-        product_forward(&step->queue, settled ? ORDER_WEIGHTS_FIRST : ORDER_AFTER, parameters,
-                        &unit);
+        product_forward(&step->queue, forward_order(step, node), parameters, &unit);
     } else if (node->forward_is_finished) {
         return multiply_in_library(step, node->forward, &unit, unit.inputs, unit.outputs);
     } else {
@@ -80,15 +85,29 @@ static int backward(const struct enqueuing *step, const struct node *node)
     return 0;
 }
 
+static void through_head(const struct enqueuing *step, const struct node *first,
+                         struct score *scores)
+{
+    const struct backend *backend = step->backend;
+    struct unit units[MOST_HEAD_UNITS];
+    for (size_t i = 0; i < backend->head; i++)
+        units[i] = first[i].unit;
+    train_head(&step->queue, forward_order(step, first), &backend->parameters, &backend->objective,
+               step->batch.answers, &first[-1].unit, units, backend->head, scores);
+}
+
 static int train(const struct enqueuing *step)
 {
     const struct backend *backend = step->backend;
-    for (size_t above = backend->plan.count; above > backend->plan.first_trained; above--) {
+    const struct node *learnt = backend->nodes + backend->plan.count;
+    for (size_t above = backend->plan.count - backend->head; above > backend->plan.first_trained;
+         above--) {
         if (backward(step, &backend->nodes[above - 1]) < 0)
             return -1;
-        if (above < backend->plan.count && layer_has_matrix(backend->nodes[above].stage->layer))
-            product_learn(&step->queue, ORDER_BESIDE, &backend->parameters,
-                          &backend->nodes[above].unit);
+        for (const struct node *node = &backend->nodes[above]; node < learnt; node++)
+            if (layer_has_matrix(node->stage->layer))
+                product_learn(&step->queue, ORDER_BESIDE, &backend->parameters, &node->unit);
+        learnt = &backend->nodes[above];
     }
     if (backend->setup.clip > 0)
         update_clipped(&step->queue, &backend->parameters, backend->setup.clip, backend->squares);
@@ -113,20 +132,27 @@ int series_enqueue(const struct backend *backend, size_t count, enum series_kind
 {
     const struct node *last = &backend->nodes[backend->plan.count - 1];
     bool training = kind == SERIES_TRAINING;
+    const struct node *head = last + 1 - (training ? backend->head : 0);
     fetch_steps(&backend->queue, backend->steps, backend->host_steps, count, backend->cursor);
     gather(step_of(backend, 0, training), ORDER_STRICT);
     for (size_t place = 0; place < count; place++) {
         struct enqueuing step = step_of(backend, place, training);
         bool gathered = place + 1 == count;
-        for (const struct node *node = backend->nodes; node <= last; node++) {
+        for (const struct node *node = backend->nodes; node < head; node++) {
             if (forward(&step, node) < 0)
                 return -1;
             if (!gathered && !node->forward_is_finished)
                 gather(step_of(backend, place + 1, training), ORDER_BESIDE);
             gathered |= !node->forward_is_finished;
         }
-        judge_batch(&step.queue, &backend->objective, step.batch.answers, &last->unit,
-                    backend->row_scores + place * step.queue.rows, kind == SERIES_OUTPUTS);
+        struct score *scores = backend->row_scores + place * step.queue.rows;
+        if (head <= last)
+            through_head(&step, head, scores);
+        else
+            judge_batch(&step.queue, &backend->objective, step.batch.answers, &last->unit, scores,
+                        kind == SERIES_OUTPUTS);
+        if (!gathered)
+            gather(step_of(backend, place + 1, training), ORDER_BESIDE);
         if (training && train(&step) < 0)
             return -1;
     }
