@@ -39,6 +39,8 @@ check-gpu: gpu-tests
 # PYTHON must have PyTorch, or JAX. BENCH holds options for tests/bench/train.py.
 bench: $(SAMPLE) $(TRAINING_TOOLS)
 	$(WITH_TOOLS) $(PYTHON) tests/bench/train.py cpu $(SAMPLE) $(BENCH)
+bench-shapes: $(SAMPLE) $(TRAINING_TOOLS)
+	$(WITH_TOOLS) sh tests/bench/shapes $(BENCH)
 bench-gpu: $(SAMPLE) $(BIN)/nn-init $(BIN)/nn-info $(BIN)/nn-train-gpu
 	$(WITH_TOOLS) $(PYTHON) tests/bench/train.py gpu $(SAMPLE) $(BENCH)
 bench-shards: all $(SAMPLE)
@@ -68,4 +70,4 @@ format:
 	clang-format -i $(FORMATTED)
 
 .PHONY: check-interop check-spark bench-shards
-.PHONY: check gpu-tests check-gpu bench bench-gpu lint lint-format lint-shell lint-man lint-python format
+.PHONY: check gpu-tests check-gpu bench bench-shapes bench-gpu lint lint-format lint-shell lint-man lint-python format

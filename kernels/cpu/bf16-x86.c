@@ -78,10 +78,10 @@ static void pack(const struct matrix *matrix, struct tile tile)
 }
 
 /* Eight rows by 32 columns at a time: sixteen sums in registers hide the instruction's latency. */
-WITH_AVX512 static void multiply_in_vectors(const struct block_of_pairs *left,
-                                            const struct block_of_pairs *right, size_t depth,
-                                            float *result, size_t stride, bool add)
+WITH_AVX512 static void multiply_in_vectors(struct panels panels, float *result, size_t stride,
+                                            bool add)
 {
+    const struct block_of_pairs *left = panels.left, *right = panels.right;
     enum { ROWS = 8 };
     for (size_t top = 0; top < PACKED_BLOCK; top += ROWS, result += ROWS * stride) {
         __m512 sums[2 * ROWS];
@@ -89,10 +89,10 @@ WITH_AVX512 static void multiply_in_vectors(const struct block_of_pairs *left,
         for (size_t i = 0; i < 2 * ROWS; i++)
             sums[i] = add ? _mm512_loadu_ps(result + i / 2 * stride + i % 2 * HALF_BLOCK)
                           : _mm512_setzero_ps();
-        for (size_t block = 0; block < blocks_in(depth); block++) {
+        for (size_t block = 0; block < blocks_in(panels.depth); block++) {
             const uint32_t(*rows)[HALF_BLOCK] =
                 left[block].pairs[top / HALF_BLOCK] + top % HALF_BLOCK;
-            size_t pairs = (depth - block * PACKED_BLOCK + 1) / 2;
+            size_t pairs = (panels.depth - block * PACKED_BLOCK + 1) / 2;
             pairs = pairs < HALF_BLOCK ? pairs : HALF_BLOCK;
             for (size_t pair = 0; pair < pairs; pair++) {
                 __m512bh first = (__m512bh)_mm512_load_si512(right[block].pairs[0][pair]);
@@ -111,11 +111,19 @@ WITH_AVX512 static void multiply_in_vectors(const struct block_of_pairs *left,
     }
 }
 
-/* Tiles 0 to 3 hold the sums, 4 and 5 the left block, and 6 and 7 the right. */
-WITH_AMX static void multiply_in_tiles(const struct block_of_pairs *left,
-                                       const struct block_of_pairs *right, size_t depth,
-                                       float *result, size_t stride, bool add)
+/* AMX outruns the hardware's own prefetching. Past a panel's end lies the next one. */
+SHARED void fetch_ahead(const struct block_of_pairs *block)
 {
+    enum { BLOCKS_AHEAD = 6, TO_SECOND_CACHE = 2 };
+    UNROLLED
+    for (size_t at = 0; at < sizeof *block; at += sizeof block->pairs[0][0])
+        __builtin_prefetch((const char *)(block + BLOCKS_AHEAD) + at, 0, TO_SECOND_CACHE);
+}
+
+/* Tiles 0 to 3 hold the sums, 4 and 5 the left block, and 6 and 7 the right. */
+WITH_AMX static void multiply_in_tiles(struct panels panels, float *result, size_t stride, bool add)
+{
+    const struct block_of_pairs *left = panels.left, *right = panels.right;
     float *lower = result + HALF_BLOCK * stride;
     long bytes = (long)(stride * sizeof *result), line = sizeof left->pairs[0][0];
     if (add) {
@@ -129,7 +137,11 @@ WITH_AMX static void multiply_in_tiles(const struct block_of_pairs *left,
         _tile_zero(2);
         _tile_zero(3);
     }
-    for (size_t block = 0; block < blocks_in(depth); block++) {
+    for (size_t block = 0; block < blocks_in(panels.depth); block++) {
+        if (panels.left_is_cold)
+            fetch_ahead(left + block);
+        if (panels.right_is_cold)
+            fetch_ahead(right + block);
         _tile_loadd(6, right[block].pairs[0], line);
         _tile_stream_loadd(4, left[block].pairs[0], line);
         _tile_dpbf16ps(0, 4, 6);

@@ -41,15 +41,14 @@ SHARED float pair_product(uint32_t a, uint32_t b)
            float_of_bits(a & 0xffff0000) * float_of_bits(b & 0xffff0000);
 }
 
-VECTORISED static void multiply_one(const struct block_of_pairs *left,
-                                    const struct block_of_pairs *right, size_t depth, float *result,
-                                    size_t stride, bool add)
+VECTORISED static void multiply_one(struct panels panels, float *result, size_t stride, bool add)
 {
+    const struct block_of_pairs *left = panels.left, *right = panels.right;
     for (size_t row = 0; row < PACKED_BLOCK; row++, result += stride) {
         float sums[2][HALF_BLOCK] = {0};
         if (add)
             memcpy(sums, result, sizeof sums);
-        for (size_t term = 0; term < depth; term += 2) {
+        for (size_t term = 0; term < panels.depth; term += 2) {
             size_t block = term / PACKED_BLOCK, pair = term % PACKED_BLOCK / 2;
             uint32_t factors = left[block].pairs[row / HALF_BLOCK][row % HALF_BLOCK][pair];
             for (size_t half = 0; half < 2; half++)

@@ -51,14 +51,15 @@ void multiply_by_blocks(const struct product *product, multiply_panels *multiply
         for (size_t row = 0; row < tile.rows; row += PACKED_BLOCK) {
             const struct block_of_pairs *left =
                 panel_of(product->left, left_is_along(product), tile.row + row);
+            struct panels panels = {left, right, product->depth, column == 0, row == 0};
             float *result = product->result + row * product->stride + column;
             struct grid grid = {up_to_a_block(tile.rows - row),
                                 up_to_a_block(tile.columns - column), product->stride};
             if (grid.rows == PACKED_BLOCK && grid.columns == PACKED_BLOCK) {
-                multiply(left, right, product->depth, result, product->stride, product->add);
+                multiply(panels, result, product->stride, product->add);
             } else {
                 _Alignas(64) float edge[PACKED_BLOCK * PACKED_BLOCK];
-                multiply(left, right, product->depth, edge, PACKED_BLOCK, false);
+                multiply(panels, edge, PACKED_BLOCK, false);
                 store_edge(result, edge, grid, product->add);
             }
         }

@@ -29,9 +29,16 @@ struct packing {
 };
 
 typedef void pack_block(const struct packing *packing);
+
 /* A whole block of the result, from a panel of each operand. */
-typedef void multiply_panels(const struct block_of_pairs *left, const struct block_of_pairs *right,
-                             size_t depth, float *result, size_t stride, bool add);
+struct panels {
+    const struct block_of_pairs *left, *right;
+    size_t depth;
+    bool left_is_cold,
+        right_is_cold; /* met for the first time, so likely in another core's cache */
+};
+
+typedef void multiply_panels(struct panels panels, float *result, size_t stride, bool add);
 
 void pack_by_blocks(const struct matrix *matrix, struct tile tile, pack_block *pack);
 void multiply_by_blocks(const struct product *product, multiply_panels *multiply);

@@ -78,7 +78,7 @@ static int adopt_classes(struct model *model, const struct reader *reader)
 
 static int standardise(struct scaling *scaling, const struct moments *moments, const char *what)
 {
-    for (size_t i = 0; i < scaling->count; i++) {
+    for (size_t i = 0; i < moments->features; i++) {
         scaling->mean[i] = moments->mean[i];
         scaling->scale[i] = moments_scale(moments, i);
         if (!isfinite(moments->mean[i]) || !isfinite(moments->squares[i]))
@@ -100,7 +100,7 @@ static int fit_targets(struct model *model, const struct moments *moments)
         return 0;
 
     double least = last->kind == LAYER_TANH ? -1 : 0, most = squashed ? 1 : INFINITY;
-    for (size_t i = 0; i < model->targets.count; i++) {
+    for (size_t i = 0; i < moments->features; i++) {
         if (moments->least[i] < least || moments->most[i] > most)
             return failure("target %zu runs from %g to %g, which a last layer of %s cannot reach; "
                            "end with dense",

@@ -67,7 +67,7 @@ static int plan_steps(struct training *run)
 {
     const struct settings *settings = run->settings;
     struct fraction round = settings->round.count ? settings->round : (struct fraction){1, 1};
-    run->batch = smaller(settings->batch, larger(run->train.rows, 1));
+    run->batch = larger(smaller(settings->batch, run->train.rows), 1);
     run->epoch_steps = divide_up(run->train.rows, run->batch);
     run->total_steps = run->epoch_steps * settings->epochs;
     run->first_step = part_of(run->total_steps, round.number - 1, round.count);

@@ -31,6 +31,8 @@ const struct trial_case trial_cases[] = {
      .type = DTYPE_F16, .sequences = true, .large = true},
     {"4100", "dense:200 relu dense:64 tanh dense:64 relu dense:50 dense:30 relu dense softmax", 3,
      1000, .type = DTYPE_F32, .large = true},
+    {"67", "dense:129 relu dense:301 relu dense", 5, 4096, .type = DTYPE_F16, .regression = true,
+     .large = true},
     {"900", "dense:1500 relu dense:1100 gelu dropout:0.1 dense softmax", 1000, 1021,
      .type = DTYPE_F32, .large = true},
     {"28x28x1",

@@ -151,7 +151,7 @@ void step_run(const struct worker *worker, struct score *score, float *outputs)
     struct node *last = &backend->nodes[backend->plan.count - 1];
     gather(worker);
     meet(worker);
-    for (struct node *node = backend->nodes; node; node = node->above) {
+    for (struct node *node = backend->nodes; node <= last; node++) {
         kind_of(node)->forward(worker, node);
         meet(worker);
     }

@@ -127,19 +127,25 @@ static struct backend *create(const struct backend_setup *setup)
     return NULL;
 }
 
+/* The device's cursor moves on by itself, and is sent back only when the room runs out. */
 static int post_steps(struct backend *backend, const struct step *steps, size_t count)
 {
-    memcpy(backend->host_steps, steps, count * sizeof *steps);
-    return cuda_check(
-        cudaMemsetAsync(backend->cursor, 0, 2 * sizeof *backend->cursor, backend->queue.stream),
-        "starting steps");
+    cudaError_t status = cudaSuccess;
+    if (backend->posted + count > MOST_STEPS_AT_ONCE) {
+        status =
+            cudaMemsetAsync(backend->cursor, 0, 2 * sizeof *backend->cursor, backend->queue.stream);
+        backend->posted = 0;
+    }
+    memcpy(backend->host_steps + backend->posted, steps, count * sizeof *steps);
+    backend->posted += count;
+    return cuda_check(status, "starting steps");
 }
 
 static int collect_scores(struct backend *backend, struct score *scores, size_t count)
 {
     if (cuda_check(cudaStreamSynchronize(backend->queue.stream), "running steps") < 0)
         return -1;
-    memcpy(scores, backend->host_scores, count * sizeof *scores);
+    memcpy(scores, backend->host_scores + backend->posted - count, count * sizeof *scores);
     return 0;
 }
 

@@ -1,7 +1,7 @@
 /* Blocks of rows, from wherever they lie on the host to a slot on the device. */
 #include "backend/cuda/network.h"
 
-enum { STAGING_BYTES = 512 << 10, ALIGNMENT = 256 };
+enum { STAGING_BYTES = 1 << 20, ALIGNMENT = 256 };
 static const char *const LOADING = "loading data";
 
 static int start(struct loader *loader)

@@ -60,6 +60,7 @@ struct backend {
 
     struct step *host_steps; /* mapped */
     struct score *host_scores;
+    size_t posted; /* how far along those the cursor is, once the steps have run */
     cudaGraphExec_t graphs[GRAPHS];
 
     struct device_block *blocks;
