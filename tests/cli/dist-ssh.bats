@@ -36,7 +36,7 @@ HostKey "$BATS_FILE_TMPDIR/host"
 AuthorizedKeysFile "$BATS_FILE_TMPDIR/user.pub"
 AuthenticationMethods publickey
 StrictModes no
-UsePAM yes
+UsePAM no
 PidFile none
 SetEnv "TMPDIR=$PWD/$1" SERVER=$1
 END
@@ -107,6 +107,12 @@ END
     nn-train-dist --shards 12 --rounds 2 --sshlogin '12/ssh -F config ash' --timeout 60 \
         --trainer "$PWD/trainer" -o model.nnt first.nnt data.nnt
     [ "$(grep -c 'Accepted publickey' ash.log)" = 2 ]
+}
+
+@test "a login may name a port" {
+    nn-train-dist --shards 1 --rounds 1 --sshlogin "ssh -F config ash:$port" -o model.nnt \
+        first.nnt data.nnt
+    [ "$(grep -l 'Accepted publickey' ash.log elm.log)" = elm.log ]
 }
 
 @test "a server that is killed in mid-round costs no byte, and its files go too" {

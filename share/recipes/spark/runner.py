@@ -147,6 +147,7 @@ def main() -> None:
     settings = SparkConf().setAppName("nn-train-dist")
     settings.setIfMissing("spark.driver.maxResultSize", "0")  # a round returns every model
     settings.setIfMissing("spark.log.level", "ERROR")
+    settings.setIfMissing("spark.ui.showConsoleProgress", "false")
     with open(output, "w") as answers, SparkContext(conf=settings) as spark:
         try:
             serve(spark, options, answers)
