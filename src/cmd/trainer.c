@@ -27,7 +27,8 @@ static void handle_polite_signals(void (*handler)(int))
 static bool is_input(const struct training *run, const char *path)
 {
     const char *valid = run->settings->valid;
-    bool found = output_same(path, run->model_path) || (valid && output_same(path, valid));
+    bool found = output_same(path, "/dev/stdin") || output_same(path, run->model_path) ||
+                 (valid && output_same(path, valid));
     for (size_t i = 0; i < run->data_count; i++)
         found |= output_same(path, run->data_paths[i]);
     return found && !output_same(path, "-");

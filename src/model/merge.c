@@ -1,6 +1,7 @@
 #include "model/merge.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -131,6 +132,7 @@ static void absorb(struct model *merged, const struct model *model)
     lineage->rows += model->lineage.rows;
     lineage->steps = larger(lineage->steps, model->lineage.steps);
     merged->optimizer_steps = larger(merged->optimizer_steps, model->optimizer_steps);
+    merged->first_loss = fmax(merged->first_loss, model->first_loss);
 
     float share = (float)((double)model->lineage.rows / (double)lineage->rows);
     blend(merged->weights, model->weights, merged->trained_count, share);

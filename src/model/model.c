@@ -142,6 +142,7 @@ int model_start_optimizer(struct model *model, enum optimizer optimizer)
 {
     model->optimizer = optimizer;
     model->optimizer_steps = 0;
+    model->first_loss = 0;
     model->moments = arena_allocate(&model->arena, model_moment_count(model), sizeof(float));
     return model->moments ? 0 : -1;
 }

@@ -61,6 +61,7 @@ struct model {
     float *moments;
     enum optimizer optimizer;
     uint64_t optimizer_steps;
+    double first_loss;     /* of the run, by which later rounds know that it has diverged; or 0 */
     float *outer_momentum; /* nn-merge's: trained_count values */
 
     struct lineage lineage;

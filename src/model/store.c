@@ -43,6 +43,8 @@ static int write_begin(const struct model *model, struct sink *sink, struct outp
         meta_set(&meta, "optimizer", "%s", optimizer_names[model->optimizer]);
         meta_set(&meta, "optimizer_steps", "%" PRIu64, model->optimizer_steps);
     }
+    if (model->moments && model->first_loss > 0)
+        meta_set(&meta, "first_loss", "%s", double_text(model->first_loss).text);
     int result = sink_begin(sink, output, &meta);
     meta_free(&meta);
     return result < 0 ? -1 : sink_names(sink, "classes", &model->classes, 0);
@@ -96,12 +98,16 @@ static int parse_lineage(struct lineage *lineage, const struct meta *meta)
 static int parse_optimizer(struct model *model, const struct meta *meta)
 {
     const char *name = meta_get(meta, "optimizer");
-    for (enum optimizer kind = 0; name && kind < COUNT_OF(optimizer_names); kind++)
-        if (strcmp(name, optimizer_names[kind]) == 0)
-            return model_start_optimizer(model, kind) < 0
-                       ? -1
-                       : meta_get_whole(meta, "optimizer_steps", &model->optimizer_steps);
-    return name ? failure("the optimizer '%s' is not known", name) : 0;
+    enum optimizer kind = 0;
+    if (!name)
+        return 0;
+    while (strcmp(name, optimizer_names[kind]) != 0)
+        if (++kind == COUNT_OF(optimizer_names))
+            return failure("the optimizer '%s' is not known", name);
+    if (model_start_optimizer(model, kind) < 0 ||
+        meta_get_whole(meta, "optimizer_steps", &model->optimizer_steps) < 0)
+        return -1;
+    return meta_get(meta, "first_loss") ? meta_get_real(meta, "first_loss", &model->first_loss) : 0;
 }
 
 /* The classes come first in a stream, since the shapes depend on them. */

@@ -46,6 +46,14 @@ int dataset_index(struct dataset *dataset)
     return found;
 }
 
+int dataset_check_unchanged(struct dataset *dataset)
+{
+    for (size_t i = 0; i < dataset->reader.opened; i++)
+        if (source_check_unchanged(&dataset->reader.sources[i]) < 0)
+            return -1;
+    return 0;
+}
+
 void dataset_close(struct dataset *dataset)
 {
     reader_close(&dataset->reader);

@@ -28,6 +28,8 @@ struct dataset {
 int dataset_open(struct dataset *dataset, char *const *paths, size_t count);
 /* Reads the rest. Refuses NaNs and infinities. */
 int dataset_index(struct dataset *dataset);
+/* Fails if a file has been written over since it was checked. */
+int dataset_check_unchanged(struct dataset *dataset);
 void dataset_close(struct dataset *dataset);
 
 /* The place of the chunk or item that holds `row`, given the list of their ends. */

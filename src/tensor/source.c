@@ -26,6 +26,7 @@ static int map_file(struct source *source, FILE *stream)
         return failure_errno("%s", source->name);
     source->map = map;
     source->map_size = (size_t)status.st_size;
+    source->changed = status.st_ctim;
     return 0;
 }
 
@@ -75,6 +76,8 @@ int source_open(struct source *source, const char *path, enum source_mode mode)
     if (!source->pipe)
         return failure_errno("%s", path);
     int result = map_file(source, source->pipe);
+    if (source->map)
+        source->path = standard ? "/dev/stdin" : path;
     if (result == 0 && !source->map && mode == SOURCE_WHOLE)
         result = spool_and_map(source);
     if (result < 0 || source->map)
@@ -201,6 +204,7 @@ static int read_record(struct source *source, struct record *record, uint32_t *c
         return damaged(start);
     *checksum = header.checksum;
     source->fingerprint = random_bits(source->fingerprint, header.checksum);
+    source->digest = random_bits(source->digest, header.checksum);
     return 1;
 }
 
@@ -299,6 +303,26 @@ void source_keep(struct source *source, struct buffer *keeper)
     struct buffer spare = *keeper;
     *keeper = source->buffer;
     source->buffer = spare;
+}
+
+int source_check_unchanged(struct source *source)
+{
+    struct stat status = {0}; /* a file that has been removed is checked once more */
+    if (!source->path)
+        return 0;
+    stat(source->path, &status);
+    if (status.st_ctim.tv_sec == source->changed.tv_sec &&
+        status.st_ctim.tv_nsec == source->changed.tv_nsec)
+        return 0;
+    struct source again = {.mode = SOURCE_WHOLE, .map = source->map, .map_size = source->map_size};
+    struct record record;
+    uint32_t checksum;
+    while (read_record(&again, &record, &checksum) > 0)
+        continue;
+    source->changed = status.st_ctim;
+    return again.digest == source->digest
+               ? 0
+               : failure("%s: was written over while in use", source->name);
 }
 
 int record_get_names(const struct record *record, struct names *names)

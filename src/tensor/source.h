@@ -7,6 +7,8 @@
 #ifndef TENSOR_SOURCE_H
 #define TENSOR_SOURCE_H
 
+#include <time.h>
+
 #include "tensor/meta.h"
 #include "tensor/record.h"
 
@@ -27,6 +29,9 @@ struct source {
     struct buffer buffer;
     char *map;
     size_t map_size, released;
+    const char *path;
+    struct timespec changed; /* the mapped file, when `digest` was last known to be right */
+    uint64_t digest;         /* as the fingerprint, but of this file alone */
     uint64_t offset, records;
     uint32_t chain;
     bool begun; /* source_peek() has read a begin record that source_begin() has yet to give */
@@ -50,6 +55,12 @@ int source_next(struct source *source, struct record *record);
  * earlier contents are given up. From a mapping it needs no help.
  */
 void source_keep(struct source *source, struct buffer *keeper);
+
+/*
+ * For a source that has been read whole: a mapping follows its file, so this fails if what was
+ * read has since been written over. It costs one stat() unless the file has been touched.
+ */
+int source_check_unchanged(struct source *source);
 
 /* Adds a text record's NUL-terminated strings to `names`. Doubles are refused. */
 int record_get_names(const struct record *record, struct names *names);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/random.h"
+#include "tensor/moments.h"
 
 /*
  * More stripes make a fairer block, but shorter runs, and each run costs a seek and the context
@@ -53,6 +54,30 @@ void feed_close(struct feed *feed)
     free(feed->columns);
     free(feed->class_rows);
     *feed = (struct feed){0};
+}
+
+int feed_find_lost_in_bf16(const struct feed *feed, size_t *place)
+{
+    enum { SAMPLED_CHUNKS = 8, MOST_MEAN_IN_DEVIATIONS = 32 };
+    const struct dataset *data = &feed->data;
+    const struct schema *schema = &data->reader.schema;
+    struct moments moments;
+    if (schema->type == DTYPE_U8 || feed->rows == 0) /* bf16 holds every byte */
+        return 0;
+    if (moments_create(&moments, moments_features_of(&schema->shape)) < 0)
+        return -1;
+    for (size_t i = 0; i < data->chunk_count; i += divide_up(data->chunk_count, SAMPLED_CHUNKS)) {
+        const struct chunk *chunk = &data->chunks[i].chunk;
+        moments_add(&moments, chunk->values, chunk->type,
+                    chunk->count * shape_size(&schema->shape) / moments.features);
+    }
+    for (*place = 0; *place < moments.features; ++*place)
+        if (moments.least[*place] < moments.most[*place] &&
+            fabs(moments.mean[*place]) > MOST_MEAN_IN_DEVIATIONS * moments_scale(&moments, *place))
+            break;
+    bool found = *place < moments.features;
+    moments_free(&moments);
+    return found;
 }
 
 void feed_plan(struct feed *feed, size_t batch, size_t memory, bool shuffled)

@@ -38,6 +38,9 @@ struct parcel {
 int feed_open(struct feed *feed, const struct model *model, char *const *paths, size_t count);
 void feed_close(struct feed *feed);
 
+/* 1 with the place of a feature whose spread would drown in bf16's rounding, or else 0. */
+int feed_find_lost_in_bf16(const struct feed *feed, size_t *place);
+
 /* `memory` is in bytes, and must hold two blocks: one in use, and one on its way. */
 void feed_plan(struct feed *feed, size_t batch, size_t memory, bool shuffled);
 /* Fills a parcel with one block of the epoch that `key` stands for. */

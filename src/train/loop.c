@@ -9,7 +9,7 @@
 /* A run has diverged once an epoch's mean loss is bound to be this many times the first. */
 static const double DIVERGED_GROWTH = 100;
 static const double STRIDE_SECONDS = 0.1, LEAST_STATISTICS_RATE = 0.1;
-enum { STEPS_TO_LEARN = 100 };
+enum { STEPS_TO_LEARN = 100, FAIR_SAMPLE = 1024 };
 enum purpose { FOR_STRIPES, FOR_ORDER, FOR_NOISE };
 
 static uint64_t key_for(const struct training *run, enum purpose purpose, uint64_t number)
@@ -88,10 +88,13 @@ static int diverged(const struct training *run, const char *what, double loss)
                       fabs(loss), model_find(&run->model, LAYER_NORM) ? "" : ", or a norm layer");
 }
 
-static bool is_sane(const struct training *run, double loss_sum)
+/* For a sum that will be over `rows`. A few rows may hold an outlier, so they get a sample's room.
+ */
+static bool is_sane(const struct training *run, double loss_sum, uint64_t rows)
 {
-    double most = DIVERGED_GROWTH * fmax(1, run->state.first_loss) * (double)run->train.rows;
-    return isfinite(loss_sum) && loss_sum <= most;
+    rows = smaller(larger(rows, FAIR_SAMPLE), run->train.rows);
+    return loss_sum <= DIVERGED_GROWTH * fmax(1, run->state.first_loss) * (double)rows &&
+           isfinite(loss_sum);
 }
 
 static int validate(struct training *run, struct log_row *row)
@@ -139,7 +142,7 @@ static int count_step(struct training *run, const struct step *step, struct scor
 {
     struct run_state *state = &run->state;
     double mean_loss = (double)score.loss / step->count;
-    if (state->step++ == run->first_step)
+    if (state->step++ == run->first_step && state->first_loss == 0)
         state->first_loss = mean_loss;
     state->rows += step->count;
     state->loss += score.loss;
@@ -147,7 +150,8 @@ static int count_step(struct training *run, const struct step *step, struct scor
     run->model.optimizer_steps++;
     run->model.lineage.steps++;
     run->model.lineage.rows += step->count;
-    return is_sane(run, state->loss) ? 0 : diverged(run, "loss", mean_loss);
+    uint64_t round_rows = (run->end_step - run->first_step) * run->batch;
+    return is_sane(run, state->loss, round_rows) ? 0 : diverged(run, "loss", mean_loss);
 }
 
 static uint64_t rows_before(const struct training *run, uint64_t step)
@@ -226,9 +230,16 @@ static int finish_epoch(struct training *run)
     return settings_keep_best(run->settings) ? keep_or_roll_back(run, row.valid_loss) : 0;
 }
 
+static int check_unchanged(struct training *run)
+{
+    return dataset_check_unchanged(&run->train.data) < 0
+               ? -1
+               : dataset_check_unchanged(&run->valid.data);
+}
+
 static int save(struct training *run)
 {
-    if (run->table->get_state(run->backend) < 0 ||
+    if (check_unchanged(run) < 0 || run->table->get_state(run->backend) < 0 ||
         checkpoint_save(&run->state, run->settings->checkpoint) < 0)
         return -1;
     run->saved_at = seconds_now();
@@ -264,16 +275,21 @@ static int load_next_block(void *context)
     return run->block_end < run->end_step ? load_for_step(run, run->block_end) : 0;
 }
 
-/* No later step's loss would show the harm that the last step did, so a batch is scored again. */
+/* No later step's loss would show the harm that the last step did, so some rows are scored again.
+ */
 static int check_last_step(struct training *run)
 {
-    uint64_t last = run->state.step - 1;
+    /* An epoch's last block may hold a single row, but its first is full. */
+    uint64_t step = run->state.step - 1;
+    if (place_of(run, step).block + 1 == run->train.block_count)
+        step -= step % run->epoch_steps;
+    size_t rows =
+        smaller(larger(run->batch, FAIR_SAMPLE), smaller(run->train.block_rows, run->train.rows));
     double loss = 0, correct = 0;
-    struct place place = place_of(run, last);
-    if (load_for_step(run, last) < 0 ||
-        score_rows(run, place.serial % 2, place.count, &loss, &correct) < 0)
+    if (load_for_step(run, step) < 0 ||
+        score_rows(run, place_of(run, step).serial % 2, rows, &loss, &correct) < 0)
         return -1;
-    return is_sane(run, loss) ? 0 : diverged(run, "loss", loss / place.count);
+    return is_sane(run, loss, rows) ? 0 : diverged(run, "loss", loss / (double)rows);
 }
 
 static void warn_if_nothing_was_learnt(const struct training *run)
@@ -291,9 +307,12 @@ static void warn_if_nothing_was_learnt(const struct training *run)
 static int finish(struct training *run)
 {
     const struct settings *settings = run->settings;
+    if (check_unchanged(run) < 0)
+        return -1;
     if (run->state.step > run->first_step && !settings_keep_best(settings) &&
         check_last_step(run) < 0)
         return -1;
+    run->model.first_loss = run->state.first_loss;
     if (settings->round.number == settings->round.count)
         run->model.moments = NULL;
     if (settings_keep_best(settings))

@@ -78,7 +78,8 @@ static int plan_steps(struct training *run)
 
     for (size_t i = 0; run->batch == 1 && run->train.rows && i < run->model.layer_count; i++) {
         const struct layer *layer = &run->model.layers[i];
-        if (layer->kind == LAYER_BATCHNORM && layer->input.rank == 1)
+        struct extent image = extent_of(&layer->input);
+        if (layer->kind == LAYER_BATCHNORM && image.height * image.width == 1)
             return failure("layer %zu, batchnorm, learns nothing from batches of one row", i + 1);
     }
     return 0;
@@ -117,7 +118,8 @@ static int begin_state(struct training *run)
 {
     const struct settings *settings = run->settings;
     struct run_state *state = &run->state;
-    *state = (struct run_state){.model = &run->model, .step = run->first_step};
+    *state = (struct run_state){
+        .model = &run->model, .step = run->first_step, .first_loss = run->model.first_loss};
     settings_format(settings, &state->identity);
     meta_set(&state->identity, "input.model", "%" PRIu64, run->model.lineage.parent);
     meta_set(&state->identity, "input.data", "%" PRIu64, run->model.lineage.data);
@@ -134,18 +136,36 @@ static int begin_state(struct training *run)
     return output_probe(settings->checkpoint, OUTPUT_BINARY);
 }
 
+/* Products see their inputs in 8 bits. Without norm, a year or a pressure would be a constant. */
+static int choose_precision(const struct training *run, enum precision *precision)
+{
+    size_t place;
+    *precision = run->settings->precision;
+    if (*precision == PRECISION_FP32 || model_find(&run->model, LAYER_NORM))
+        return 0;
+    int found = feed_find_lost_in_bf16(&run->train, &place);
+    if (found > 0 && *precision == PRECISION_BF16)
+        return failure("%s: value %zu varies too little for its size to be trained on in bf16; "
+                       "use a norm layer, or --precision fp32",
+                       run->train.data.reader.name, place + 1);
+    *precision = found ? PRECISION_FP32 : *precision;
+    return found < 0 ? -1 : 0;
+}
+
 int training_open(struct training *run)
 {
     const struct settings *settings = run->settings;
+    enum precision precision;
     run->pair = pool_create(2);
     if (!run->pair || pool_run_pair(run->pair, read_inputs, wake_machine, run) < 0 ||
-        plan_steps(run) < 0 || begin_lineage(run) < 0 || begin_state(run) < 0)
+        plan_steps(run) < 0 || choose_precision(run, &precision) < 0 || begin_lineage(run) < 0 ||
+        begin_state(run) < 0)
         return -1;
     run->backend = run->table->create(&(struct backend_setup){
         .model = &run->model,
         .batch = run->batch,
         .threads = settings->threads,
-        .precision = settings->precision,
+        .precision = precision,
         .class_weights = run->class_weights,
         .smoothing = (float)settings->smoothing,
         .clip = (float)settings->clip,

@@ -213,6 +213,53 @@ EOF
     [ -z "$(find . -name '.kept*')" ]
 }
 
+@test "divergence is noticed when it is spread over many rounds, or comes with the last step" {
+    numpy <<<'np.save("y.npy", np.load("train-x.npy").sum(1))'
+    for _ in 1 2 3 4; do nn-prep npy train-x.npy y.npy; done >sums.nnt
+    nn-init --data sums.nnt norm dense >linear.nnt
+    train=(nn-train-cpu --optimizer sgd --momentum 0 --schedule constant)
+    cp linear.nnt model.nnt
+    for round in {1..20}; do
+        run "${train[@]}" --rate 0.8 --epochs 4 --round "$round/20" -o model.nnt model.nnt sums.nnt
+        [ "$status" = 0 ] || break
+    done
+    holds "$status == 3 && $round > 1"
+    fails 3 'diverged at step 2 ' "${train[@]}" --rate 2 --epochs 1 --batch 2399 linear.nnt sums.nnt
+}
+
+@test "a value that bf16 would flatten is trained on in fp32, or refused" {
+    numpy <<<'np.save("x.npy", np.load("train-x.npy") + [0, 0, 2000, 0, 0, 0])'
+    nn-prep npy x.npy train-y.npy >years.nnt
+    nn-init --data years.nnt batchnorm dense softmax >raw.nnt
+    nn-train-cpu raw.nnt years.nnt | cmp - <(nn-train-cpu --precision fp32 raw.nnt years.nnt)
+    refuses 'years.nnt: value 3 varies too little' nn-train-cpu --precision bf16 raw.nnt years.nnt
+    nn-init --data years.nnt norm dense softmax | nn-train-cpu --precision bf16 -o model.nnt - years.nnt
+}
+
+@test "data that is written over during a run is refused, but may be touched or added to" {
+    numpy <<<'np.save("y.npy", np.load("train-y.npy")[::-1])'
+    nn-prep npy train-x.npy y.npy >other.nnt
+    # The log fills a pipe, which holds the run still until the change has been made.
+    during() {
+        nn-train-cpu --epochs 2000 --log - -o model.nnt first.nnt train.nnt |
+            { read -r _ && "$@" && cat >/dev/null; }
+    }
+    during sh -c 'cat test.nnt >>train.nnt'
+    refuses 'train.nnt: was written over' during dd if=other.nnt of=train.nnt conv=notrunc status=none
+}
+
+@test "no output may take the place of another, or the log that of an input" {
+    fails 2 'cannot both' nn-train-cpu -o new.nnt --checkpoint ./new.nnt first.nnt train.nnt
+    # shellcheck disable=SC2094 # that is the mistake
+    fails 2 'would overwrite' nn-train-cpu -o new.nnt --log train.nnt first.nnt <train.nnt
+    cmp train.nnt "$DATA/train.nnt"
+}
+
+@test "batchnorm is refused where it would see one value at a time" {
+    nn-init --data train.nnt dense:4 batchnorm dense softmax >model.nnt
+    refuses 'layer 2, batchnorm, learns nothing' nn-train-cpu --batch 1 model.nnt train.nnt
+}
+
 @test "a run that learns nothing says so" {
     nn-train-cpu --rate 0 --batch 32 -o model.nnt first.nnt train.nnt 2>errors
     grep -q 'warning: the loss did not fall' errors
