@@ -75,7 +75,7 @@ ifeq ($(NVCC),)
 	@echo "Built without CUDA (no nvcc 12.3 or later), so without $(GPU_TOOLS)."
 endif
 
-$(BIN)/nn-info: $(call archives,src/eval) $(MODEL)
+$(BIN)/nn-info: $(call objects,src/eval/describe.c) $(MODEL)
 $(BIN)/nn-init $(BIN)/nn-merge: $(MODEL)
 $(BIN)/nn-split: $(CORE)
 $(BIN)/nn-dump: $(call archives,src/dump) $(CORE)
@@ -85,7 +85,7 @@ $(BIN)/nn-prep: LIBRARIES = $(PREP_LIBS)
 $(BIN)/nn-export: $(call archives,src/export) $(MODEL)
 $(BIN)/nn-plot: $(call archives,src/plot src/prep) $(CORE)
 $(BIN)/nn-plot: LIBRARIES = -lcsv
-$(BIN)/nn-eval: $(call archives,src/plot)
+$(BIN)/nn-eval: $(call objects,src/plot/matrix.c src/plot/gnuplot.c)
 $(BIN)/nn-eval $(BIN)/nn-predict $(BIN)/nn-decode: $(call archives,src/eval) $(CPU) $(MODEL)
 $(BIN)/nn-train-cpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train) $(CPU) $(MODEL)
 $(BIN)/nn-eval $(BIN)/nn-predict $(BIN)/nn-decode $(BIN)/nn-train-cpu: LIBRARIES = $(BLAS_LIBS)
