@@ -91,6 +91,8 @@ $(BIN)/nn-train-cpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train) $(CPU
 $(BIN)/nn-eval $(BIN)/nn-predict $(BIN)/nn-decode $(BIN)/nn-train-cpu: LIBRARIES = $(BLAS_LIBS)
 $(BIN)/nn-train-gpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train) $(CUDA) $(MODEL)
 $(BIN)/nn-train-gpu: LIBRARIES = $(CUDA_LIBS)
+$(BIN)/nn-lm: $(call archives,src/lm src/evolve) $(CORE)
+$(BIN)/nn-hat: $(call archives,src/hat kernels/cpu) $(CORE)
 
 LINK = $(CC) $(CFLAGS) $(SANITIZER_FLAGS) $(LDFLAGS) -pthread -o $@ $(filter %.o,$^) \
        $(filter %.a,$^) -Wl,--as-needed $(LIBRARIES) -lz -lm $(LDLIBS)
