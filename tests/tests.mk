@@ -3,8 +3,8 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test-*.c))
 UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test-%,$(wildcard tests/unit/*.c)))
 
-$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(call archives,tests/trial src/prep src/dump src/eval src/train) \
-                  $(CPU) $(MODEL)
+$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(call archives,tests/trial src/prep src/dump src/eval) \
+                  $(call archives,src/train src/lm src/evolve src/hat) $(CPU) $(MODEL)
 	$(LINK)
 $(UNIT_TESTS): LIBRARIES = -lcmocka $(PREP_LIBS) $(BLAS_LIBS)
 
