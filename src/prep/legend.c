@@ -34,8 +34,10 @@ void legend_write(struct meta *settings, const struct layout *layout,
                  "%s", layout->answers.column[i]->name);
     if (layout->id)
         meta_set(settings, "prep.id", "%s", layout->id->name);
+    static const char *const missing_words[] = {
+        [MISSING_DROP] = "drop", [MISSING_MEAN] = "mean", [MISSING_KEEP] = "keep"};
     if (options->missing != MISSING_REFUSE)
-        meta_set(settings, "prep.missing", options->missing == MISSING_DROP ? "drop" : "mean");
+        meta_set(settings, "prep.missing", "%s", missing_words[options->missing]);
     if (options->dialect.decimal != DECIMAL_AUTO)
         meta_set(settings, "prep.decimal",
                  options->dialect.decimal == DECIMAL_POINT ? "point" : "comma");

@@ -61,7 +61,7 @@ static const struct column *first_missing(const struct selection *selection, cha
     return NULL;
 }
 
-/* A mean may stand in for a feature, but never for what is to be learnt. */
+/* A mean or a NaN may stand in for a feature, but never for what is to be learnt. */
 bool table_drops_row(const struct table *table)
 {
     char *const *cells = table->sheet.cells;
@@ -166,7 +166,7 @@ static int survey_row(struct table *table, struct tally *tallies)
     if (table->missing == MISSING_REFUSE && !(gap = first_missing(&layout->features, cells)))
         gap = first_missing(&layout->answers, cells);
     if (gap) {
-        failure("the value is missing ('%s'); give --missing drop or --missing mean",
+        failure("the value is missing ('%s'); give --missing drop, mean or keep",
                 cells[gap->place]);
         return failure_in_cell(table->sheet.line, gap);
     }
@@ -266,7 +266,10 @@ static int survey(struct table *table, struct tally *tallies)
     struct progress progress;
     progress_start(&progress, "rows", 0, 0);
     int found = table_rewind(table);
-    while (found >= 0 && (found = table_next(table)) > 0) {
+    for (uint64_t next_line = 0; found >= 0 && (found = table_next(table)) > 0;) {
+        if (!table->blank_line && table->sheet.line > next_line)
+            table->blank_line = next_line;
+        next_line = table->sheet.input.line + 1;
         found = survey_row(table, tallies);
         progress_update(&progress, table->rows, "checking");
     }

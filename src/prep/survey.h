@@ -15,6 +15,7 @@ struct table {
     struct layout layout;
     enum missing missing;
     uint64_t rows, dropped; /* as the survey counted them */
+    uint64_t blank_line;    /* the first that it met between two rows, or 0 */
 };
 
 /* Goes back to the first row. */

@@ -1,6 +1,7 @@
 #include "prep/table.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -98,9 +99,10 @@ static int encode_features(const struct table *table, double *values)
         const struct column *column = layout->features.column[i];
         const char *cell = table->sheet.cells[column->place];
         double *own = values + column->first;
-        size_t size = column_width(column) * sizeof *own;
+        size_t width = column_width(column);
         if (column_misses(column, cell)) {
-            memcpy(own, layout->means + column->first, size);
+            for (size_t j = 0; j < width; j++)
+                own[j] = table->missing == MISSING_KEEP ? NAN : layout->means[column->first + j];
         } else if (column->kind == KIND_NUMBER) {
             if (cell_read(cell, table->dialect.notation, own) != CELL_NUMBER)
                 return changed();
@@ -108,7 +110,7 @@ static int encode_features(const struct table *table, double *values)
             int32_t place = names_find(&column->categories, cell);
             if (place < 0)
                 return changed();
-            memset(own, 0, size);
+            memset(own, 0, width * sizeof *own);
             own[place] = 1;
         }
     }
@@ -171,6 +173,11 @@ static int convert(struct table *table, struct job *job, const struct table_opti
     legend_write(&job->schema.settings, layout, options);
     if (job_begin(job) < 0 || write_rows(table, job) < 0)
         return -1;
+    /* In a series, and above all in a single column, a blank row may have been meant as a gap. */
+    if (table->missing == MISSING_KEEP && table->blank_line)
+        warning("%s: line %" PRIu64
+                " is blank, and blank rows are passed over; write NaN for a gap",
+                table->sheet.input.name, table->blank_line);
     if (table->dropped)
         warning("%s: dropped %" PRIu64 " of %" PRIu64 " rows for their missing values",
                 table->sheet.input.name, table->dropped, table->rows);

@@ -11,8 +11,8 @@
 #include "prep/dialect.h"
 #include "prep/job.h"
 
-enum missing { MISSING_REFUSE, MISSING_DROP, MISSING_MEAN };
-#define MISSING_CHOICES "refuse|drop|mean"
+enum missing { MISSING_REFUSE, MISSING_DROP, MISSING_MEAN, MISSING_KEEP };
+#define MISSING_CHOICES "refuse|drop|mean|keep"
 
 struct table_options {
     const char *path;

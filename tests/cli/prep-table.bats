@@ -108,6 +108,25 @@ EOF
     gives '5|6|' ',a\n0,5\n1,6\n' --id 1
 }
 
+@test "--missing keep writes NaN, which no network is given" {
+    local text='size,kind,class\n1,p,x\n,q,y\n5,NaN,x\n7,p,\n'
+    gives 'x 1 1 0|y nan 0 1|x 5 nan nan|' "$text" --label class --missing keep
+    mv table.nnt gaps.nnt
+    gives 'nan 1 0|' 'size,kind\nNA,p\n' --like gaps.nnt
+    table "$text" --label class --missing mean
+    nn-init --data table.nnt dense softmax >model.nnt
+    refuses 'gaps.nnt: row 2: value 1 is NaN' nn-init --data gaps.nnt norm dense softmax
+    for tool in nn-train-cpu nn-eval; do
+        refuses 'gaps.nnt: row 2: value 1 is NaN' $tool -o out model.nnt gaps.nnt
+    done
+    refuses 'u8' table 'a,b\n1,2\n,3\n' --missing keep --dtype u8
+
+    run -0 --separate-stderr table 'a\n1\n\n3\nNaN\n\n' --missing keep
+    [[ $output = '1|3|nan|' && $stderr = *'line 3 is blank'* ]]
+    run -0 --separate-stderr table 'a\n\n1\nNaN\n\n' --missing keep
+    [ -z "$stderr" ]
+}
+
 @test "a missing value is refused, dropped or filled, and is never a silent 0" {
     text='size,kind,class\n1,p,x\nNA,q,y\n5,,x\n3,p,y\n7,p,\n'
     refuses 'line 3, column 1 (size): *--missing' table "$text" --label class
