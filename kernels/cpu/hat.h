@@ -1,0 +1,19 @@
+/*
+ * The inner loops of nn-hat. The caller owns every array.
+ */
+#ifndef CPU_HAT_H
+#define CPU_HAT_H
+
+#include "common/hat.h"
+#include "cpu/simd.h"
+
+enum { SPREAD_COLUMNS = 256 };
+
+/* Adds each column of `first` less `second` to its own spread. At most SPREAD_COLUMNS of them. */
+void spreads_add(struct spreads spreads, const double *first, const double *second,
+                 struct grid grid);
+
+/* The `count` second differences that begin at `first` and after it. */
+struct allan_sum allan_terms(struct phase phase, size_t stride, size_t first, size_t count);
+
+#endif

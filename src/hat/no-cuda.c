@@ -1,0 +1,13 @@
+/*
+ * The CUDA table of a build that has no CUDA path. It is alone in this file so that the linker
+ * leaves it in the archive wherever an earlier object defines the table.
+ */
+#include "base/error.h"
+#include "hat/backend.h"
+
+static int wake(void)
+{
+    return failure("this build has no CUDA path; use --device cpu");
+}
+
+const struct hat_backend_table hat_cuda_backend = {.wake = wake};
