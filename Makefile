@@ -91,6 +91,9 @@ $(BIN)/nn-train-cpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train) $(CPU
 $(BIN)/nn-eval $(BIN)/nn-predict $(BIN)/nn-decode $(BIN)/nn-train-cpu: LIBRARIES = $(BLAS_LIBS)
 $(BIN)/nn-train-gpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train) $(CUDA) $(MODEL)
 $(BIN)/nn-train-gpu: LIBRARIES = $(CUDA_LIBS)
+$(BIN)/nn-evolve: $(call objects,src/cmd/evolve-*.c) $(BUILD)/kernels/opencl/source.o \
+                  $(call archives,src/evolve/opencl src/evolve src/base)
+$(BIN)/nn-evolve: LIBRARIES = -lOpenCL
 $(BIN)/nn-lm: $(call archives,src/lm src/evolve) $(CORE)
 $(BIN)/nn-hat: $(call archives,src/hat kernels/cpu) $(CORE)
 
@@ -119,6 +122,13 @@ $(BUILD)/%.o: %.cu
 	$(if $(NVCC),,$(error $< needs the CUDA Toolkit, and no nvcc was found))
 	@mkdir -p $(@D)
 	$(NVCC) -std=c++17 $(INCLUDES) $(CUDA_WARNINGS) $(CUDA_TARGETS) $(NVCCFLAGS) -MMD -MP -c -o $@ $<
+
+# The OpenCL program, in this order, as one C string.
+$(BUILD)/kernels/opencl/source.o: kernels/opencl/prelude.cl $(patsubst %,kernels/common/%.h,\
+        noise breed parameter team cec-bases cec) kernels/opencl/evolve.cl
+	@mkdir -p $(@D)
+	{ echo 'const char opencl_source[] = {'; sed '/^#include/d' $^ | od -A n -v -t u1 | \
+	    sed 's/[0-9][0-9]*/&,/g'; echo '0};'; } | $(CC) $(CFLAGS) -x c -c -o $@ -
 
 .SECONDEXPANSION:
 $(BUILD)/%.a: $$(call objects,$$*/*.c $$*/*.cu)

@@ -29,6 +29,12 @@ struct control {
     double scale, crossover;
 };
 
+/* All that a device keeps of a member, besides its point. */
+struct standing {
+    double value;
+    struct control control;
+};
+
 /* Members of the population: the mutant is base + scale * (plus - minus). */
 struct donors {
     uint32_t base, plus, minus;
@@ -96,7 +102,7 @@ SHARED double crossed(struct crossing crossing, uint32_t i, double parent, doubl
     mutant = mutant < lower ? 0.5 * (parent + lower) : mutant;
     mutant = mutant > upper ? 0.5 * (parent + upper) : mutant;
     int taken = noise(crossing.key, DRAW_COORDINATES + i) < crossing.threshold;
-    return taken | (i == crossing.forced) ? mutant : parent;
+    return (taken | (i == crossing.forced)) ? mutant : parent;
 }
 
 /* What is not a finite number is the worst of values. */
