@@ -56,8 +56,8 @@ SHARED double second_difference(const double *values, size_t at, size_t stride)
 /* NaN where a gap spoils it. The phase must have its `breaks`. */
 SHARED double gappy_second_difference(struct phase phase, size_t at, size_t stride)
 {
-    double term = second_difference(phase.values, at, stride);
-    return phase.breaks[at + 2 * stride] == phase.breaks[at] ? term : NAN;
+    double spoiler = phase.breaks[at + 2 * stride] == phase.breaks[at] ? 0 : NAN;
+    return second_difference(phase.values, at, stride) + spoiler;
 }
 
 #endif

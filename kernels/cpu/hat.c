@@ -53,23 +53,26 @@ SHARED struct allan_sum whole_terms(const double *values, size_t stride, size_t 
     return (struct allan_sum){(double)count, add_lanes(squares) + rest};
 }
 
-SHARED void add_gappy_term(double *count, double *squares, double term)
-{
-    *count += isnan(term) ? 0.0 : 1.0;
-    *squares += isnan(term) ? 0 : term * term;
-}
-
+/* In two passes over a few terms at a time, since the compiler vectorises each but not both. */
 SHARED struct allan_sum gappy_terms(struct phase phase, size_t stride, size_t count)
 {
-    double counts[LANES] = {0}, squares[LANES] = {0};
-    struct allan_sum rest = {0};
-    size_t at = 0;
-    for (; at + LANES <= count; at += LANES)
-        for (size_t i = 0; i < LANES; i++)
-            add_gappy_term(&counts[i], &squares[i], gappy_second_difference(phase, at + i, stride));
-    for (; at < count; at++)
-        add_gappy_term(&rest.count, &rest.squares, gappy_second_difference(phase, at, stride));
-    return (struct allan_sum){add_lanes(counts) + rest.count, add_lanes(squares) + rest.squares};
+    enum { AT_ONCE = 16 * LANES };
+    double squares[LANES] = {0};
+    size_t gaps = 0;
+    for (size_t first = 0; first < count; first += AT_ONCE) {
+        double terms[AT_ONCE + LANES];
+        size_t length = count - first < AT_ONCE ? count - first : AT_ONCE;
+        for (size_t i = 0; i < length; i++) {
+            double term = gappy_second_difference(phase, first + i, stride);
+            gaps += isnan(term) ? 1 : 0;
+            terms[i] = isnan(term) ? 0 : term;
+        }
+        memset(terms + length, 0, LANES * sizeof *terms);
+        for (size_t at = 0; at < length; at += LANES)
+            for (size_t i = 0; i < LANES; i++)
+                squares[i] += terms[at + i] * terms[at + i];
+    }
+    return (struct allan_sum){(double)(count - gaps), add_lanes(squares)};
 }
 
 VECTORISED struct allan_sum allan_terms(struct phase phase, size_t stride, size_t first,

@@ -10,7 +10,7 @@ static void put_header(FILE *stream, const struct hat_options *options)
             options->method == METHOD_COLLOCATION ? "\tgain" : "");
 }
 
-/* A search for the fewest digits would take a third of the time of a run over all taus. */
+/* Not double_text(): its search for the fewest digits is slow, and all taus make many rows. */
 static void put_figure(FILE *stream, double value)
 {
     if (isfinite(value))
