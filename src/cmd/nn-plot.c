@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "cmd/tool.h"
 #include "plot/curves.h"
+#include "plot/sigma.h"
 #include "tensor/values.h"
 
 enum { LEAST_SIDE = 20, MOST_SIDE = 10000 };
@@ -37,12 +38,16 @@ static int draw(struct curves curves, struct operands files, const char *path,
     size_t count = larger(files.count, 1);
     struct series *logs = allocate(count, sizeof *logs);
     int result = logs ? 0 : -1;
-    for (size_t i = 0; result == 0 && i < count; i++)
-        result = series_read(&logs[i], files.count ? files.word[i] : "-", CURVES_ACROSS);
+    for (size_t i = 0; result == 0 && i < count; i++) {
+        result = series_read(&logs[i], files.count ? files.word[i] : "-");
+        if (result == 0 && logs[i].kind != logs[0].kind)
+            result = failure("%s and %s: a log and a table of Allan variances cannot share a plot",
+                             logs[0].name, logs[i].name);
+    }
     curves.logs = logs;
     curves.log_count = count;
     if (result == 0)
-        result = curves_draw(&curves, path, format);
+        result = (logs[0].kind == SERIES_ALLAN ? sigma_draw : curves_draw)(&curves, path, format);
     for (size_t i = 0; logs && i < count; i++)
         series_free(&logs[i]);
     free(logs);
@@ -68,7 +73,8 @@ int main(int argc, char **argv)
     const struct command command = {
         .name = "nn-plot",
         .operands = "[LOG]...",
-        .summary = "Draw learning curves from the trainers' logs, through gnuplot.",
+        .summary = "Draw learning curves from the trainers' logs, or the sigma-tau plot of\n"
+                   "nn-hat --allan, through gnuplot.",
         .example = "nn-plot -o curves.png adamw.log sgd.log",
         .options = options,
         .most_operands = ANY_NUMBER,

@@ -10,10 +10,6 @@
 enum { PANEL_WIDTH = 840, PANEL_HEIGHT = 360, KEY_LINE = 24, TEXT_WIDTH = 79, TEXT_HEIGHT = 20 };
 enum { MOST_MARKED_ROWS = 40, MOST_WHOLE_TICS = 12 };
 
-/* Okabe and Ito's, which readers who are colour-blind can tell apart. */
-static const char *const colours[] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
-                                      "#e69f00", "#56b4e9", "#000000"};
-
 /* A panel draws two lines for each log, where it has them: training, and then validation. */
 struct line {
     const struct series *log;
@@ -57,14 +53,14 @@ static void put_across(FILE *script, const struct curves *curves)
 {
     double first = INFINITY, last = -INFINITY;
     for (const struct series *log = curves->logs; log < curves->logs + curves->log_count; log++) {
-        int32_t column = series_find(log, CURVES_ACROSS);
+        int32_t column = series_find(log, LOG_ACROSS);
         for (size_t row = 0; row < log->rows; row++) {
             first = fmin(first, series_value(log, row, column));
             last = fmax(last, series_value(log, row, column));
         }
     }
     double margin = last > first ? (last - first) / 50 : 1;
-    fprintf(script, "set xlabel '%s'\nset xrange [%.17g:%.17g]\n", CURVES_ACROSS, first - margin,
+    fprintf(script, "set xlabel '%s'\nset xrange [%.17g:%.17g]\n", LOG_ACROSS, first - margin,
             last + margin);
     if (last - first <= MOST_WHOLE_TICS)
         fputs("set xtics 1\n", script);
@@ -74,7 +70,7 @@ static void put_line(struct plot *plot, const struct curves *curves, struct line
 {
     FILE *script = plot->script;
     fprintf(script, "$log%zu using %d:%d title ", line.log_place,
-            series_find(line.log, CURVES_ACROSS) + 1, line.column + 1);
+            series_find(line.log, LOG_ACROSS) + 1, line.column + 1);
     if (curves->log_count > 1) {
         plot_text(plot, line.log->name, false);
         fputs(line.valid ? ".' (validation)'" : "", script);
@@ -85,7 +81,7 @@ static void put_line(struct plot *plot, const struct curves *curves, struct line
     if (plot->format == PLOT_TEXT)
         return;
     fprintf(script, " linewidth 2 dashtype %d linecolor '%s'", line.valid ? 2 : 1,
-            colours[line.log_place % COUNT_OF(colours)]);
+            plot_colour(line.log_place));
     if (line.log->rows <= MOST_MARKED_ROWS)
         fprintf(script, " pointtype %d pointsize 0.7", line.valid ? 6 : 7);
 }
@@ -112,13 +108,7 @@ static void put_panels(struct plot *plot, const struct curves *curves,
     FILE *script = plot->script;
     for (size_t i = 0; i < curves->log_count; i++)
         put_log(script, &curves->logs[i], i);
-    fputs("set border 3 back\nset tics nomirror\nset key Left reverse\n", script);
-    if (plot->format == PLOT_TEXT)
-        fputs("set key below vertical maxcols 1\nset tics scale 0\n", script);
-    else
-        fputs("set key outside right top\nset tics out\nset lmargin 12\n"
-              "set grid linetype 1 linecolor '#e4e4e4'\n",
-              script);
+    plot_frame(plot);
     fputs(curves->log_scale ? "set logscale y\n" : "", script);
     put_across(script, curves);
     fprintf(script, "set multiplot layout %zu,1", figures->count);

@@ -8,9 +8,6 @@
 #include "plot/gnuplot.h"
 #include "plot/series.h"
 
-/* The column that runs across, and by which a log is known. */
-#define CURVES_ACROSS "epoch"
-
 struct curves {
     const struct series *logs;
     size_t log_count;

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/memory.h"
 
 enum plot_format plot_format_of(const char *path)
 {
@@ -55,6 +56,26 @@ void plot_text(struct plot *plot, const char *text, bool is_tic)
             putc(*at < ' ' || (*at > '~' && !is_utf8) ? '?' : *at, plot->script);
     }
     putc('"', plot->script);
+}
+
+void plot_frame(struct plot *plot)
+{
+    FILE *script = plot->script;
+    fputs("set border 3 back\nset tics nomirror\nset key Left reverse\n", script);
+    if (plot->format == PLOT_TEXT)
+        fputs("set key below vertical maxcols 1\nset tics scale 0\n", script);
+    else
+        fputs("set key outside right top\nset tics out\nset lmargin 12\n"
+              "set grid linetype 1 linecolor '#e4e4e4'\n",
+              script);
+}
+
+/* Okabe and Ito's, which readers who are colour-blind can tell apart. */
+const char *plot_colour(size_t place)
+{
+    static const char *const colours[] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
+                                          "#e69f00", "#56b4e9", "#000000"};
+    return colours[place % COUNT_OF(colours)];
 }
 
 static int copy(FILE *to, FILE *from)

@@ -28,6 +28,10 @@ int plot_begin(struct plot *plot, const char *path, enum plot_format format, siz
                size_t height);
 /* Writes a string constant that gnuplot will show as it is. A tic's label is also a format. */
 void plot_text(struct plot *plot, const char *text, bool is_tic);
+/* The axes, grid and key of a plot of lines. */
+void plot_frame(struct plot *plot);
+/* For the line at `place`, from 0. */
+const char *plot_colour(size_t place);
 /* Draws the plot unless `result` is negative, and frees it. */
 int plot_finish(struct plot *plot, int result);
 

@@ -13,27 +13,35 @@
 
 enum { MOST_TITLE_ROWS = 20 };
 
-static bool is_header(const struct sheet *sheet, const char *known_column)
+static const char *const across[] = {[SERIES_LOG] = LOG_ACROSS, [SERIES_ALLAN] = ALLAN_ACROSS};
+
+static bool has_cell(const struct sheet *sheet, const char *name)
 {
     for (size_t i = 0; sheet->filled > 1 && i < sheet->filled; i++)
-        if (strcasecmp(sheet->cells[i], known_column) == 0)
+        if (strcasecmp(sheet->cells[i], name) == 0)
             return true;
     return false;
 }
 
+static bool is_header(const struct sheet *sheet, enum series_kind *kind)
+{
+    *kind = has_cell(sheet, LOG_ACROSS) ? SERIES_LOG : SERIES_ALLAN;
+    return *kind == SERIES_LOG || (has_cell(sheet, ALLAN_ACROSS) && has_cell(sheet, "source") &&
+                                   has_cell(sheet, "variance"));
+}
+
 /* Leaves the sheet at the header. Spaces are not tried, since a title may hold any word. */
-static int find_header(struct sheet *sheet, const char *known_column)
+static int find_header(struct sheet *sheet, enum series_kind *kind)
 {
     for (const char *separator = "\t;,"; *separator; separator++) {
         if (sheet_start(sheet, *separator, 0) < 0)
             return -1;
         for (size_t row = 0; row <= MOST_TITLE_ROWS && sheet_next(sheet) > 0; row++)
-            if (is_header(sheet, known_column))
+            if (is_header(sheet, kind))
                 return 0;
     }
-    return failure("not a log: it has no header with the column '%s' between tabs, commas or "
-                   "semicolons",
-                   known_column);
+    return failure("not a log, nor a table from nn-hat --allan: it has no header with the column "
+                   "'" LOG_ACROSS "', or with 'source', '" ALLAN_ACROSS "' and 'variance'");
 }
 
 static int take_header(struct series *series, struct sheet *sheet)
@@ -50,6 +58,23 @@ static int take_header(struct series *series, struct sheet *sheet)
     return 0;
 }
 
+static int take_cell(struct series *series, const char *column, const char *cell, char separator,
+                     double *value)
+{
+    bool allan = series->kind == SERIES_ALLAN, comma = separator == ';' && strchr(cell, ',');
+    if (allan && strcmp(column, "source") == 0) {
+        *value = names_add(&series->sources, cell);
+        return *value < 0 ? -1 : 0;
+    }
+    enum cell_kind kind = cell_read(cell, (struct notation){comma ? ',' : '.', false}, value);
+    /* A flag says nothing that the sign of the variance does not. */
+    if (kind == CELL_TEXT && !(allan && strcmp(column, "flag") == 0))
+        return failure("the %s '%s' is not a number", column, cell);
+    if (kind != CELL_NUMBER)
+        *value = NAN;
+    return 0;
+}
+
 static int take_row(struct series *series, const struct sheet *sheet)
 {
     size_t width = series->columns.count, end = (series->rows + 1) * width;
@@ -60,36 +85,31 @@ static int take_row(struct series *series, const struct sheet *sheet)
     if (RESERVE(series->values, series->capacity, end) < 0)
         return -1;
     double *row = series->values + series->rows++ * width;
-    for (size_t i = 0; i < width; i++) {
-        const char *cell = sheet->cells[i];
-        bool comma = sheet->separator == ';' && strchr(cell, ',');
-        enum cell_kind kind = cell_read(cell, (struct notation){comma ? ',' : '.', false}, &row[i]);
-        if (kind == CELL_TEXT)
-            return failure("the %s '%s' is not a number", series->columns.name[i], cell);
-        if (kind == CELL_MISSING)
-            row[i] = NAN;
-    }
+    for (size_t i = 0; i < width; i++)
+        if (take_cell(series, series->columns.name[i], sheet->cells[i], sheet->separator, &row[i]) <
+            0)
+            return -1;
     return 0;
 }
 
-static int read_sheet(struct series *series, struct sheet *sheet, const char *known_column)
+static int read_sheet(struct series *series, struct sheet *sheet)
 {
-    if (find_header(sheet, known_column) < 0 || take_header(series, sheet) < 0)
+    if (find_header(sheet, &series->kind) < 0 || take_header(series, sheet) < 0)
         return -1;
     int found;
     while ((found = sheet_next(sheet)) > 0)
         if (take_row(series, sheet) < 0)
             return failure_in("line %" PRIu64, sheet->line);
-    if (found == 0 && series_find(series, known_column) < 0)
-        return failure("has no %s yet", known_column);
+    if (found == 0 && series_find(series, across[series->kind]) < 0)
+        return failure("has no %s yet", across[series->kind]);
     return found;
 }
 
-int series_read(struct series *series, const char *path, const char *known_column)
+int series_read(struct series *series, const char *path)
 {
     *series = (struct series){.name = input_name(path)};
     struct sheet sheet;
-    int result = sheet_open(&sheet, path) < 0 ? -1 : read_sheet(series, &sheet, known_column);
+    int result = sheet_open(&sheet, path) < 0 ? -1 : read_sheet(series, &sheet);
     sheet_close(&sheet);
     return result < 0 ? failure_in("%s", series->name) : 0;
 }
@@ -106,5 +126,6 @@ int32_t series_find(const struct series *series, const char *column)
 void series_free(struct series *series)
 {
     names_free(&series->columns);
+    names_free(&series->sources);
     free(series->values);
 }

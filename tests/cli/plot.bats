@@ -88,3 +88,51 @@ EOF
     fails 2 'or give --format' nn-plot -o out.jpg good
     fails 2 'is not WxH' nn-plot --size 800 good
 }
+
+make_allan() {
+    printf 'source\ttau\tvariance\tdeviation\tlow\thigh\tsamples\tmissing\tflag\n'
+    printf '%s\t%s\t%s\tNA\t%s\t%s\t9\t0\t%s\n' \
+        maser 1 2.5e-23 1.6e-23 3.6e-23 ok 2 1 4e-24 NA NA ok \
+        maser 10 1e-24 -1e-24 4e-24 ok 2 10 -2.5e-25 NA NA negative
+}
+
+@test "an Allan table gives deviations against tau, with negative estimates and intervals" {
+    make_allan >table
+    nn-plot table >out
+    # From the top down: the maser at 1, the other at 1, the maser at 10, and the negative one.
+    [ "$(sed '1,/Allan/d; /tau/,$d' out | tr -cd ABv)" = ABAv ]
+    nn-plot --format gnuplot table >script
+    numpy <<'EOF'
+points = np.loadtxt([line for line in open("script") if line[0].isdigit()])
+nan, foot = np.nan, 1e-13
+wanted = [[1, 5e-12, nan, 4e-12, 6e-12], [10, 1e-12, nan, foot, 2e-12],
+          [1, 2e-12, nan, nan, nan], [10, nan, 5e-13, nan, nan]]
+np.testing.assert_allclose(points, wanted)
+EOF
+    [ "$(grep -c yerrorbars script)" = 1 ]
+    { printf '\xef\xbb\xbfClocks\n\n' && tr '\t.' ';,' <table | sed '1s/.*/\U&/; s/$/\r/'; } |
+        nn-plot --format gnuplot | cmp - script
+
+    # shellcheck disable=SC2016 # nothing here is meant to expand
+    name='`touch ran` a_b'
+    sed "s/^maser/$name/" table >other
+    nn-plot --title Clocks -o out.svg table other
+    [ ! -e ran ]
+    [ "$(words out.svg | grep -cxE "Clocks|table: 2|other: $name|negative estimate")" = 4 ]
+}
+
+@test "what nn-hat writes is drawn, and a table that cannot be is refused" {
+    numpy <<<'import hat; hat.save("x", np.random.default_rng(1).normal(size=(400, 3)))'
+    nn-hat --allan --tau0 1 --taus all --bootstrap 100 --names p,q,r -o table x.nnt
+    nn-plot -o out.svg table
+    [ "$(words out.svg | grep -cxE '[pqr]|tau \(s\)|Allan deviation')" = 5 ]
+    grep -q 'polygon.*fill-opacity' out.svg
+
+    make_log >log
+    nn-hat -o pooled x.nnt
+    printf 'source,tau,variance\na,1,0\n' >zero
+    refuses 'cannot share a plot' nn-plot table log
+    refuses 'pooled: not a log, nor a table from nn-hat --allan' nn-plot pooled
+    refuses 'zero: has no variance but 0' nn-plot zero
+    fails 2 '--column is for logs' nn-plot --column loss table
+}
