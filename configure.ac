@@ -33,6 +33,7 @@ NEED([soxr.h], [soxr_create], [-lsoxr], [libsoxr-dev])
 NEED([png.h], [png_create_read_struct], [-lpng], [libpng-dev])
 NEED([jpeglib.h], [jpeg_std_error], [-ljpeg], [libjpeg-dev])
 NEED([csv.h], [csv_parse], [-lcsv], [libcsv-dev])
+NEED([CL/cl.h], [clGetPlatformIDs], [-lOpenCL], [ocl-icd-opencl-dev])
 CPPFLAGS=$users_cppflags
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([libraries are missing; on Debian, install$missing])])
 
