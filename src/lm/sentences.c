@@ -10,12 +10,10 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/progress.h"
-#include "base/text.h"
 
-enum { BLOCK_BYTES = 1 << 16 };
+enum { BLOCK_BYTES = 1 << 16, WIDEST_BLANK = 3 };
 
 static const char *const markers[FIRST_PLAIN_WORD] = {"<unk>", "<s>", "</s>"};
-static const char byte_order_mark[] = "\xef\xbb\xbf";
 
 /* Only one word is ever held as text, so a line may be of any length. */
 struct scanner {
@@ -25,7 +23,8 @@ struct scanner {
     uint64_t line, foreign_line; /* the first that is not UTF-8, or 0 */
     bool in_sentence, after_return;
     size_t length;
-    char word[MOST_WORD_BYTES + 1];
+    uint32_t recent; /* the word's last bytes, the newest lowest */
+    char word[MOST_WORD_BYTES + WIDEST_BLANK];
 };
 
 static int append(struct sentences *sentences, uint32_t token)
@@ -78,19 +77,25 @@ static int look_up(struct scanner *scanner, const char *word, uint32_t *token)
     return 0;
 }
 
+static int too_long(const struct scanner *scanner)
+{
+    return failure("line %" PRIu64 " has a word past the limit of %d bytes; "
+                   "words need blanks between them",
+                   scanner->line, MOST_WORD_BYTES);
+}
+
 static int end_word(struct scanner *scanner)
 {
-    const char *word = scanner->word;
-    scanner->word[scanner->length] = '\0';
-    scanner->length = 0;
-    /* Not only at the start: cat leaves the mark of each file in place. */
-    if (word[0] == byte_order_mark[0] && starts_with(word, byte_order_mark))
-        word += strlen(byte_order_mark);
-    if (!*word)
+    size_t length = scanner->length;
+    scanner->length = scanner->recent = 0;
+    if (length == 0)
         return 0;
+    if (length > MOST_WORD_BYTES)
+        return too_long(scanner);
+    scanner->word[length] = '\0';
 
     uint32_t token;
-    if (look_up(scanner, word, &token) < 0)
+    if (look_up(scanner, scanner->word, &token) < 0)
         return -1;
     if (token == WORD_BEGIN || token == WORD_END)
         return end_sentence(scanner);
@@ -116,22 +121,30 @@ static int take_blank(struct scanner *scanner, unsigned char blank)
     return end_sentence(scanner);
 }
 
-static int take_block(struct scanner *scanner, const unsigned char *at, const unsigned char *end)
+/*
+ * The length of the blank beyond ASCII that these bytes of UTF-8 end in, or 0: U+00A0, U+2000 to
+ * U+200A, U+202F, U+205F and U+3000, and the byte-order mark, which cat leaves in mid-file.
+ */
+static size_t wide_blank(uint32_t recent)
 {
-    for (;; at++) {
-        size_t length = scanner->length;
-        for (; at<end && * at> ' ' && length < MOST_WORD_BYTES; at++)
-            scanner->word[length++] = (char)*at;
-        scanner->length = length;
-        if (at == end)
-            return 0;
-        if (*at > ' ')
-            return failure("line %" PRIu64 " has a word past the limit of %d bytes; "
-                           "words need blanks between them",
-                           scanner->line, MOST_WORD_BYTES);
-        if (take_blank(scanner, *at) < 0)
-            return -1;
-    }
+    uint32_t three = recent & 0xffffff;
+    if ((three >= 0xe28080 && three <= 0xe2808a) || three == 0xe280af || three == 0xe2819f ||
+        three == 0xe38080 || three == 0xefbbbf)
+        return 3;
+    return (recent & 0xffff) == 0xc2a0 ? 2 : 0;
+}
+
+static int take_byte(struct scanner *scanner, unsigned char byte)
+{
+    if (byte <= ' ')
+        return take_blank(scanner, byte);
+    if (scanner->length == sizeof scanner->word)
+        return too_long(scanner);
+    scanner->word[scanner->length++] = (char)byte;
+    scanner->recent = scanner->recent << 8 | byte;
+    size_t blank = byte < 0x80 ? 0 : wide_blank(scanner->recent);
+    scanner->length -= blank;
+    return blank ? take_blank(scanner, ' ') : 0;
 }
 
 static int scan(struct scanner *scanner, gzFile file)
@@ -140,8 +153,9 @@ static int scan(struct scanner *scanner, gzFile file)
     progress_start(&progress, "words", 0, 0);
     unsigned char block[BLOCK_BYTES];
     for (int size; (size = gzread(file, block, sizeof block)) > 0;) {
-        if (take_block(scanner, block, block + size) < 0)
-            return -1;
+        for (int i = 0; i < size; i++)
+            if (take_byte(scanner, block[i]) < 0)
+                return -1;
         progress_update(&progress, sentences_words(scanner->sentences), "");
     }
     progress_clear();

@@ -91,13 +91,14 @@ EOF
 }
 
 @test "text as people save it gives the clean text's figures and model" {
-    sed 's/w1 /naïve /g; s/w2$/語/' short >clean
+    sed 's/w1 /voilà /g; s/w2$/語/' short >clean
     nn-lm --smoothing linear --arpa clean.arpa clean clean >expected
     sed 's/$/\r/' clean >form.crlf
     tr '\n' '\r' <clean >form.cr
     sed '1s/^/\xef\xbb\xbf/; 9s/^/\xef\xbb\xbf/' clean >form.marks
     sed 's/^/\n \t\n/' clean >form.blank-lines
     sed 's/ /\t  /g; s/.*/ & /' clean >form.blanks
+    sed 's/ /\xc2\xa0/; s/ /\xe3\x80\x80/; s/ /\xe2\x80\x89/' clean >form.wide-blanks
     head -c -1 clean >form.unended
     sed 's,.*,<s> & </s>,' clean >form.markers
     sed 's,.*,<S> & </S>,' clean | tr '\n' ' ' >form.one-line
