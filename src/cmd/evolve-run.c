@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/progress.h"
 #include "evolve/numbers.h"
 #include "evolve/opencl/resident.h"
 
@@ -28,6 +29,7 @@ static int write_results(const struct results *results, const struct request *re
             return failure("run %zu: no evaluation gave a finite value", run + 1);
 
     struct output output;
+    progress_clear();
     if (output_open(&output, request->output, OUTPUT_TEXT) < 0)
         return output_finish(&output, -1);
     fputs("run\tbest\tevaluations", output.stream);
@@ -59,6 +61,13 @@ static void close_program(struct program *program)
     program_free(program);
 }
 
+static void warn_of_drawn_data(const struct request *request)
+{
+    if (!request->cec_data)
+        warning("without --cec-data, shifts and rotations come from the seed, so results cannot be "
+                "compared with published ones");
+}
+
 static int write_values(const double *values, size_t count, const char *path)
 {
     for (size_t i = 0; i < count; i++)
@@ -86,6 +95,8 @@ static int evaluate_points(const struct request *request, const struct benchmark
         benchmark_evaluate(benchmark, points.value, count, values);
     if (result == 0)
         result = write_values(values, count, request->output);
+    if (result == 0)
+        warn_of_drawn_data(request);
     free(values);
     free(points.value);
     return result;
@@ -99,6 +110,7 @@ static int search_benchmark(const struct request *request, const struct benchmar
     search.upper = benchmark->upper;
     struct results results = {0};
     struct pool *pool = NULL;
+    warn_of_drawn_data(request);
     int result = make_room(&results, request);
     if (result == 0 && request->device == EVOLVE_OPENCL)
         result = resident_search(program, &search, request->runs, results.points, results.values);
@@ -124,9 +136,6 @@ int evolve_benchmark(const struct request *request)
         result = program_build_benchmark(&program, request->opencl_device, &benchmark);
     if (result == 0)
         result = (request->at ? evaluate_points : search_benchmark)(request, &benchmark, &program);
-    if (result == 0 && !request->cec_data)
-        warning("without --cec-data, shifts and rotations come from the seed, so results cannot be "
-                "compared with published ones");
     close_program(&program);
     benchmark_free(&benchmark);
     return result;

@@ -85,7 +85,8 @@ static int evaluate_together(void *context, const double *points, size_t count, 
 {
     struct campaign *campaign = context;
     pool_run(campaign->pool, evaluate_share, &(struct generation){campaign, points, count, values});
-    progress_update(&campaign->progress, campaign->evaluated += count, "");
+    campaign->evaluated += count;
+    progress_update(&campaign->progress, campaign->evaluated, "");
     return 0;
 }
 

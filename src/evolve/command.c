@@ -159,6 +159,21 @@ static int evaluate(void *context, const double *points, size_t count, double *v
     return 0;
 }
 
+/* The usual cause is a number after the one that was meant, as in "0.25 on cuda:0". */
+static void warn_if_constant(const struct journal *journal)
+{
+    double least = INFINITY, most = -INFINITY;
+    size_t count = 0;
+    for (size_t i = 0; i < journal->keys.count; i++) {
+        least = fmin(least, journal->values[i]);
+        most = fmax(most, journal->values[i]);
+        count += !isnan(journal->values[i]);
+    }
+    if (count >= LEAST_POPULATION && least == most)
+        warning("the last number printed was always %s, so nothing was tuned",
+                double_text(least).text);
+}
+
 static int sum_up(const struct tuning *tuning)
 {
     const char *program = tuning->command->words[0];
@@ -169,6 +184,7 @@ static int sum_up(const struct tuning *tuning)
         return failure("%s: all %zu evaluations failed", program, tuning->failed);
     if (tuning->failed > 0)
         warning("%zu of %zu evaluations failed", tuning->failed, tuning->evaluated);
+    warn_if_constant(&tuning->journal);
     return 0;
 }
 

@@ -81,29 +81,33 @@ static size_t drop_return(char *line, size_t size)
 }
 
 /*
- * A kill may have cut the last line, which is then dropped. Moves `header` past the lines of it
- * that are there, and gives the size of all the whole lines.
+ * Gives the size of what is worth keeping. That leaves out a last line which a kill has cut, and a
+ * header with no rows, such as a mistyped command leaves.
  */
-static int read_lines(struct journal *journal, const char **header, size_t parameter_count,
-                      off_t *whole)
+static int read_lines(struct journal *journal, const char *header, size_t parameter_count,
+                      off_t *kept)
 {
     char *line = NULL;
+    const char *mismatch = NULL;
     size_t capacity = 0;
-    ssize_t stored;
+    ssize_t size;
     int result = 0;
-    for (size_t i = 0; result == 0 && (stored = getline(&line, &capacity, journal->stream)) > 0;
+    for (size_t i = 0; result == 0 && (size = getline(&line, &capacity, journal->stream)) > 0;
          i++) {
-        size_t size = drop_return(line, stored);
-        bool in_header = i < COUNT_OF(mismatches);
-        if (in_header && (strlen(line) < size || !starts_with(*header, line)))
-            result = failure("%s", mismatches[i]);
-        else if (line[size - 1] != '\n')
-            break;
-        else if (in_header)
-            *header += size;
-        else if (size > 1 && read_row(journal, line, parameter_count) < 0)
-            result = failure_in("line %zu", i + 1);
-        *whole += stored;
+        size = drop_return(line, size);
+        if (i < COUNT_OF(mismatches)) {
+            if (!mismatch && (strlen(line) < (size_t)size || !starts_with(header, line)))
+                mismatch = mismatches[i];
+            if (mismatch && i == 0)
+                result = failure("%s", mismatch);
+            header = strchr(header, '\n') + 1;
+        } else if (mismatch) {
+            result = failure("%s", mismatch);
+        } else if (line[size - 1] == '\n') {
+            if (size > 1 && read_row(journal, line, parameter_count) < 0)
+                result = failure_in("line %zu", i + 1);
+            *kept = ftello(journal->stream);
+        }
     }
     free(line);
     return result == 0 && ferror(journal->stream) ? failure("%s", strerror(errno)) : result;
@@ -127,12 +131,13 @@ static int resume(struct journal *journal, const char *header, size_t parameter_
     if (flock(fileno(journal->stream), LOCK_EX | LOCK_NB) < 0)
         return errno == EWOULDBLOCK ? failure("%s: another search is using it", path)
                                     : failure_errno("%s: cannot lock it", path);
-    off_t whole = 0;
-    if (read_lines(journal, &header, parameter_count, &whole) < 0)
+    off_t kept = 0;
+    if (read_lines(journal, header, parameter_count, &kept) < 0)
         return failure_in("%s", path);
-    if (ftruncate(fileno(journal->stream), whole) < 0 || fseeko(journal->stream, 0, SEEK_END) < 0)
+    if (ftruncate(fileno(journal->stream), kept) < 0 || fseeko(journal->stream, 0, SEEK_END) < 0)
         return failure_errno("%s", path);
-    fputs(header, journal->stream);
+    if (kept == 0)
+        fputs(header, journal->stream);
     return save(journal);
 }
 

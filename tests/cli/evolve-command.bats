@@ -77,6 +77,10 @@ none_alive() {
     [ "$(echo 7 | best 'echo 1; cat')" = 1 ]
 }
 
+@test "a value that never changes gets a warning" {
+    fails 0 'was always 0' nn-evolve --evaluations 8 --param x=1:2 -- echo 'tensor({x}, cuda:0)'
+}
+
 @test "each kind of failure is reported, and counts as the worst" {
     script moody 'case $1 in
         1) echo 0; exit 3 ;; 2) echo epoch 0 loss nan ;; 3) echo 0; kill -9 $$ ;; 4) echo done ;;
@@ -149,6 +153,7 @@ none_alive() {
 
 @test "a journal that is another's, damaged or in use is refused, and left as it is" {
     set -- nn-evolve --evaluations 4 --journal journal --param x=0:1
+    refuses 'cannot run' "$@" -- ./mistyped '{x}'
     "$@" -- echo '{x}' '{y}'
     cp journal before
     refuses 'journal: is the journal of another command' "$@" -- echo '{x} {y}'
@@ -165,7 +170,8 @@ none_alive() {
 
 @test "failures in a journal are not run again, and the message says how to" {
     set -- nn-evolve --evaluations 4 --journal journal --param x=0:1 -- false '{x}'
-    run -1 "$@"
+    "$@" <&- 2>&- || [ $? = 1 ]
+    [ "$(sed 1,3d journal | cut -f 2- | uniq -c | xargs)" = '4 nan exited with status 1' ]
     refuses 'all 4 evaluations failed; remove journal' "$@"
 }
 

@@ -6,7 +6,7 @@
 # Each trial runs ./try, on one thread, and is scored on a sixth of TRAIN that is held out. The best
 # settings are then trained on all of TRAIN, and only that model sees TEST. It prints the settings,
 # and what nn-eval says of the model. All that is made goes in work/, where journal.tsv lists the
-# trials. Run it again to resume after a kill; `make clean` before changing the data or a variable.
+# trials. Run it again to resume after a kill; `make clean` before changing ./try or a variable.
 
 DATA ?= /usr/share/datasets/fashion-mnist
 EVALUATIONS ?= 40
