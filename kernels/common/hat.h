@@ -48,9 +48,10 @@ struct allan_sum {
     double count, squares;
 };
 
+/* Compilers make an addition of 2 * x but not of -2 * x, and the adders are the busier units. */
 SHARED double second_difference(const double *values, size_t at, size_t stride)
 {
-    return values[at + 2 * stride] - 2 * values[at + stride] + values[at];
+    return values[at + 2 * stride] + -2 * values[at + stride] + values[at];
 }
 
 /* NaN where a gap spoils it. The phase must have its `breaks`. */

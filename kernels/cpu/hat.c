@@ -30,6 +30,7 @@ VECTORISED void spreads_add(struct spreads spreads, const double *first, const d
 
 SHARED double add_lanes(double *lanes)
 {
+#pragma GCC unroll 4
     for (size_t half = LANES / 2; half > 0; half /= 2)
         for (size_t i = 0; i < half; i++)
             lanes[i] += lanes[i + half];
