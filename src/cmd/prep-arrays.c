@@ -7,6 +7,8 @@ static int run(struct command command, enum array_format format, int argc, char 
     const struct option_entry options[] = {
         {"answers", ARRAY_ANSWER_CHOICES, "what LABELS holds (auto: reals are targets)",
          .choice = &arrays.answer_kind},
+        {"missing", "refuse|keep", "what to do about NaN in the rows (refuse)",
+         .choice = &arrays.keeps_missing},
         {0},
     };
     command.options = options;

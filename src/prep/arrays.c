@@ -47,11 +47,13 @@ static int describe_answers(struct job *job, const struct array *answers, const 
     return 0;
 }
 
-static const double *read_finite(struct array *array, size_t rows)
+static const double *read_finite(struct array *array, size_t rows, bool or_nan)
 {
     size_t first = array->next_row, width = array->width;
     const double *numbers = array_read_numbers(array, rows);
     size_t place = numbers ? values_first_nonfinite(numbers, DTYPE_F64, rows * width) : 0;
+    while (numbers && or_nan && place < rows * width && !isinf(numbers[place]))
+        place++;
     if (!numbers || place == rows * width)
         return numbers;
     failure("row %zu: value %zu is NaN or infinite", first + place / width + 1, place % width + 1);
@@ -75,7 +77,7 @@ static int read_answers(struct job *job, struct array *array, struct run *run, i
     if (job->schema.answers == ANSWERS_CLASSES)
         return read_classes(array, &job->classes, labels, run->count);
     size_t first = array->next_row;
-    const double *numbers = run->targets = read_finite(array, run->count);
+    const double *numbers = run->targets = read_finite(array, run->count, false);
     if (!numbers)
         return -1;
     for (size_t i = 0; job->schema.answers == ANSWERS_NUMBERS && i < run->count; i++) {
@@ -89,7 +91,7 @@ static int read_answers(struct job *job, struct array *array, struct run *run, i
 }
 
 /* `answers` may be NULL. */
-static int copy_rows(struct job *job, struct array *rows, struct array *answers)
+static int copy_rows(struct job *job, struct array *rows, struct array *answers, bool keeps_missing)
 {
     size_t total = rows->shape.axis[0], width = rows->width + (answers ? answers->width : 0);
     size_t stride = smaller(divide_up(RUN_VALUES, width), RUN_ROWS);
@@ -100,7 +102,7 @@ static int copy_rows(struct job *job, struct array *rows, struct array *answers)
         struct run run = {smaller(stride, total - rows->next_row), DTYPE_F64, .labels = labels};
         if (answers && read_answers(job, answers, &run, labels) < 0)
             return failure_in("%s", answers->input.name);
-        run.values = read_finite(rows, run.count);
+        run.values = read_finite(rows, run.count, keeps_missing);
         if (!run.values || writer_add(&job->writer, &run) < 0)
             return failure_in("%s", rows->input.name);
         progress_update(&progress, rows->next_row, "");
@@ -123,7 +125,7 @@ static int convert(struct job *job, const struct array_options *options, struct 
         return failure_in("%s", answers->input.name);
     if (job_adopt_settings(job) < 0 || job_begin(job) < 0)
         return failure_in("%s", rows->input.name);
-    return copy_rows(job, rows, answers);
+    return copy_rows(job, rows, answers, options->keeps_missing);
 }
 
 int prep_arrays(struct job *job, const struct array_options *options)

@@ -15,6 +15,7 @@ struct array_options {
     const char *rows;
     const char *answers; /* or NULL */
     int answer_kind;
+    int keeps_missing; /* NaN may stand in the rows, though never in the answers */
 };
 
 int prep_arrays(struct job *job, const struct array_options *options);

@@ -81,6 +81,9 @@ np.save("objects", np.array([{}, {}])), np.save("complex", [1j]), np.save("none"
 np.save("fields", np.zeros(2, "f4,f4")), np.savez("both", x=[1]), np.save("deep", np.ones([1] * 5))
 EOF
     refuses 'nan.npy: row 2: value 2 is NaN' nn-prep npy -o out nan.npy
+    [ "$(nn-prep npy --missing keep nan.npy | nn-dump | grep -c nan)" = 1 ]
+    numpy <<<'np.save("inf.npy", [[np.nan, 1, np.inf]])'
+    refuses 'inf.npy: row 1: value 3' nn-prep npy --missing keep -o out inf.npy
     refuses 'minus.npy: row 2: the label -1 *--answers targets' nn-prep npy -o out x.npy minus.npy
     refuses "'|O' is not supported" nn-prep npy objects.npy
     refuses "'<c16' is not supported" nn-prep npy complex.npy
