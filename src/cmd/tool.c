@@ -35,7 +35,7 @@ static void end_by_lost_page(int signal_number)
 {
     static const char cause[] = ": an input file shrank or became unreadable while in use\n";
     (void)signal_number;
-    output_remove_temporaries();
+    output_remove_temporaries(); /* NOLINT(bugprone-signal-handler): it only calls unlink */
     if (write(STDERR_FILENO, tool_name, strlen(tool_name)) > 0)
         (void)!write(STDERR_FILENO, cause, sizeof cause - 1);
     _exit(STATUS_FAILURE);

@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
 
@@ -10,7 +11,7 @@ TYPES = ["u1", "<i4", "<f2", "<f4", "<f8"]
 
 def read(path):
     """Yields (metadata, {record name: array}) for each stream in the file."""
-    data, at, parts = open(path, "rb").read(), 0, None
+    data, at, parts = Path(path).read_bytes(), 0, None
     while at < len(data):
         magic, version, kind, rank, name, *axes, _, crc = struct.unpack_from(
             "<4sHBB32s6I", data, at
