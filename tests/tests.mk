@@ -16,11 +16,15 @@ check: all $(UNIT_TESTS)
 check-interop: all
 	NNPIPE_BIN='$(abspath $(BIN))' NNPIPE_PYTHON='$(PYTHON)' sh tests/run tests/interop/export.bats
 
+# Needs Debian's bible-kjv and irstlm.
+check-irstlm: $(BIN)/nn-lm
+	NNPIPE_BIN='$(abspath $(BIN))' sh tests/run tests/interop/lm.bats
+
 # PYTHON must have pyspark, which needs Java.
 check-spark: all
 	NNPIPE_BIN='$(abspath $(BIN))' PYSPARK_PYTHON='$(PYTHON)' sh tests/run tests/spark/rounds.bats
 
-# What follows needs only the trainers' own libraries: no bats, libsndfile or data sets.
+# What follows needs only OpenCL and the trainers' libraries: no bats, libsndfile or data sets.
 COMPARE := $(BUILD)/tests/gpu/compare
 SAMPLE := $(BUILD)/tests/bench/sample
 TRAINING_TOOLS := $(addprefix $(BIN)/,nn-init nn-info nn-train-cpu nn-eval)
@@ -32,9 +36,10 @@ $(COMPARE): LIBRARIES = $(CUDA_LIBS) $(BLAS_LIBS)
 $(SAMPLE): %: %.o $(BUILD)/src/cmd/tool.o $(CORE)
 	$(LINK)
 
-gpu-tests: $(COMPARE) $(SAMPLE) $(TRAINING_TOOLS) $(BIN)/nn-train-gpu
+# CEC_DATA may name a folder with the data and reference values of CEC 2013: see tests/gpu/evolve.
+gpu-tests: $(COMPARE) $(SAMPLE) $(TRAINING_TOOLS) $(BIN)/nn-train-gpu $(BIN)/nn-evolve
 check-gpu: gpu-tests
-	$(WITH_TOOLS) sh tests/run $(COMPARE) tests/gpu/tools
+	$(WITH_TOOLS) sh tests/run $(COMPARE) tests/gpu/tools tests/gpu/evolve
 
 # PYTHON must have PyTorch, or JAX. BENCH holds options for tests/bench/train.py.
 bench: $(SAMPLE) $(TRAINING_TOOLS)
@@ -69,5 +74,5 @@ tidy/%:
 format:
 	clang-format -i $(FORMATTED)
 
-.PHONY: check-interop check-spark bench-shards
+.PHONY: check-interop check-irstlm check-spark bench-shards
 .PHONY: check gpu-tests check-gpu bench bench-shapes bench-gpu lint lint-format lint-shell lint-man lint-python format
