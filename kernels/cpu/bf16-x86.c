@@ -159,7 +159,10 @@ WITH_AMX static void multiply_in_tiles(struct panels panels, float *result, size
 
 static void multiply_with_avx512(const struct product *product)
 {
-    multiply_by_blocks(product, multiply_in_vectors);
+    if (is_worth_skipping(product))
+        multiply_skipping(product);
+    else
+        multiply_by_blocks(product, multiply_in_vectors);
 }
 
 WITH_AMX static void multiply_with_amx(const struct product *product)

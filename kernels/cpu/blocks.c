@@ -7,12 +7,6 @@ static size_t up_to_a_block(size_t length)
     return length < PACKED_BLOCK ? length : PACKED_BLOCK;
 }
 
-static struct block_of_pairs *panel_of(const struct matrix *matrix, bool along, size_t first)
-{
-    struct block_of_pairs *blocks = along ? matrix->along : matrix->across;
-    return blocks + first / PACKED_BLOCK * blocks_in(along ? matrix->columns : matrix->rows);
-}
-
 void pack_by_blocks(const struct matrix *matrix, struct tile tile, pack_block *pack)
 {
     struct packing packing = {

@@ -48,6 +48,22 @@ static inline size_t blocks_in(size_t length)
     return (length + PACKED_BLOCK - 1) / PACKED_BLOCK;
 }
 
+/* In blocks. */
+static inline size_t panel_length(const struct matrix *matrix, bool along)
+{
+    return blocks_in(along ? matrix->columns : matrix->rows);
+}
+
+static inline struct block_of_pairs *panel_of(const struct matrix *matrix, bool along, size_t first)
+{
+    struct block_of_pairs *blocks = along ? matrix->along : matrix->across;
+    return blocks + first / PACKED_BLOCK * panel_length(matrix, along);
+}
+
+/* For AVX-512 BF16. Only a product that passes the first may be given to the second. */
+bool is_worth_skipping(const struct product *product);
+void multiply_skipping(const struct product *product);
+
 /* Each is NULL where the processor or the system lacks it. */
 const struct multiplier *avx512_multiplier(void);
 const struct multiplier *amx_multiplier(void);

@@ -31,8 +31,10 @@ static struct matrix make_matrix(struct arena *arena, const struct multiplier *m
     for (size_t i = 0; i < rows * columns; i++)
         matrix.values[i] = NAN;
     pack(&matrix, (struct tile){0, rows, 0, columns});
+    size_t one_in = 2 + random_bits(key, UINT32_MAX) % 8; /* kernels are chosen by the zeros */
     for (size_t i = 0; i < used_rows * columns; i++)
-        matrix.values[i] = random_bits(key, i) % 2 ? 0 : (float)(random_bits(~key, i) % 15) - 7;
+        matrix.values[i] =
+            random_bits(key, i) % one_in ? 0 : (float)(random_bits(~key, i) % 15) - 7;
     size_t border = columns / 2 / PACKED_BLOCK * PACKED_BLOCK;
     pack(&matrix, (struct tile){0, used_rows, border, columns - border});
     pack(&matrix, (struct tile){0, used_rows, 0, border});
