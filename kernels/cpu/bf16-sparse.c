@@ -16,11 +16,6 @@
 /* A stretch is two blocks of up to four panels: 16 KB. */
 enum { STRETCH = 2, MOST_PANELS = 4, SAMPLED_BLOCKS = 4 };
 
-static size_t at_most(size_t value, size_t most)
-{
-    return value < most ? value : most;
-}
-
 static const uint32_t *row_of(const struct block_of_pairs *left, size_t row)
 {
     return left->pairs[row / HALF_BLOCK % 2][row % HALF_BLOCK];

@@ -2,11 +2,6 @@
 
 #include "cpu/simd.h"
 
-static size_t up_to_a_block(size_t length)
-{
-    return length < PACKED_BLOCK ? length : PACKED_BLOCK;
-}
-
 void pack_by_blocks(const struct matrix *matrix, struct tile tile, pack_block *pack)
 {
     struct packing packing = {
@@ -18,8 +13,8 @@ void pack_by_blocks(const struct matrix *matrix, struct tile tile, pack_block *p
     for (size_t row = tile.row; row < row_end; row += PACKED_BLOCK) {
         for (size_t column = tile.column; column < column_end; column += PACKED_BLOCK) {
             packing.values = matrix->values + row * matrix->columns + column;
-            packing.rows = up_to_a_block(row_end - row);
-            packing.columns = up_to_a_block(column_end - column);
+            packing.rows = at_most(row_end - row, PACKED_BLOCK);
+            packing.columns = at_most(column_end - column, PACKED_BLOCK);
             if (matrix->along)
                 packing.along = panel_of(matrix, true, row) + column / PACKED_BLOCK;
             if (matrix->across)
@@ -47,8 +42,8 @@ void multiply_by_blocks(const struct product *product, multiply_panels *multiply
                 panel_of(product->left, left_is_along(product), tile.row + row);
             struct panels panels = {left, right, product->depth, column == 0, row == 0};
             float *result = product->result + row * product->stride + column;
-            struct grid grid = {up_to_a_block(tile.rows - row),
-                                up_to_a_block(tile.columns - column), product->stride};
+            struct grid grid = {at_most(tile.rows - row, PACKED_BLOCK),
+                                at_most(tile.columns - column, PACKED_BLOCK), product->stride};
             if (grid.rows == PACKED_BLOCK && grid.columns == PACKED_BLOCK) {
                 multiply(panels, result, product->stride, product->add);
             } else {

@@ -31,6 +31,11 @@ struct matrix {
     const struct multiplier *along_for, *across_for;
 };
 
+static inline size_t at_most(size_t value, size_t most)
+{
+    return value < most ? value : most;
+}
+
 static inline size_t whole_blocks(size_t length)
 {
     return (length + PACKED_BLOCK - 1) / PACKED_BLOCK * PACKED_BLOCK;

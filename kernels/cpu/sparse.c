@@ -19,11 +19,6 @@
 
 enum { TERMS = 64, WIDTH = 64, MOST_ROWS = 256, EIGHT = 8, LINE_FLOATS = 16, ROWS_AHEAD = 3 };
 
-static size_t at_most(size_t value, size_t most)
-{
-    return value < most ? value : most;
-}
-
 /*
  * A left operand: for each 64 terms, a mask for each line, of those that are not zero. A copy
  * across has its values after that, turned so that each line's 64 lie together.
