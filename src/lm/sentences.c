@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "base/error.h"
+#include "base/gzip.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/progress.h"
@@ -160,13 +160,7 @@ static int scan(struct scanner *scanner, gzFile file)
     }
     progress_clear();
 
-    int cause;
-    gzerror(file, &cause);
-    if (cause == Z_ERRNO)
-        return failure_errno("cannot read");
-    if (cause != Z_OK)
-        return failure("the gzip data is %s", cause == Z_BUF_ERROR ? "cut short" : "damaged");
-    if (take_blank(scanner, '\n') < 0)
+    if (gzip_check_end(file) < 0 || take_blank(scanner, '\n') < 0)
         return -1;
     return scanner->sentences->count ? 0 : failure("holds no words");
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/gzip.h"
 #include "base/output.h"
 #include "base/text.h"
 
@@ -99,18 +100,12 @@ int input_peek(struct input *input)
         return input->block[input->next];
     if (input->failed)
         return EOF;
-    int size = gzread(input->file, input->block, BLOCK_BYTES), cause;
+    int size = gzread(input->file, input->block, BLOCK_BYTES);
     input->next = 0;
     input->end = size > 0 ? (size_t)size : 0;
     if (size > 0)
         return input->block[0];
-
-    gzerror(input->file, &cause);
-    input->failed = cause != Z_OK;
-    if (cause == Z_ERRNO)
-        failure_errno("cannot read");
-    else if (cause != Z_OK)
-        failure("the gzip data is %s", cause == Z_BUF_ERROR ? "cut short" : "damaged");
+    input->failed = gzip_check_end(input->file) < 0;
     return EOF;
 }
 
