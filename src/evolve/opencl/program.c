@@ -93,34 +93,73 @@ static void release_kernels(struct program *program)
     program->built = NULL;
 }
 
-static void keep_log(struct program *program)
+/* Keeps the log of a unit that was not made. */
+static int check_unit(struct program *program, cl_program unit, cl_int status)
 {
     size_t size = 0;
-    clGetProgramBuildInfo(program->built, program->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
-    if ((program->log = allocate(size + 1, 1)))
-        clGetProgramBuildInfo(program->built, program->device, CL_PROGRAM_BUILD_LOG, size,
-                              program->log, NULL);
+    if (status != CL_SUCCESS && unit) {
+        clGetProgramBuildInfo(unit, program->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+        if ((program->log = allocate(size + 1, 1)))
+            clGetProgramBuildInfo(unit, program->device, CL_PROGRAM_BUILD_LOG, size, program->log,
+                                  NULL);
+    }
+    if (status == CL_BUILD_PROGRAM_FAILURE || status == CL_COMPILE_PROGRAM_FAILURE)
+        return failure("the OpenCL compiler refused it");
+    if (status == CL_LINK_PROGRAM_FAILURE)
+        return failure("the OpenCL linker refused it: define each function that is called, and "
+                       "make objective() neither static nor inline");
+    return opencl_check(status, "build the kernels");
 }
 
-static int compile(struct program *program, const char *definition, const char *appendix)
+static int build_alone(struct program *program, const char *options)
+{
+    cl_int status;
+    program->built = clCreateProgramWithSource(program->context, 1, (const char *[]){opencl_source},
+                                               NULL, &status);
+    if (status == CL_SUCCESS)
+        status = clBuildProgram(program->built, 1, &program->device, options, NULL, NULL);
+    return check_unit(program, program->built, status);
+}
+
+/*
+ * A user's file is a unit of its own, so its names are its own, and so are the line numbers in the
+ * log: NVIDIA's compiler does not heed #line.
+ */
+static int build_with(struct program *program, const char *options, const char *users_source)
+{
+    enum { UNITS = 2 };
+    const char *sources[UNITS] = {users_source, opencl_source};
+    cl_program units[UNITS] = {0};
+    cl_int status;
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < UNITS; i++) {
+        units[i] = clCreateProgramWithSource(program->context, 1, &sources[i], NULL, &status);
+        if (status == CL_SUCCESS)
+            status =
+                clCompileProgram(units[i], 1, &program->device, options, 0, NULL, NULL, NULL, NULL);
+        result = check_unit(program, units[i], status);
+    }
+    if (result == 0) {
+        program->built = clLinkProgram(program->context, 1, &program->device, "", UNITS, units,
+                                       NULL, NULL, &status);
+        result = check_unit(program, program->built, status);
+    }
+    for (size_t i = 0; i < UNITS && units[i]; i++)
+        clReleaseProgram(units[i]);
+    return result;
+}
+
+static int compile(struct program *program, const char *definition, const char *users_source)
 {
     char options[256];
     snprintf(options, sizeof options,
              "-cl-std=CL1.2 -D DIMENSION=%zu -D TEAM_SIZE=%zu -D TEAMS=%zu -D %s",
              program->dimension, program->team_size, program->teams, definition);
-    const char *sources[] = {opencl_source, appendix};
-    cl_int status;
     release_kernels(program);
-    program->built =
-        clCreateProgramWithSource(program->context, appendix ? 2 : 1, sources, NULL, &status);
-    if (status == CL_SUCCESS)
-        status = clBuildProgram(program->built, 1, &program->device, options, NULL, NULL);
-    if (status != CL_SUCCESS && program->built)
-        keep_log(program);
-    if (status == CL_BUILD_PROGRAM_FAILURE)
-        return failure("the OpenCL compiler refused it");
-    if (status == CL_SUCCESS)
-        program->evaluate = clCreateKernel(program->built, "evolve_evaluate", &status);
+    if (users_source ? build_with(program, options, users_source) : build_alone(program, options))
+        return -1;
+    cl_int status;
+    program->evaluate = clCreateKernel(program->built, "evolve_evaluate", &status);
     if (status == CL_SUCCESS)
         program->generation = clCreateKernel(program->built, "evolve_generation", &status);
     return opencl_check(status, "build the kernels");
@@ -140,7 +179,7 @@ static bool fits(const struct program *program, cl_kernel kernel)
 }
 
 static int build(struct program *program, size_t team_size, size_t group_size,
-                 const char *definition, const char *appendix)
+                 const char *definition, const char *users_source)
 {
     size_t most_items = 1, most_along[16] = {1};
     clGetDeviceInfo(program->device, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof most_items, &most_items,
@@ -152,7 +191,7 @@ static int build(struct program *program, size_t team_size, size_t group_size,
             continue;
         program->team_size = smaller(team_size, group_size);
         program->teams = group_size / program->team_size;
-        if (compile(program, definition, appendix) < 0)
+        if (compile(program, definition, users_source) < 0)
             return -1;
         if (fits(program, program->evaluate) && fits(program, program->generation))
             return 0;
@@ -175,21 +214,17 @@ int program_build_benchmark(struct program *program, size_t device,
     return build(program, team_size, GROUP_SIZE, definition, NULL);
 }
 
-/* After a #line, so that the compiler's log points into the user's file. */
+/* Ends it with a declaration, since a linker would let an objective of another type through. */
 static int read_source(struct buffer *source, const char *path)
 {
+    static const char declaration[] = "\n\ndouble objective(const double *x);\n";
     char block[4096];
-    int length = snprintf(block, sizeof block, "\n#line 1 \"%.1000s\"\n", path);
-    for (char *at = strchr(block, '"') + 1; at < block + length - 2; at++)
-        if (strchr("\"\\\r\n", *at))
-            *at = '_';
     FILE *stream = fopen(path, "re");
     if (!stream)
         return failure_errno("%s", path);
-    int result = buffer_append(source, block, length);
+    int result = 0;
     for (size_t size; result == 0 && (size = fread(block, 1, sizeof block, stream)) > 0;) {
-        bool marked =
-            source->size == (size_t)length && size >= 3 && !memcmp(block, "\xef\xbb\xbf", 3);
+        bool marked = source->size == 0 && size >= 3 && !memcmp(block, "\xef\xbb\xbf", 3);
         if (memchr(block, '\0', size))
             result = failure("%s: is not plain text; it may be UTF-16", path);
         else if (source->size + size > MOST_SOURCE)
@@ -200,11 +235,9 @@ static int read_source(struct buffer *source, const char *path)
     if (result == 0 && ferror(stream))
         result = failure_errno("%s", path);
     fclose(stream);
-    if (result < 0 || buffer_append(source, "\n", 2) < 0)
-        return -1;
-    if (!strstr(source->bytes + length, "objective"))
+    if (result == 0 && !(source->size && memmem(source->bytes, source->size, "objective", 9)))
         return failure("%s: does not define double objective(const double *x)", path);
-    return 0;
+    return result < 0 ? -1 : buffer_append(source, declaration, sizeof declaration);
 }
 
 int program_build_file(struct program *program, size_t device, const char *path,
