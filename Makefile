@@ -53,8 +53,9 @@ CUDA_LIBDIR ?= $(call CUDA_FOLDER,lib64/libcublasLt.so,lib/libcublasLt.so)
 CUDA_TARGETS ?= -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_90a,code=sm_90a \
                 -gencode=arch=compute_90,code=compute_90
 CUDA_WARNINGS := -Xcompiler=-Wall,-Wextra $(if $(WERROR),-Xcompiler=-Werror -Werror=all-warnings)
-CUDA_LIBS = $(foreach folder,$(CUDA_LIBDIR),-L$(folder) -Xlinker -rpath=$(folder)) \
-            -lcublasLt -lcudart_static -lstdc++ -ldl -lrt
+CUDA_RUNTIME = $(foreach folder,$(CUDA_LIBDIR),-L$(folder) -Xlinker -rpath=$(folder)) \
+               -lcudart_static -lstdc++ -ldl -lrt
+CUDA_LIBS = -lcublasLt $(CUDA_RUNTIME)
 
 # Each folder becomes an archive, and each tool names the folders and libraries that it uses.
 objects = $(patsubst %,$(BUILD)/%.o,$(basename $(wildcard $(1))))
@@ -63,6 +64,7 @@ CORE := $(call archives,src/tensor src/base)
 MODEL := $(call archives,src/model) $(CORE)
 CPU := $(call archives,src/backend/cpu kernels/cpu)
 CUDA := $(call archives,src/backend/cuda kernels/cuda)
+HAT_CUDA := $(call objects,src/hat/cuda/*.c kernels/cuda/hat-*.cu)
 PREP_LIBS := -lsndfile -lfftw3f -lsoxr -lpng -ljpeg -lcsv
 
 GPU_TOOLS := nn-train-gpu
@@ -72,7 +74,7 @@ SHELL_TOOLS := nn-run-shards nn-train-dist
 
 all: $(TOOLS:%=$(BIN)/%) $(SHELL_TOOLS:%=$(BIN)/%)
 ifeq ($(NVCC),)
-	@echo "Built without CUDA (no nvcc 12.3 or later), so without $(GPU_TOOLS)."
+	@echo "Built without CUDA (no nvcc 12.3 or later), so without $(GPU_TOOLS) and nn-hat --device cuda."
 endif
 
 $(BIN)/nn-info: $(call objects,src/eval/describe.c) $(MODEL)
@@ -95,7 +97,8 @@ $(BIN)/nn-evolve: $(call objects,src/cmd/evolve-*.c) $(BUILD)/kernels/opencl/sou
                   $(call archives,src/evolve/opencl src/evolve src/base)
 $(BIN)/nn-evolve: LIBRARIES = -lOpenCL
 $(BIN)/nn-lm: $(call archives,src/lm src/evolve) $(CORE)
-$(BIN)/nn-hat: $(call archives,src/hat kernels/cpu) $(CORE)
+$(BIN)/nn-hat: $(if $(NVCC),$(HAT_CUDA)) $(call archives,src/hat kernels/cpu) $(CORE)
+$(BIN)/nn-hat: LIBRARIES = $(if $(NVCC),$(CUDA_RUNTIME))
 
 LINK = $(CC) $(CFLAGS) $(SANITIZER_FLAGS) $(LDFLAGS) -pthread -o $@ $(filter %.o,$^) \
        $(filter %.a,$^) -Wl,--as-needed $(LIBRARIES) -lz -lm $(LDLIBS)
@@ -116,7 +119,7 @@ $(BUILD)/%.o: %.c
 	$(CC) $(COMPILE_FLAGS) $(CFLAGS) $(SANITIZER_FLAGS) -MMD -MP -c -o $@ $<
 $(BUILD)/kernels/cpu/sparse.o: ARITHMETIC += -ffp-contract=fast
 $(BUILD)/src/backend/cpu/%.o: COMPILE_FLAGS += $(BLAS_CFLAGS)
-$(BUILD)/src/backend/cuda/%.o: COMPILE_FLAGS += $(CUDA_CFLAGS)
+$(BUILD)/src/backend/cuda/%.o $(BUILD)/src/hat/cuda/%.o: COMPILE_FLAGS += $(CUDA_CFLAGS)
 
 $(BUILD)/%.o: %.cu
 	$(if $(NVCC),,$(error $< needs the CUDA Toolkit, and no nvcc was found))

@@ -24,22 +24,29 @@ check-irstlm: $(BIN)/nn-lm
 check-spark: all
 	NNPIPE_BIN='$(abspath $(BIN))' PYSPARK_PYTHON='$(PYTHON)' sh tests/run tests/spark/rounds.bats
 
-# What follows needs only OpenCL and the trainers' libraries: no bats, libsndfile or data sets.
+# What follows needs only OpenCL, libpng and the trainers' libraries: no bats, libsndfile or data sets.
 COMPARE := $(BUILD)/tests/gpu/compare
+COMPARE_HAT := $(BUILD)/tests/gpu/compare-hat
 SAMPLE := $(BUILD)/tests/bench/sample
+HAT_MAP := $(BUILD)/tests/bench/hat-map
 TRAINING_TOOLS := $(addprefix $(BIN)/,nn-init nn-info nn-train-cpu nn-eval)
 WITH_TOOLS = PATH='$(abspath $(BIN)):$(abspath $(dir $(COMPARE))):$(abspath $(dir $(SAMPLE)))':"$$PATH"
 
 $(COMPARE): %: %.o $(call archives,tests/trial) $(CUDA) $(CPU) $(MODEL)
 	$(LINK)
 $(COMPARE): LIBRARIES = $(CUDA_LIBS) $(BLAS_LIBS)
+$(COMPARE_HAT) $(HAT_MAP): %: %.o $(HAT_CUDA) $(call archives,src/hat kernels/cpu) $(CORE)
+	$(LINK)
+$(COMPARE_HAT) $(HAT_MAP): LIBRARIES = $(CUDA_RUNTIME)
+$(HAT_MAP).o: COMPILE_FLAGS += $(CUDA_CFLAGS)
 $(SAMPLE): %: %.o $(BUILD)/src/cmd/tool.o $(CORE)
 	$(LINK)
 
 # CEC_DATA may name a folder with the data and reference values of CEC 2013: see tests/gpu/evolve.
-gpu-tests: $(COMPARE) $(SAMPLE) $(TRAINING_TOOLS) $(BIN)/nn-train-gpu $(BIN)/nn-evolve
+gpu-tests: $(COMPARE) $(COMPARE_HAT) $(SAMPLE) $(HAT_MAP) $(TRAINING_TOOLS) \
+           $(addprefix $(BIN)/,nn-train-gpu nn-evolve nn-hat nn-dump)
 check-gpu: gpu-tests
-	$(WITH_TOOLS) sh tests/run $(COMPARE) tests/gpu/tools tests/gpu/evolve
+	$(WITH_TOOLS) sh tests/run $(COMPARE) $(COMPARE_HAT) $(addprefix tests/gpu/,tools evolve hat)
 
 # PYTHON must have PyTorch, or JAX. BENCH holds options for tests/bench/train.py.
 bench: $(SAMPLE) $(TRAINING_TOOLS)
@@ -48,13 +55,17 @@ bench-shapes: $(SAMPLE) $(TRAINING_TOOLS)
 	$(WITH_TOOLS) sh tests/bench/shapes $(BENCH)
 bench-gpu: $(SAMPLE) $(BIN)/nn-init $(BIN)/nn-info $(BIN)/nn-train-gpu
 	$(WITH_TOOLS) $(PYTHON) tests/bench/train.py gpu $(SAMPLE) $(BENCH)
+# PYTHON must have CuPy.
+bench-hat-gpu: $(SAMPLE) $(HAT_MAP) $(BIN)/nn-hat $(BIN)/nn-dump
+	$(HAT_MAP)
+	$(WITH_TOOLS) NNPIPE_BIN='$(BIN)' $(PYTHON) tests/bench/hat.py cuda $(BENCH)
 bench-shards: all $(SAMPLE)
 	$(WITH_TOOLS) tests/bench/shards $(BENCH)
 
 sources = $(shell find $(wildcard src kernels tests share) $(1:%=-name '%' -o) -false)
-C_SOURCES = $(filter-out $(if $(NVCC),,src/backend/cuda/%),$(call sources,*.c))
+C_SOURCES = $(filter-out $(if $(NVCC),,src/backend/cuda/% src/hat/cuda/% tests/bench/hat-map.c),$(call sources,*.c))
 FORMATTED = $(call sources,*.c *.h *.cu *.cuh)
-SCRIPTS = $(call sources,*.bats *.bash) $(shell grep -rIlE '^#!/bin/(ba)?sh' .ci bin share tests)
+SCRIPTS = $(call sources,*.bats *.bash *.sh) $(shell grep -rIlE '^#!/bin/(ba)?sh' .ci bin share tests)
 PYTHON_SOURCES = $(call sources,*.py)
 
 lint: lint-format lint-shell lint-man lint-python $(C_SOURCES:%=tidy/%)
@@ -74,5 +85,5 @@ tidy/%:
 format:
 	clang-format -i $(FORMATTED)
 
-.PHONY: check-interop check-irstlm check-spark bench-shards
+.PHONY: check-interop check-irstlm check-spark bench-shards bench-hat-gpu
 .PHONY: check gpu-tests check-gpu bench bench-shapes bench-gpu lint lint-format lint-shell lint-man lint-python format

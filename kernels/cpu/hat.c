@@ -1,31 +1,35 @@
 #include "cpu/hat.h"
 
-VECTORISED void spreads_add(struct spreads spreads, const double *first, const double *second,
-                            struct grid grid)
-{
+/* A field to an array, so that a vector holds the same field of several columns. */
+struct spread_columns {
     double count[SPREAD_COLUMNS], centre[SPREAD_COLUMNS];
     double sum[SPREAD_COLUMNS], squares[SPREAD_COLUMNS];
-    for (size_t i = 0; i < grid.columns; i++) {
-        count[i] = spreads.count[i];
-        centre[i] = spreads.mean[i];
-        sum[i] = squares[i] = 0;
-    }
-    for (size_t r = 0; r < grid.rows; r++, first += grid.stride, second += grid.stride) {
-        for (size_t i = 0; i < grid.columns; i++) {
-            double difference = first[i] - second[i];
-            centre[i] = count[i] > 0 ? centre[i] : difference;
-            double distance = isnan(difference) ? 0 : difference - centre[i];
-            count[i] += isnan(difference) ? 0.0 : 1.0;
-            sum[i] += distance;
-            squares[i] += distance * distance;
-        }
-    }
-    for (size_t i = 0; i < grid.columns; i++) {
-        struct spread spread = spread_settle(count[i], centre[i], sum[i], squares[i]);
-        spreads.count[i] = spread.count;
-        spreads.mean[i] = spread.mean;
-        spreads.squares[i] += spread.squares;
-    }
+};
+
+SHARED struct spread get_column(const struct spread_columns *all, size_t i)
+{
+    return (struct spread){all->count[i], all->centre[i], all->sum[i], all->squares[i]};
+}
+
+SHARED void put_column(struct spread_columns *all, size_t i, struct spread spread)
+{
+    all->count[i] = spread.count;
+    all->centre[i] = spread.centre;
+    all->sum[i] = spread.sum;
+    all->squares[i] = spread.squares;
+}
+
+VECTORISED void spreads_add(struct spread *spreads, const double *first, const double *second,
+                            struct grid grid)
+{
+    struct spread_columns all;
+    for (size_t i = 0; i < grid.columns; i++)
+        put_column(&all, i, spread_resumed(spreads[i]));
+    for (size_t r = 0; r < grid.rows; r++, first += grid.stride, second += grid.stride)
+        for (size_t i = 0; i < grid.columns; i++)
+            put_column(&all, i, spread_with(get_column(&all, i), first[i] - second[i]));
+    for (size_t i = 0; i < grid.columns; i++)
+        spreads[i] = spread_settled(get_column(&all, i), spreads[i]);
 }
 
 SHARED double add_lanes(double *lanes)

@@ -10,7 +10,7 @@
 enum { SPREAD_COLUMNS = 256 };
 
 /* Adds each column of `first` less `second` to its own spread. At most SPREAD_COLUMNS of them. */
-void spreads_add(struct spreads spreads, const double *first, const double *second,
+void spreads_add(struct spread *spreads, const double *first, const double *second,
                  struct grid grid);
 
 /* The `count` second differences that begin at `first` and after it. */

@@ -75,9 +75,7 @@ static int find_intervals(struct allan *allan, size_t stride)
     bootstrap_clear(bootstrap);
     for (size_t at = 0; terms >= LEAST_BLOCKS * block && at < terms; at++) {
         for (size_t i = 0; i < study->estimator.pair_count; i++) {
-            struct phase phase = allan->phases.phase[i];
-            double term = phase.breaks ? gappy_second_difference(phase, at, stride)
-                                       : second_difference(phase.values, at, stride);
+            double term = allan_term(allan->phases.phase[i], at, stride);
             study->tallies[i] =
                 isnan(term) ? (struct tally){0} : (struct tally){1, 0, scale * term * term};
         }
@@ -134,8 +132,7 @@ static int write_all(struct allan *allan)
     if (allan->left_out)
         warning("left out %zu of %zu taus, at which gaps leave some pair fewer than %d terms",
                 allan->left_out, done, LEAST_TERMS);
-    report_finish(&allan->report);
-    return 0;
+    return report_finish(&allan->report);
 }
 
 int write_allan(struct study *study, struct output *output)

@@ -24,6 +24,8 @@ struct hat_setup {
     const struct pair *pairs;
     size_t pair_count, source_count;
     size_t elements; /* in a row of a block; 0 where only Allan sums are wanted */
+    void *room;      /* where the blocks will lie, for a back end to pin; or NULL */
+    size_t room_size;
 };
 
 struct hat_backend;
@@ -36,8 +38,8 @@ struct hat_backend_table {
 
     /* Adds a block to the spread of each pair at each element. */
     int (*add_rows)(struct hat_backend *backend, const struct row_block *block);
-    /* Lends them, pairs by elements, until the back end is destroyed. */
-    int (*get_spreads)(struct hat_backend *backend, struct spreads *spreads);
+    /* After the last block: lends them, pairs by elements. NULL on failure. */
+    const struct spread *(*get_spreads)(struct hat_backend *backend);
 
     /* One for each pair, all of `points` points. */
     int (*load_phases)(struct hat_backend *backend, const struct phase *phases, size_t points);

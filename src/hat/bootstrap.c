@@ -99,7 +99,7 @@ static double variance_of(struct tally tally, bool centred)
 {
     if (!centred)
         return tally.squares / tally.count;
-    return sample_variance(tally.count, tally.squares - tally.sum * tally.sum / tally.count);
+    return sample_variance((struct spread){tally.count, 0, tally.sum, tally.squares});
 }
 
 struct resampling {

@@ -17,8 +17,7 @@ enum { BAND_STRIDES = 32, STRETCH_TERMS = 1024 };
 
 struct hat_backend {
     struct hat_setup setup;
-    struct arena arena;
-    struct spreads spreads;
+    struct spread *spreads;
     const struct phase *phases;
     size_t points;
 };
@@ -31,23 +30,19 @@ static int wake(void)
 static void destroy(struct hat_backend *backend)
 {
     if (backend)
-        arena_free(&backend->arena);
+        free(backend->spreads);
     free(backend);
 }
 
 static struct hat_backend *create(const struct hat_setup *setup)
 {
     struct hat_backend *backend = allocate(1, sizeof *backend);
-    if (!backend)
-        return NULL;
-    size_t size = setup->pair_count * setup->elements;
-    double *all = arena_allocate(&backend->arena, 3 * size, sizeof *all);
-    if (!all) {
+    if (!backend || !(backend->spreads =
+                          allocate(setup->pair_count * setup->elements, sizeof(struct spread)))) {
         destroy(backend);
         return NULL;
     }
     backend->setup = *setup;
-    backend->spreads = (struct spreads){all, all + size, all + 2 * size};
     return backend;
 }
 
@@ -62,14 +57,12 @@ static void add_tiles(void *context, size_t member)
     const struct rows_job *job = context;
     const struct hat_setup *setup = &job->backend->setup;
     const struct row_block *block = job->block;
-    struct spreads all = job->backend->spreads;
     size_t tiles = divide_up(setup->elements, SPREAD_COLUMNS);
     struct range own = share_of(tiles * setup->pair_count, 1, member, pool_size(setup->pool));
     for (size_t task = own.first; task < own.first + own.count; task++) {
         size_t pair = task % setup->pair_count, column = task / setup->pair_count * SPREAD_COLUMNS;
-        size_t at = pair * setup->elements + column;
         const double *corner = block->values + column;
-        spreads_add((struct spreads){all.count + at, all.mean + at, all.squares + at},
+        spreads_add(job->backend->spreads + pair * setup->elements + column,
                     corner + setup->pairs[pair].first * block->source_stride,
                     corner + setup->pairs[pair].second * block->source_stride,
                     (struct grid){block->rows, smaller(SPREAD_COLUMNS, setup->elements - column),
@@ -83,10 +76,9 @@ static int add_rows(struct hat_backend *backend, const struct row_block *block)
     return 0;
 }
 
-static int get_spreads(struct hat_backend *backend, struct spreads *spreads)
+static const struct spread *get_spreads(struct hat_backend *backend)
 {
-    *spreads = backend->spreads;
-    return 0;
+    return backend->spreads;
 }
 
 static int load_phases(struct hat_backend *backend, const struct phase *phases, size_t points)
@@ -110,9 +102,7 @@ static void sum_band(struct allan_sum *sums, struct phase phase, size_t points,
     for (size_t first = 0; first + 2 * strides[0] < points; first += STRETCH_TERMS) {
         for (size_t i = 0; i < count && first + 2 * strides[i] < points; i++) {
             size_t terms = smaller(STRETCH_TERMS, points - 2 * strides[i] - first);
-            struct allan_sum part = allan_terms(phase, strides[i], first, terms);
-            sums[i].count += part.count;
-            sums[i].squares += part.squares;
+            sums[i] = allan_sum_of(sums[i], allan_terms(phase, strides[i], first, terms));
         }
     }
 }

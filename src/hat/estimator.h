@@ -44,9 +44,11 @@ double estimate_gain(const double *pair_variances, size_t result);
 /* The fewest samples that any of a result's own pairs has. */
 double fewest_samples(const struct estimator *estimator, const double *pair_counts, size_t result);
 
-static inline double sample_variance(double count, double squares)
+static inline double sample_variance(struct spread spread)
 {
-    return count >= LEAST_SAMPLES ? squares / (count - 1) : NAN;
+    if (spread.count < LEAST_SAMPLES)
+        return NAN;
+    return (spread.squares - spread.sum * (spread.sum / spread.count)) / (spread.count - 1);
 }
 
 #endif

@@ -71,12 +71,13 @@ static int open_study(struct study *study)
          bootstrap_create(&study->bootstrap, &options->bootstrap, estimator, study->pool) < 0))
         return -1;
 
+    const struct sources *sources = &study->sources;
     const size_t elements[] = {[STATISTIC_POOLED] = POOLED_LANES,
-                               [STATISTIC_MAP] = study->sources.elements,
+                               [STATISTIC_MAP] = sources->elements,
                                [STATISTIC_ALLAN] = 0};
-    study->backend = options->backend->create(&(struct hat_setup){study->pool, estimator->pairs,
-                                                                  pairs, estimator->source_count,
-                                                                  elements[options->statistic]});
+    study->backend = options->backend->create(&(struct hat_setup){
+        study->pool, estimator->pairs, pairs, estimator->source_count, elements[options->statistic],
+        sources->values, sources->names.count * sources->stride * sizeof *sources->values});
     progress_start(&study->progress, "rows", 0, 0);
     return study->backend ? 0 : -1;
 }

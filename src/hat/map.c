@@ -22,15 +22,15 @@ static int read_all(struct study *study)
     return found;
 }
 
-static void estimate_element(struct map *map, struct study *study, struct spreads spreads,
+static void estimate_element(struct map *map, struct study *study, const struct spread *spreads,
                              size_t element)
 {
     const struct estimator *estimator = &study->estimator;
     size_t elements = study->sources.elements;
     for (size_t i = 0, at = element; i < estimator->pair_count; i++, at += elements) {
-        study->pair_counts[i] = spreads.count[at];
-        study->pair_variances[i] = sample_variance(spreads.count[at], spreads.squares[at]);
-        map->gaps += (double)study->sources.rows - spreads.count[at];
+        study->pair_counts[i] = spreads[at].count;
+        study->pair_variances[i] = sample_variance(spreads[at]);
+        map->gaps += (double)study->sources.rows - spreads[at].count;
     }
     estimate_variances(estimator, study->pair_variances, study->variances);
     for (size_t i = 0, at = element; i < estimator->results.count; i++, at += elements) {
@@ -68,9 +68,9 @@ int write_map(struct study *study, struct output *output, struct output *counts)
     struct map map = {.variances = arena_allocate(&study->arena, size, sizeof(double))};
     if (counts)
         map.samples = arena_allocate(&study->arena, size, sizeof(double));
-    struct spreads spreads;
+    const struct spread *spreads;
     if (study->arena.failed || read_all(study) < 0 ||
-        study->options->backend->get_spreads(study->backend, &spreads) < 0)
+        !(spreads = study->options->backend->get_spreads(study->backend)))
         return -1;
     for (size_t element = 0; element < elements; element++)
         estimate_element(&map, study, spreads, element);

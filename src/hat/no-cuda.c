@@ -7,7 +7,7 @@
 
 static int wake(void)
 {
-    return failure("this build has no CUDA path; use --device cpu");
+    return failure("no usable GPU (nn-hat was built without CUDA); use --device cpu");
 }
 
 const struct hat_backend_table hat_cuda_backend = {.wake = wake};

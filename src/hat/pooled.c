@@ -56,22 +56,6 @@ static int read_all(struct study *study)
     return found;
 }
 
-/* By the rule of Chan, Golub and LeVeque. */
-static struct spread merge_lanes(struct spreads lanes, size_t first)
-{
-    struct spread all = {0};
-    for (size_t i = first; i < first + POOLED_LANES; i++) {
-        if (lanes.count[i] == 0)
-            continue;
-        double gap = lanes.mean[i] - all.mean,
-               share = lanes.count[i] / (all.count + lanes.count[i]);
-        all.squares += lanes.squares[i] + gap * (gap * share * all.count);
-        all.mean += gap * share;
-        all.count += lanes.count[i];
-    }
-    return all;
-}
-
 static int check_estimates(const struct study *study)
 {
     const struct estimator *estimator = &study->estimator;
@@ -106,13 +90,15 @@ static int find_intervals(struct study *study)
 
 int write_pooled(struct study *study, struct output *output)
 {
-    struct spreads lanes;
-    if (read_all(study) < 0 || study->options->backend->get_spreads(study->backend, &lanes) < 0)
+    const struct spread *lanes;
+    if (read_all(study) < 0 || !(lanes = study->options->backend->get_spreads(study->backend)))
         return -1;
     for (size_t i = 0; i < study->estimator.pair_count; i++) {
-        struct spread spread = merge_lanes(lanes, i * POOLED_LANES);
+        struct spread spread = {0};
+        for (size_t lane = 0; lane < POOLED_LANES; lane++)
+            spread = spread_merged(spread, *lanes++);
         study->pair_counts[i] = spread.count;
-        study->pair_variances[i] = sample_variance(spread.count, spread.squares);
+        study->pair_variances[i] = sample_variance(spread);
     }
     estimate_variances(&study->estimator, study->pair_variances, study->variances);
 
@@ -121,6 +107,5 @@ int write_pooled(struct study *study, struct output *output)
         (study->options->bootstrap.resamples && find_intervals(study) < 0) ||
         report_add(&report, NAN, (double)(study->sources.rows * study->sources.elements)) < 0)
         return -1;
-    report_finish(&report);
-    return 0;
+    return report_finish(&report);
 }

@@ -1,10 +1,12 @@
-"""nn-hat: its speed against allantools, its memory on maps, and the cover of its intervals.
+"""nn-hat: its speed against allantools and CuPy, its memory, and the cover of its intervals.
 
-Usage: python tests/bench/hat.py allan | maps | cover
+Usage: python tests/bench/hat.py allan | cuda | maps | cover
 
 allan   All taus of three clocks, on one thread. Ours is the whole process, from a table of text to
         the printed table; the peer's is only its three calls of oadev() and the hat, on arrays in
-        memory. They take turns, and each time is the best of the runs.
+        memory.
+cuda    All taus of a million points against peer_cupy.py, each a whole process. We print a table
+        of text, while the peer only saves an array. Then a map on each device. It needs `sample`.
 maps    The time and peak memory of a map, as the rows grow. It needs GNU time.
 cover   How often the intervals hold the variance that the data was made with.
 """
@@ -13,11 +15,13 @@ import argparse
 import csv
 import io
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -25,7 +29,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[np.float64]
-BIN = os.environ.get("NNPIPE_BIN", Path(__file__).resolve().parents[2] / "bin")
+HERE = Path(__file__).resolve().parent
+BIN = os.environ.get("NNPIPE_BIN", HERE.parents[1] / "bin")
+ALL_TAUS = "nn-hat --allan --tau0 1 --taus all"
 DEVIATIONS = np.array([1.0, 1.5, 2.0])
 
 
@@ -53,32 +59,66 @@ def peer_hat(phases: Array) -> Array:
     return variances
 
 
+def race(commands: dict[str, Callable[[], object]], runs: int) -> None:
+    """The first is the peer. They take turns, and each time is the best of the runs."""
+    best = dict.fromkeys(commands, np.inf)
+    for _ in range(runs):
+        for name, command in commands.items():
+            start = time.perf_counter()
+            command()
+            best[name] = min(best[name], time.perf_counter() - start)
+    peer, *others = best
+    print(f"{peer}_seconds\t{best[peer]:.3f}")
+    for name in others:
+        print(f"{name}_seconds\t{best[name]:.3f}\n{name}_ratio\t{best[peer] / best[name]:.2f}")
+
+
+def check_agreement(table: str, theirs: Array) -> None:
+    """A ratio means nothing unless both do the same work."""
+    [ours] = columns(Path(table).read_text(), "variance")
+    difference = (abs(ours - theirs) / theirs.sum(1, keepdims=True)).max()
+    print(f"taus\t{len(ours)}\nlargest_difference\t{difference:.2g}")
+    if not difference < 1e-9:
+        sys.exit("the variances differ from the peer's")
+
+
 def allan(points: int, runs: int) -> None:
     steps = np.random.default_rng(1).normal(size=(points, 3)) * DEVIATIONS * 1e-12
     phases = steps.cumsum(0)
     np.savetxt("clocks.tsv", phases, delimiter="\t")
     peer_hat(phases[:100])  # so that its import is not timed
-    command = "nn-prep table --dtype f64 clocks.tsv | nn-hat --allan --tau0 1 --taus all --threads"
-    best = {"allantools": np.inf, "one_thread": np.inf, "two_threads": np.inf}
-    for _ in range(runs):
-        start = time.perf_counter()
-        theirs = peer_hat(phases)
-        best["allantools"] = min(best["allantools"], time.perf_counter() - start)
-        for threads, name in enumerate(["one_thread", "two_threads"], 1):
-            start = time.perf_counter()
-            shell(f"{command} {threads} >ours.tsv")
-            best[name] = min(best[name], time.perf_counter() - start)
+    ours = f"nn-prep table --dtype f64 clocks.tsv | {ALL_TAUS} >ours.tsv --threads"
+    theirs = []
+    race(
+        {
+            "allantools": lambda: theirs.append(peer_hat(phases)),
+            "one_thread": lambda: shell(f"{ours} 1"),
+            "two_threads": lambda: shell(f"{ours} 2"),
+        },
+        runs,
+    )
+    check_agreement("ours.tsv", theirs[0])
 
-    # A ratio means nothing unless both do the same work.
-    [ours] = columns(Path("ours.tsv").read_text(), "variance")
-    difference = (abs(ours - theirs) / theirs.sum(1, keepdims=True)).max()
-    print(f"taus\t{len(ours)}\nlargest_difference\t{difference:.2g}")
-    if not difference < 1e-9:
-        sys.exit("the variances differ from those of allantools")
-    for name, seconds in best.items():
-        print(f"{name}_seconds\t{seconds:.3f}")
-        if name != "allantools":
-            print(f"{name}_ratio\t{best['allantools'] / seconds:.2f}")
+
+def cuda(points: int, runs: int) -> None:
+    shell(f"sample --rows {points} --dtype f64 3 | tee clocks.nnt | nn-dump --format npy >in.npy")
+    peer = shlex.join([sys.executable, str(HERE / "peer_cupy.py"), "in.npy", "out.npy"])
+    sums = []
+    race(
+        {
+            "cupy": lambda: sums.append(float(shell(peer))),
+            "cuda": lambda: shell(f"{ALL_TAUS} --device cuda clocks.nnt >ours.tsv"),
+            "cpu": lambda: shell(f"{ALL_TAUS} clocks.nnt >cpu.tsv"),
+        },
+        runs,
+    )
+    print(f"cupy_sums_seconds\t{min(sums):.3f}")
+    check_agreement("ours.tsv", np.load("out.npy"))
+
+    shell("for seed in 1 2 3; do sample --rows 64 --seed $seed 180x360 >$seed.nnt; done")
+    shell(f"for seed in 1 2 3; do cat {'$seed.nnt ' * 100} >long$seed.nnt; done")
+    mapping = "nn-hat --map -o map.nnt long[123].nnt --device"
+    race({f"map_{name}": partial(shell, f"{mapping} {name}") for name in ("cpu", "cuda")}, runs)
 
 
 def maps() -> None:
@@ -145,8 +185,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("part", choices=["allan", "maps", "cover"])
-    parser.add_argument("--points", type=int, default=100_000)
+    parser.add_argument("part", choices=["allan", "cuda", "maps", "cover"])
+    parser.add_argument("--points", type=int, help="100,000 for allan, and a million for cuda")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--trials", type=int, default=500)
     options = parser.parse_args()
@@ -154,7 +194,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as work:
         os.chdir(work)
         if options.part == "allan":
-            allan(options.points, options.runs)
+            allan(options.points or 100_000, options.runs)
+        elif options.part == "cuda":
+            cuda(options.points or 1_000_000, options.runs)
         elif options.part == "maps":
             maps()
         else:

@@ -213,7 +213,7 @@ EOF
     refuses 'huge: row 2: value 3 is 1e+200' nn-hat -o out huge
     refuses "words: the column 'z' holds text" nn-hat -o out words
     refuses '101 sources are past the limit' nn-hat -o out many
-    refuses 'this build has no CUDA path' nn-hat -o out --device cuda flat
+    CUDA_VISIBLE_DEVICES='' refuses 'no usable GPU' nn-hat -o out --device cuda flat
     fails 2 '--names gives 2, but there are 3 columns' nn-hat -o out --names p,q flat
     fails 2 '--map needs a data set for each' nn-hat -o out --map flat
     fails 2 'need --bootstrap' nn-hat -o out --seed 2 flat

@@ -20,27 +20,29 @@ static void assert_close(double found, long double wanted, double tolerance)
 static struct hat_backend *create(struct pool *pool, size_t elements)
 {
     struct hat_backend *backend =
-        hat_cpu_backend.create(&(struct hat_setup){pool, &one_pair, 1, 2, elements});
+        hat_cpu_backend.create(&(struct hat_setup){pool, &one_pair, 1, 2, .elements = elements});
     assert_non_null(backend);
     return backend;
 }
 
-enum { ROWS = 90, ELEMENTS = 531, SOURCE_VALUES = ROWS * ELEMENTS };
+enum { ROWS = 90, ELEMENTS = 531, SOURCE_VALUES = ROWS * ELEMENTS, OFFSET = 1000000000 };
 
-static void check_spread(struct spreads spreads, const double *values, size_t element)
+static void check_spread(struct spread spread, const double *values, size_t element)
 {
     long double count = 0, mean = 0, squares = 0;
     for (size_t at = element; at < SOURCE_VALUES; at += ELEMENTS) {
-        double difference = values[SOURCE_VALUES + at] - values[at];
+        double difference = values[SOURCE_VALUES + at] - values[at] - OFFSET;
         if (isnan(difference))
             continue;
         long double gap = difference - mean;
         mean += gap / ++count;
         squares += gap * (difference - mean);
     }
-    assert_true(spreads.count[element] == count);
-    assert_close(spreads.mean[element], mean, 1e-14);
-    assert_close(spreads.squares[element], squares, 1e-6);
+    assert_true(spread.count == count);
+    if (count >= LEAST_SAMPLES) {
+        assert_close(spread.centre, OFFSET + mean, 1e-15);
+        assert_close(sample_variance(spread), squares / (count - 1), 1e-13);
+    }
 }
 
 /* Elements begin with gaps, so that a first value falls anywhere in a block, or never comes. */
@@ -50,7 +52,7 @@ static void spreads_survive_an_offset_and_gaps_in_blocks_of_any_size(void **stat
     for (size_t at = 0; at < SOURCE_VALUES; at++) {
         bool gap = at / ELEMENTS < at % ELEMENTS % 100 || random_uniform(1, at) < 0.1;
         values[at] = gap ? NAN : random_normal(2, at);
-        values[SOURCE_VALUES + at] = 1e9 + random_normal(3, at);
+        values[SOURCE_VALUES + at] = OFFSET + random_normal(3, at);
     }
     for (size_t rows = 1; rows <= ROWS; rows *= 9) {
         struct hat_backend *backend = create(*state, ELEMENTS);
@@ -59,10 +61,9 @@ static void spreads_survive_an_offset_and_gaps_in_blocks_of_any_size(void **stat
                                       smaller(rows, ROWS - row)};
             assert_int_equal(hat_cpu_backend.add_rows(backend, &block), 0);
         }
-        struct spreads spreads;
-        assert_int_equal(hat_cpu_backend.get_spreads(backend, &spreads), 0);
+        const struct spread *spreads = hat_cpu_backend.get_spreads(backend);
         for (size_t element = 0; element < ELEMENTS; element++)
-            check_spread(spreads, values, element);
+            check_spread(spreads[element], values, element);
         hat_cpu_backend.destroy(backend);
     }
 }

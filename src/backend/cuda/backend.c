@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backend/cuda/network.h"
+#include "cuda/wake.h"
 
 int cuda_check(cudaError_t status, const char *doing)
 {
@@ -31,15 +32,8 @@ static int attribute(enum cudaDeviceAttr which)
 
 static int wake(void)
 {
-    cudaError_t status = cudaSetDevice(0);
-    if (status != cudaSuccess)
-        return failure("no usable GPU (%s); nn-train-cpu needs none",
-                       status == cudaErrorInsufficientDriver
-                           ? "the NVIDIA driver is missing or too old"
-                           : cudaGetErrorString(status));
-    if (attribute(cudaDevAttrComputeCapabilityMajor) < 8)
-        return failure("no usable GPU (compute capability 8.0 is needed); nn-train-cpu needs none");
-    return 0;
+    const char *obstacle = gpu_wake();
+    return obstacle ? failure("no usable GPU (%s); nn-train-cpu needs none", obstacle) : 0;
 }
 
 static struct machine survey(void)
