@@ -74,7 +74,7 @@ SHELL_TOOLS := nn-run-shards nn-train-dist
 
 all: $(TOOLS:%=$(BIN)/%) $(SHELL_TOOLS:%=$(BIN)/%)
 ifeq ($(NVCC),)
-	@echo "Built without CUDA (no nvcc 12.3 or later), so without $(GPU_TOOLS) and nn-hat --device cuda."
+	@echo "No nvcc 12.3 or later: built without $(GPU_TOOLS) and nn-hat --device cuda."
 endif
 
 $(BIN)/nn-info: $(call objects,src/eval/describe.c) $(MODEL)

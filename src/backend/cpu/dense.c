@@ -13,7 +13,6 @@ static bool is_dense(const struct node *node)
 
 static void create(struct backend *backend, struct node *node)
 {
-
     add_copies(backend, node, &node->inputs);
     add_copies(backend, node, &node->weights);
     add_copies(backend, node, &node->gradient);
