@@ -65,6 +65,7 @@ MODEL := $(call archives,src/model) $(CORE)
 CPU := $(call archives,src/backend/cpu kernels/cpu)
 CUDA := $(call archives,src/backend/cuda kernels/cuda)
 HAT_CUDA := $(call objects,src/hat/cuda/*.c kernels/cuda/hat-*.cu)
+PREP := $(call archives,$(addprefix src/prep/,audio image table array) src/prep)
 PREP_LIBS := -lsndfile -lfftw3f -lsoxr -lpng -ljpeg -lcsv
 
 GPU_TOOLS := nn-train-gpu
@@ -82,10 +83,10 @@ $(BIN)/nn-init $(BIN)/nn-merge: $(MODEL)
 $(BIN)/nn-split: $(CORE)
 $(BIN)/nn-dump: $(call archives,src/dump) $(CORE)
 $(BIN)/nn-dump: LIBRARIES = -lpng
-$(BIN)/nn-prep: $(call objects,src/cmd/prep*.c) $(call archives,src/prep) $(CORE)
+$(BIN)/nn-prep: $(call objects,src/cmd/prep*.c) $(PREP) $(CORE)
 $(BIN)/nn-prep: LIBRARIES = $(PREP_LIBS)
 $(BIN)/nn-export: $(call archives,src/export) $(MODEL)
-$(BIN)/nn-plot: $(call archives,src/plot src/prep) $(CORE)
+$(BIN)/nn-plot: $(call archives,src/plot) $(CORE)
 $(BIN)/nn-plot: LIBRARIES = -lcsv
 $(BIN)/nn-eval: $(call objects,src/plot/matrix.c src/plot/gnuplot.c)
 $(BIN)/nn-eval $(BIN)/nn-predict $(BIN)/nn-decode: $(call archives,src/eval) $(CPU) $(MODEL)

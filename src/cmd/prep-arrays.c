@@ -1,5 +1,5 @@
 #include "cmd/prep.h"
-#include "prep/arrays.h"
+#include "prep/array/arrays.h"
 
 static int run(struct command command, enum array_format format, int argc, char **argv)
 {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cmd/prep.h"
-#include "prep/audio.h"
+#include "prep/audio/audio.h"
 
 static int parse_channel(const char *text, int *channel)
 {

@@ -1,5 +1,5 @@
 #include "cmd/prep.h"
-#include "prep/image.h"
+#include "prep/image/image.h"
 
 static int parse_size(const char *text, struct size *size)
 {

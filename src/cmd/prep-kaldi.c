@@ -1,5 +1,5 @@
 #include "cmd/prep.h"
-#include "prep/kaldi.h"
+#include "prep/array/kaldi.h"
 
 int kaldi_main(int argc, char **argv)
 {

@@ -1,5 +1,5 @@
 #include "cmd/prep.h"
-#include "prep/table.h"
+#include "prep/table/table.h"
 
 static int check(const struct table_options *table, const struct job *job)
 {

@@ -7,9 +7,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/cell.h"
 #include "base/error.h"
-#include "prep/cell.h"
-#include "prep/sheet.h"
+#include "base/sheet.h"
 
 enum { MOST_TITLE_ROWS = 20 };
 

@@ -9,10 +9,10 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/input.h"
 #include "base/pool.h"
 #include "base/progress.h"
 #include "prep/corpus.h"
-#include "prep/input.h"
 
 enum { SLOTS_PER_THREAD = 3 };
 

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "prep/input.h"
+#include "base/input.h"
 
 size_t stem_length(const char *path)
 {

@@ -1,6 +1,6 @@
 /* A byte of options, an IDX or .npy file of rows, and perhaps one of answers. */
 #include "harness.h"
-#include "prep/arrays.h"
+#include "prep/array/arrays.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

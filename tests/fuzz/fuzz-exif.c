@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "harness.h"
-#include "prep/exif.h"
+#include "prep/image/exif.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

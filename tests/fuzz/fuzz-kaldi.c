@@ -1,6 +1,6 @@
 /* A byte of options, an archive of features, and perhaps one of alignments. */
 #include "harness.h"
-#include "prep/kaldi.h"
+#include "prep/array/kaldi.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

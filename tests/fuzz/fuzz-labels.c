@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "harness.h"
-#include "prep/align.h"
+#include "prep/audio/align.h"
 
 enum { RATE = 16000, FRAMES = 98 };
 

@@ -1,6 +1,6 @@
 /* Two bytes of options, a table, and perhaps the begin record of a --like file. */
 #include "harness.h"
-#include "prep/table.h"
+#include "prep/table/table.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -21,7 +21,7 @@ $(FUZZ_BUILD)/inputs: tests/fuzz/seeds | $(BIN)/nn-prep $(BIN)/nn-dump $(BIN)/nn
 	sh $< $(BIN) $@ && touch $@
 
 $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/%): %: %.o $(BUILD)/tests/fuzz/harness.o \
-                                            $(call archives,src/prep src/dump) $(CORE)
+                                            $(PREP) $(call archives,src/dump) $(CORE)
 	$(LINK)
 $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/%): LIBRARIES = -fsanitize=fuzzer $(PREP_LIBS)
 

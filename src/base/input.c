@@ -1,0 +1,192 @@
+#include "base/input.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/gzip.h"
+#include "base/output.h"
+#include "base/text.h"
+
+enum { BLOCK_BYTES = 1 << 16 };
+
+const char *input_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+int open_descriptor(const char *path)
+{
+    static atomic_bool standard_input_taken;
+    bool standard = strcmp(path, "-") == 0;
+    if (standard && atomic_exchange(&standard_input_taken, true))
+        return failure_as(STATUS_USAGE, "cannot hold two inputs; name a file");
+    if (standard && isatty(STDIN_FILENO))
+        return failure_as(STATUS_USAGE, "is a terminal; name a file, or try --help");
+    int descriptor = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    return descriptor < 0 ? failure_errno("cannot open") : descriptor;
+}
+
+static int spool(int from)
+{
+    FILE *copy = scratch_open();
+    if (!copy)
+        return -1;
+    char bytes[BLOCK_BYTES];
+    ssize_t size;
+    while ((size = read(from, bytes, sizeof bytes)) > 0 && fwrite(bytes, (size_t)size, 1, copy))
+        continue;
+    int descriptor = -1;
+    if (size < 0)
+        failure_errno("cannot read");
+    else if (size > 0 || fflush(copy) != 0 || (descriptor = dup(fileno(copy))) < 0)
+        failure_errno("cannot spool it to TMPDIR");
+    fclose(copy);
+    if (descriptor >= 0)
+        lseek(descriptor, 0, SEEK_SET);
+    return descriptor;
+}
+
+int open_seekable(const char *path, bool *piped)
+{
+    int descriptor = open_descriptor(path);
+    if (descriptor < 0)
+        return -1;
+    *piped = lseek(descriptor, 0, SEEK_CUR) != 0;
+    if (!*piped)
+        return descriptor;
+    int copy = spool(descriptor);
+    close(descriptor);
+    return copy;
+}
+
+int input_open(struct input *input, const char *path, enum input_mode mode)
+{
+    *input = (struct input){.name = input_name(path), .block = malloc(BLOCK_BYTES)};
+    bool piped;
+    int descriptor = mode == INPUT_AGAIN ? open_seekable(path, &piped) : open_descriptor(path);
+    if (descriptor < 0)
+        return -1;
+    input->file = gzdopen(descriptor, "r");
+    if (!input->file)
+        close(descriptor);
+    return input->file && input->block ? 0 : failure("out of memory");
+}
+
+int input_rewind(struct input *input)
+{
+    input->line = input->next = input->end = 0;
+    input->failed = false;
+    return gzrewind(input->file) < 0 ? failure_errno("cannot read it again") : 0;
+}
+
+void input_close(struct input *input)
+{
+    if (input->file)
+        gzclose(input->file);
+    free(input->block);
+    buffer_free(&input->text);
+    *input = (struct input){0};
+}
+
+int input_peek(struct input *input)
+{
+    if (input->next < input->end)
+        return input->block[input->next];
+    if (input->failed)
+        return EOF;
+    int size = gzread(input->file, input->block, BLOCK_BYTES);
+    input->next = 0;
+    input->end = size > 0 ? (size_t)size : 0;
+    if (size > 0)
+        return input->block[0];
+    input->failed = gzip_check_end(input->file) < 0;
+    return EOF;
+}
+
+int input_byte(struct input *input)
+{
+    int byte = input_peek(input);
+    input->next += byte != EOF;
+    return byte;
+}
+
+int input_read(struct input *input, void *bytes, size_t size)
+{
+    for (size_t done = 0, length; done < size; done += length) {
+        if (input_peek(input) == EOF)
+            return input->failed ? -1 : failure("cut short");
+        length = smaller(size - done, input->end - input->next);
+        memcpy((char *)bytes + done, input->block + input->next, length);
+        input->next += length;
+    }
+    return 0;
+}
+
+int input_fill(struct input *input, struct buffer *buffer, size_t size)
+{
+    buffer->size = 0;
+    do {
+        size_t length = smaller(size - buffer->size, BLOCK_BYTES);
+        void *bytes = buffer_extend(buffer, length);
+        if (!bytes || input_read(input, bytes, length) < 0)
+            return -1;
+    } while (buffer->size < size);
+    return 0;
+}
+
+int input_expect_end(struct input *input)
+{
+    if (input_peek(input) != EOF)
+        return failure("holds more than its header says");
+    return input->failed ? -1 : 0;
+}
+
+static bool ends_line(int byte)
+{
+    return byte == '\n' || byte == '\r';
+}
+
+int input_line(struct input *input, char **line)
+{
+    struct buffer *text = &input->text;
+    if (input_peek(input) == EOF)
+        return input->failed ? -1 : 0;
+    input->line++;
+    text->size = 0;
+    for (int byte; (byte = input_peek(input)) != EOF && !ends_line(byte);) {
+        const unsigned char *start = input->block + input->next;
+        size_t length = 0, available = input->end - input->next;
+        while (length < available && !ends_line(start[length]))
+            length++;
+        if (memchr(start, '\0', length))
+            return failure("line %" PRIu64 " holds a zero byte, so this is not plain text; "
+                           "save it as UTF-8 text",
+                           input->line);
+        if (text->size + length > MOST_LINE_BYTES)
+            return failure("line %" PRIu64 " is past the limit of %d MiB", input->line,
+                           MOST_LINE_BYTES >> 20);
+        if (buffer_append(text, start, length) < 0)
+            return -1;
+        input->next += length;
+    }
+    if (input_byte(input) == '\r' && input_peek(input) == '\n')
+        input->next++;
+    if (input->failed || buffer_append(text, "", 1) < 0)
+        return -1;
+    *line = text->bytes + (starts_with(text->bytes, "\xef\xbb\xbf") ? 3 : 0);
+    return 1;
+}
+
+char *trim(char *text)
+{
+    text += strspn(text, " \t");
+    for (size_t length = strlen(text); length && strchr(" \t", text[length - 1]);)
+        text[--length] = '\0';
+    return text;
+}

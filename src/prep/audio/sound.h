@@ -1,0 +1,41 @@
+/*
+ * A recording as one channel of samples, at the rate that is asked for. libsndfile decodes, and
+ * libsoxr resamples.
+ *
+ * A sound owns what it holds. Its errors do not name the file.
+ */
+#ifndef PREP_AUDIO_SOUND_H
+#define PREP_AUDIO_SOUND_H
+
+#include <sndfile.h>
+#include <soxr.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+enum { LEAST_RATE = 100, MOST_RATE = 1536000 };
+
+/* A channel is one of these, or a number from 1. */
+enum { CHANNEL_MIX = -1, CHANNEL_ONLY = 0 };
+
+struct sound {
+    size_t rate; /* of the file */
+
+    SNDFILE *file;
+    SF_INFO info;
+    int channel;
+    sf_count_t decoded;
+    float *block;
+    soxr_t resampler;
+    bool failed;
+};
+
+/* Close it even on failure. */
+int sound_open(struct sound *sound, const char *path, int channel);
+/* Before the first read. The sound must not move in memory after this. */
+int sound_resample(struct sound *sound, size_t rate);
+/* Up to `count` samples on the scale of ±32768, as Kaldi has them. 0 at the end. */
+ssize_t sound_read(struct sound *sound, float *samples, size_t count);
+void sound_close(struct sound *sound);
+
+#endif

@@ -1,0 +1,177 @@
+#include "prep/table/legend.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A key with a number from 1: the place of a value in a row, or of a target. */
+static struct short_text key_at(const char *prefix, size_t place)
+{
+    struct short_text key;
+    snprintf(key.text, sizeof key.text, "%s.%zu", prefix, place + 1);
+    return key;
+}
+
+static const char *setting_at(const struct job *job, const char *prefix, size_t place)
+{
+    return job_like_setting(job, key_at(prefix, place).text);
+}
+
+void legend_write(struct meta *settings, const struct layout *layout,
+                  const struct table_options *options)
+{
+    for (size_t i = 0; i < layout->features.count; i++) {
+        const struct column *column = layout->features.column[i];
+        for (size_t j = 0; j < column_width(column); j++) {
+            meta_set(settings, key_at("feature.column", column->first + j).text, "%s",
+                     column->name);
+            if (column->kind == KIND_TEXT)
+                meta_set(settings, key_at("feature.category", column->first + j).text, "%s",
+                         column->categories.name[j]);
+        }
+    }
+    for (size_t i = 0; i < layout->answers.count; i++)
+        meta_set(settings, layout->labelled ? "answer.label" : key_at("answer.target", i).text,
+                 "%s", layout->answers.column[i]->name);
+    if (layout->id)
+        meta_set(settings, "prep.id", "%s", layout->id->name);
+    static const char *const missing_words[] = {
+        [MISSING_DROP] = "drop", [MISSING_MEAN] = "mean", [MISSING_KEEP] = "keep"};
+    if (options->missing != MISSING_REFUSE)
+        meta_set(settings, "prep.missing", "%s", missing_words[options->missing]);
+    if (options->dialect.decimal != DECIMAL_AUTO)
+        meta_set(settings, "prep.decimal",
+                 options->dialect.decimal == DECIMAL_POINT ? "point" : "comma");
+    if (!layout->headed)
+        meta_set(settings, "prep.unnamed-columns", "%zu", layout->count);
+    for (size_t i = 0; i < layout->width; i++)
+        meta_set(settings, key_at("prep.mean", i).text, "%s", double_text(layout->means[i]).text);
+}
+
+static const char *answer_name(const struct job *job, size_t place)
+{
+    if (!schema_has_labels(job->like))
+        return setting_at(job, "answer.target", place);
+    return place == 0 ? job_like_setting(job, "answer.label") : NULL;
+}
+
+static size_t count_answers(const struct job *job)
+{
+    size_t count = 0;
+    while (answer_name(job, count))
+        count++;
+    return count;
+}
+
+/*
+ * Where the --like file had no header, a column's name is its number. A table of new rows may lack
+ * the answers, and then the columns after them have moved up.
+ */
+static struct column *find_by_number(const struct layout *layout, const struct job *job,
+                                     const char *name, bool answers_absent)
+{
+    size_t number = strtoull(name, NULL, 10), place = number - 1;
+    for (size_t i = 0; answers_absent && answer_name(job, i); i++) {
+        size_t answer = strtoull(answer_name(job, i), NULL, 10);
+        if (answer == number)
+            return NULL;
+        place -= answer < number;
+    }
+    return place < layout->count ? &layout->columns[place] : NULL;
+}
+
+/* Sets `*found` to the column that the --like file calls `name`, or to NULL. */
+static int locate(struct layout *layout, const struct job *job, const char *name,
+                  struct column **found)
+{
+    const char *unnamed = job_like_setting(job, "prep.unnamed-columns");
+    size_t count = unnamed ? strtoull(unnamed, NULL, 10) : 0;
+    if (unnamed && layout->count != count && layout->count + count_answers(job) != count)
+        return failure("has %zu columns, but %s had %zu, and no header to tell them by",
+                       layout->count, job->like_name, count);
+    *found = unnamed ? find_by_number(layout, job, name, layout->count != count)
+                     : layout_find(layout, name);
+    return 0;
+}
+
+/* A column takes the --like file's spelling of its name, so that the settings agree. */
+static int assign_as(struct layout *layout, struct column *column, enum role role, const char *name)
+{
+    char *copy = layout_assign(layout, column, role) < 0 ? NULL : duplicate(name);
+    if (!copy)
+        return -1;
+    free(column->name);
+    column->name = copy;
+    return 0;
+}
+
+static int lacks(const struct layout *layout, const struct job *job, const char *name)
+{
+    return failure("lacks the column '%s' of %s%s", name, job->like_name,
+                   layout->headed ? ", or has it twice" : ", or a header to name it");
+}
+
+static int read_features(struct layout *layout, const struct job *job)
+{
+    struct column *column = NULL;
+    size_t width = shape_size(&job->like->shape);
+    for (size_t place = 0; place < width; place++) {
+        const char *name = setting_at(job, "feature.column", place);
+        const char *category = setting_at(job, "feature.category", place);
+        if (!name)
+            return failure("the rows of %s were not made by nn-prep table", job->like_name);
+        if (!column || !category || column->kind != KIND_TEXT || strcmp(name, column->name) != 0) {
+            if (locate(layout, job, name, &column) < 0)
+                return -1;
+            if (!column)
+                return lacks(layout, job, name);
+            if (assign_as(layout, column, ROLE_FEATURE, name) < 0)
+                return -1;
+            column->kind = category ? KIND_TEXT : KIND_NUMBER;
+        }
+        if (category && names_add(&column->categories, category) < 0)
+            return -1;
+    }
+    if (layout_place(layout) < 0)
+        return -1;
+    for (size_t i = 0; i < layout->width; i++)
+        if (meta_get_real(&job->like->settings, key_at("prep.mean", i).text, &layout->means[i]) < 0)
+            return failure_in("%s", job->like_name);
+    return 0;
+}
+
+/* All of them, or none. */
+static int read_answers(struct layout *layout, const struct job *job)
+{
+    enum role role = schema_has_labels(job->like) ? ROLE_LABEL : ROLE_TARGET;
+    const char *name, *absent = NULL;
+    for (size_t i = 0; (name = answer_name(job, i)); i++) {
+        struct column *column;
+        if (locate(layout, job, name, &column) < 0 ||
+            (column && assign_as(layout, column, role, name) < 0))
+            return -1;
+        if (!column)
+            absent = name;
+    }
+    return absent && layout->answers.count ? lacks(layout, job, absent) : 0;
+}
+
+int legend_read(struct layout *layout, const struct job *job)
+{
+    layout->inherited = true;
+    if (read_features(layout, job) < 0 || (!layout->answers.count && read_answers(layout, job) < 0))
+        return -1;
+    const char *name = job_like_setting(job, "prep.id");
+    struct column *id = NULL;
+    if (name && !layout->id && locate(layout, job, name, &id) < 0)
+        return -1;
+    return id ? assign_as(layout, id, ROLE_ID, name) : 0;
+}
+
+int legend_expect_names(struct names *names, const struct job *job)
+{
+    const char *name;
+    for (size_t i = 0; (name = setting_at(job, "feature.column", i)); i++)
+        if (names_add(names, name) < 0)
+            return -1;
+    return 0;
+}
