@@ -29,7 +29,7 @@ PYTHON ?= python3
 
 # WERROR=1 makes every warning an error.
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
-INCLUDES := -Isrc -Ikernels
+INCLUDES := -Isrc -I.
 DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DNNPIPE_VERSION='"$(VERSION)"'
 # With no contraction, each SIMD variant of a loop rounds alike. The other two let loops vectorise.
 ARITHMETIC := -ffp-contract=off -fno-math-errno -fno-trapping-math
@@ -62,9 +62,9 @@ objects = $(patsubst %,$(BUILD)/%.o,$(basename $(wildcard $(1))))
 archives = $(patsubst %,$(BUILD)/%.a,$(1))
 CORE := $(call archives,src/tensor src/base)
 MODEL := $(call archives,src/model) $(CORE)
-CPU := $(call archives,src/backend/cpu kernels/cpu)
-CUDA := $(call archives,src/backend/cuda kernels/cuda)
-HAT_CUDA := $(call objects,src/hat/cuda/*.c kernels/cuda/hat-*.cu)
+CPU := $(call archives,src/backend/cpu kernels/network/cpu)
+CUDA := $(call archives,src/backend/cuda kernels/network/cuda)
+HAT_CUDA := $(call objects,src/hat/cuda/*.c kernels/hat/cuda/*.cu)
 PREP := $(call archives,$(addprefix src/prep/,audio image table array) src/prep)
 PREP_LIBS := -lsndfile -lfftw3f -lsoxr -lpng -ljpeg -lcsv
 
@@ -94,11 +94,11 @@ $(BIN)/nn-train-cpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train) $(CPU
 $(BIN)/nn-eval $(BIN)/nn-predict $(BIN)/nn-decode $(BIN)/nn-train-cpu: LIBRARIES = $(BLAS_LIBS)
 $(BIN)/nn-train-gpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train) $(CUDA) $(MODEL)
 $(BIN)/nn-train-gpu: LIBRARIES = $(CUDA_LIBS)
-$(BIN)/nn-evolve: $(call objects,src/cmd/evolve-*.c) $(BUILD)/kernels/opencl/source.o \
+$(BIN)/nn-evolve: $(call objects,src/cmd/evolve-*.c) $(BUILD)/kernels/evolve/source.o \
                   $(call archives,src/evolve/opencl src/evolve src/base)
 $(BIN)/nn-evolve: LIBRARIES = -lOpenCL
 $(BIN)/nn-lm: $(call archives,src/lm src/evolve) $(CORE)
-$(BIN)/nn-hat: $(if $(NVCC),$(HAT_CUDA)) $(call archives,src/hat kernels/cpu) $(CORE)
+$(BIN)/nn-hat: $(if $(NVCC),$(HAT_CUDA)) $(call archives,src/hat kernels/hat) $(CORE)
 $(BIN)/nn-hat: LIBRARIES = $(if $(NVCC),$(CUDA_RUNTIME))
 
 LINK = $(CC) $(CFLAGS) $(SANITIZER_FLAGS) $(LDFLAGS) -pthread -o $@ $(filter %.o,$^) \
@@ -118,7 +118,7 @@ endif
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE_FLAGS) $(CFLAGS) $(SANITIZER_FLAGS) -MMD -MP -c -o $@ $<
-$(BUILD)/kernels/cpu/sparse.o: ARITHMETIC += -ffp-contract=fast
+$(BUILD)/kernels/network/cpu/sparse.o: ARITHMETIC += -ffp-contract=fast
 $(BUILD)/src/backend/cpu/%.o: COMPILE_FLAGS += $(BLAS_CFLAGS)
 $(BUILD)/src/backend/cuda/%.o $(BUILD)/src/hat/cuda/%.o: COMPILE_FLAGS += $(CUDA_CFLAGS)
 
@@ -128,8 +128,8 @@ $(BUILD)/%.o: %.cu
 	$(NVCC) -std=c++17 $(INCLUDES) $(CUDA_WARNINGS) $(CUDA_TARGETS) $(NVCCFLAGS) -MMD -MP -c -o $@ $<
 
 # The OpenCL program, in this order, as one C string.
-$(BUILD)/kernels/opencl/source.o: kernels/opencl/prelude.cl $(patsubst %,kernels/common/%.h,\
-        noise breed parameter team cec-bases cec) kernels/opencl/evolve.cl
+$(BUILD)/kernels/evolve/source.o: $(addprefix kernels/,evolve/prelude.cl common/noise.h) \
+        $(addprefix kernels/evolve/,breed.h parameter.h team.h cec-bases.h cec.h evolve.cl)
 	@mkdir -p $(@D)
 	{ echo 'const char opencl_source[] = {'; sed '/^#include/d' $^ | od -A n -v -t u1 | \
 	    sed 's/[0-9][0-9]*/&,/g'; echo '0};'; } | $(CC) $(CFLAGS) -x c -c -o $@ -

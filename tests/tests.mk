@@ -4,7 +4,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test-*.c))
 UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test-%,$(wildcard tests/unit/*.c)))
 
 $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(call archives,tests/trial src/dump src/eval) $(PREP) \
-                  $(call archives,src/train src/lm src/evolve src/hat) $(CPU) $(MODEL)
+                  $(call archives,src/train src/lm src/evolve src/hat kernels/hat) $(CPU) $(MODEL)
 	$(LINK)
 $(UNIT_TESTS): LIBRARIES = -lcmocka $(PREP_LIBS) $(BLAS_LIBS)
 
@@ -35,7 +35,7 @@ WITH_TOOLS = PATH='$(abspath $(BIN)):$(abspath $(dir $(COMPARE))):$(abspath $(di
 $(COMPARE): %: %.o $(call archives,tests/trial) $(CUDA) $(CPU) $(MODEL)
 	$(LINK)
 $(COMPARE): LIBRARIES = $(CUDA_LIBS) $(BLAS_LIBS)
-$(COMPARE_HAT) $(HAT_MAP): %: %.o $(HAT_CUDA) $(call archives,src/hat kernels/cpu) $(CORE)
+$(COMPARE_HAT) $(HAT_MAP): %: %.o $(HAT_CUDA) $(call archives,src/hat kernels/hat) $(CORE)
 	$(LINK)
 $(COMPARE_HAT) $(HAT_MAP): LIBRARIES = $(CUDA_RUNTIME)
 $(HAT_MAP).o: COMPILE_FLAGS += $(CUDA_CFLAGS)

@@ -4,7 +4,7 @@
 #ifndef COMMON_HALF_H
 #define COMMON_HALF_H
 
-#include "common/shared.h"
+#include "kernels/common/shared.h"
 
 #define HALF_EXPONENT 0x7c00u
 #define HALF_OVERFLOW 65520.0f /* the least value that rounds to infinity */

@@ -7,7 +7,7 @@
 #ifndef COMMON_NOISE_H
 #define COMMON_NOISE_H
 
-#include "common/shared.h"
+#include "kernels/common/shared.h"
 
 /* The MurmurHash3 finaliser: a bijection in which every input bit reaches every output bit. */
 SHARED uint32_t scramble(uint32_t x)

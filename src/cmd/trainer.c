@@ -52,11 +52,11 @@ static int check_paths(const struct training *run, const char *result)
 static int probe(const struct trainer *trainer, const struct settings *settings, const char *path)
 {
     if (settings_check(settings) < 0 || (path && output_probe(path, OUTPUT_BINARY) < 0) ||
-        trainer->table->wake() < 0)
+        trainer->table->init_device() < 0)
         return -1;
-    struct machine machine = trainer->table->survey();
+    struct device_info device = trainer->table->device_info();
     printf("version\t%s\nprecision\t%s\ncores\t%zu\ngpus\t%zu\n", NNPIPE_VERSION,
-           machine.precision == PRECISION_BF16 ? "bf16" : "fp32", usable_cores(), machine.gpus);
+           device.precision == PRECISION_BF16 ? "bf16" : "fp32", usable_cores(), device.gpus);
     return 0;
 }
 

@@ -32,25 +32,25 @@ static void put_integer(FILE *stream, size_t number)
     fwrite(&value, sizeof value, 1, stream);
 }
 
-static void begin_item(struct archive_writer *writer, const struct run *run)
+static void begin_item(struct archive_writer *writer, const struct row_range *range)
 {
     writer->items++;
-    if (run->name)
-        put_word(writer, run->name);
+    if (range->name)
+        put_word(writer, range->name);
     else
         fprintf(writer->stream, "%" PRIu64, writer->items);
     writer->rows = writer->matrix.size = 0;
-    writer->type = dtype_common(run->type, DTYPE_F32);
+    writer->type = dtype_common(range->type, DTYPE_F32);
 }
 
-static int add_rows(struct archive_writer *writer, const struct run *run, size_t first,
+static int add_rows(struct archive_writer *writer, const struct row_range *range, size_t first,
                     size_t count)
 {
     const struct reader *reader = writer->reader;
     if (writer->answers) {
         for (size_t i = first; i < first + count; i++) {
             putc(' ', writer->stream);
-            put_word(writer, reader->classes.name[run->labels[i]]);
+            put_word(writer, reader->classes.name[range->labels[i]]);
         }
         return 0;
     }
@@ -61,8 +61,8 @@ static int add_rows(struct archive_writer *writer, const struct run *run, size_t
     if (!to)
         return -1;
     values_convert(to, writer->type,
-                   (const char *)run->values + first * width * dtype_size(run->type), run->type,
-                   count * width);
+                   (const char *)range->values + first * width * dtype_size(range->type),
+                   range->type, count * width);
     return 0;
 }
 
@@ -78,15 +78,15 @@ static void end_item(struct archive_writer *writer)
     fwrite(writer->matrix.bytes, 1, writer->matrix.size, writer->stream);
 }
 
-static int add_run(struct archive_writer *writer, const struct run *run)
+static int add_range(struct archive_writer *writer, const struct row_range *range)
 {
-    size_t step = writer->reader->schema.sequences ? run->count : 1;
-    for (size_t first = 0; first < run->count; first += step) {
-        if (run->begins)
-            begin_item(writer, run);
-        if (add_rows(writer, run, first, step) < 0)
+    size_t step = writer->reader->schema.sequences ? range->count : 1;
+    for (size_t first = 0; first < range->count; first += step) {
+        if (range->begins)
+            begin_item(writer, range);
+        if (add_rows(writer, range, first, step) < 0)
             return -1;
-        if (run->ends)
+        if (range->ends)
             end_item(writer);
     }
     return 0;
@@ -98,10 +98,10 @@ int dump_kaldi(struct reader *reader, struct output *output, bool answers)
         return failure("%s: has targets, but an alignment holds labels; use --format npy or tsv",
                        reader->name);
     struct archive_writer writer = {reader, output->stream, .answers = answers};
-    struct run run;
+    struct row_range range;
     int found = 0;
-    while (found >= 0 && (found = reader_next(reader, &run)) > 0)
-        found = add_run(&writer, &run) < 0 ? -1 : output_check(output);
+    while (found >= 0 && (found = reader_next(reader, &range)) > 0)
+        found = add_range(&writer, &range) < 0 ? -1 : output_check(output);
     buffer_free(&writer.matrix);
     return found;
 }

@@ -31,23 +31,23 @@ struct shading {
     double least, gain;
 };
 
-static bool is_wanted(const struct excerpt *excerpt, const struct run *run, bool sequences)
+static bool is_wanted(const struct excerpt *excerpt, const struct row_range *range, bool sequences)
 {
     if (!excerpt->item)
         return !sequences || excerpt->rows == 0;
     if (excerpt->rows > 0)
         return false;
-    return run->name ? strcmp(run->name, excerpt->item) == 0
-                     : excerpt->items == excerpt->item_number;
+    return range->name ? strcmp(range->name, excerpt->item) == 0
+                       : excerpt->items == excerpt->item_number;
 }
 
-static int add_run(struct excerpt *excerpt, const struct run *run, bool sequences)
+static int add_range(struct excerpt *excerpt, const struct row_range *range, bool sequences)
 {
     size_t width = excerpt->width;
-    for (size_t row = 0; row < run->count; row++) {
-        if (!sequences || (run->begins && row == 0)) {
+    for (size_t row = 0; row < range->count; row++) {
+        if (!sequences || (range->begins && row == 0)) {
             excerpt->items++;
-            excerpt->taking = is_wanted(excerpt, run, sequences);
+            excerpt->taking = is_wanted(excerpt, range, sequences);
         }
         excerpt->cut |= excerpt->taking && excerpt->rows == excerpt->most_rows;
         if (!excerpt->taking || excerpt->cut)
@@ -55,8 +55,8 @@ static int add_run(struct excerpt *excerpt, const struct run *run, bool sequence
         if (RESERVE(excerpt->values, excerpt->capacity, (excerpt->rows + 1) * width) < 0)
             return -1;
         values_to_doubles(excerpt->values + excerpt->rows++ * width,
-                          (const char *)run->values + row * width * dtype_size(run->type),
-                          run->type, width);
+                          (const char *)range->values + row * width * dtype_size(range->type),
+                          range->type, width);
     }
     return 0;
 }
@@ -153,10 +153,10 @@ int dump_png(struct reader *reader, struct output *output, const char *item, siz
         excerpt.item_number = 0;
     reader->finite_only = true;
 
-    struct run run;
+    struct row_range range;
     int result = 0;
-    while (result == 0 && (result = reader_next(reader, &run)) > 0)
-        result = add_run(&excerpt, &run, schema->sequences);
+    while (result == 0 && (result = reader_next(reader, &range)) > 0)
+        result = add_range(&excerpt, &range, schema->sequences);
     if (result == 0 && excerpt.rows == 0)
         result = item ? failure("%s: has no item '%s'", reader->name, item)
                       : failure("%s: has no rows", reader->name);

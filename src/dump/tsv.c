@@ -17,20 +17,20 @@ static void put_values(FILE *stream, const char *values, enum dtype type, size_t
 int dump_tsv(struct reader *reader, struct output *output, bool answers)
 {
     size_t width = shape_size(&reader->schema.shape), targets = reader->schema.target_count;
-    struct run run;
+    struct row_range range;
     int found;
-    while ((found = reader_next(reader, &run)) > 0) {
-        for (size_t row = 0; row < run.count; row++) {
-            if (answers && run.labels) {
-                put_field(output->stream, reader->classes.name[run.labels[row]]);
+    while ((found = reader_next(reader, &range)) > 0) {
+        for (size_t row = 0; row < range.count; row++) {
+            if (answers && range.labels) {
+                put_field(output->stream, reader->classes.name[range.labels[row]]);
                 putc('\t', output->stream);
             } else if (answers) {
-                put_values(output->stream, (const char *)(run.targets + row * targets), DTYPE_F64,
+                put_values(output->stream, (const char *)(range.targets + row * targets), DTYPE_F64,
                            targets, '\t');
             }
             put_values(output->stream,
-                       (const char *)run.values + row * width * dtype_size(run.type), run.type,
-                       width, '\n');
+                       (const char *)range.values + row * width * dtype_size(range.type),
+                       range.type, width, '\n');
         }
         if (output_check(output) < 0)
             return -1;

@@ -21,14 +21,14 @@ static void count_pairs(double *counts, size_t side, const struct phone_string *
 static int count_data(double *counts, struct inventory *inventory, struct reader *reader)
 {
     struct phone_string string = {0};
-    struct run run;
+    struct row_range range;
     int found;
-    while ((found = reader_next(reader, &run)) > 0) {
-        for (size_t i = 0; found >= 0 && i < run.count; i++)
-            found = phone_string_follow(&string, inventory, reader->classes.name[run.labels[i]]);
+    while ((found = reader_next(reader, &range)) > 0) {
+        for (size_t i = 0; found >= 0 && i < range.count; i++)
+            found = phone_string_follow(&string, inventory, reader->classes.name[range.labels[i]]);
         if (found < 0)
             break;
-        if (run.ends) {
+        if (range.ends) {
             count_pairs(counts, inventory->phone_count + 1, &string);
             string.count = 0;
         }

@@ -36,10 +36,10 @@ static int describe_data(struct description *description, struct source *source)
     struct reader reader;
     int result = reader_adopt(&reader, source);
     double *class_rows = result < 0 ? NULL : allocate(MOST_CLASSES, sizeof *class_rows);
-    struct run run;
-    while ((result = class_rows ? reader_next(&reader, &run) : -1) > 0)
-        for (size_t i = 0; run.labels && i < run.count; i++)
-            class_rows[run.labels[i]]++;
+    struct row_range range;
+    while ((result = class_rows ? reader_next(&reader, &range) : -1) > 0)
+        for (size_t i = 0; range.labels && i < range.count; i++)
+            class_rows[range.labels[i]]++;
 
     if (result == 0) {
         struct meta *facts = &description->facts;

@@ -87,36 +87,36 @@ static void let_go(struct inference *inference)
     inference->name -= dropped;
 }
 
-/* Takes as much of the present run as there is room for. */
+/* Takes as much of the present range as there is room for. */
 static int take_rows(struct inference *inference)
 {
-    struct run *run = &inference->rest;
+    struct row_range *range = &inference->rest;
     const struct schema *schema = &inference->reader->schema;
-    size_t count = smaller(run->count, inference->capacity - inference->count);
-    inference->type = run->type;
-    const char *name = run->name ? run->name : "";
-    if (run->begins)
+    size_t count = smaller(range->count, inference->capacity - inference->count);
+    inference->type = range->type;
+    const char *name = range->name ? range->name : "";
+    if (range->begins)
         inference->name = inference->names.size;
-    if ((run->begins && buffer_append(&inference->names, name, strlen(name) + 1) < 0) ||
-        buffer_append(&inference->values, run->values, count * row_bytes(inference)) < 0)
+    if ((range->begins && buffer_append(&inference->names, name, strlen(name) + 1) < 0) ||
+        buffer_append(&inference->values, range->values, count * row_bytes(inference)) < 0)
         return -1;
-    if (run->targets)
-        memcpy(inference->targets + inference->count * schema->target_count, run->targets,
-               count * schema->target_count * sizeof *run->targets);
+    if (range->targets)
+        memcpy(inference->targets + inference->count * schema->target_count, range->targets,
+               count * schema->target_count * sizeof *range->targets);
     for (size_t i = 0; i < count; i++) {
-        bool begins = !schema->sequences || (i == 0 && run->begins);
-        bool ends = !schema->sequences || (i + 1 == run->count && run->ends);
+        bool begins = !schema->sequences || (i == 0 && range->begins);
+        bool ends = !schema->sequences || (i + 1 == range->count && range->ends);
         inference->rows[inference->count++] =
-            (struct held_row){run->labels ? run->labels[i] : -1, inference->name,
+            (struct held_row){range->labels ? range->labels[i] : -1, inference->name,
                               inference->items += begins, begins, ends};
     }
-    *run = (struct run){
-        .count = run->count - count,
-        .type = run->type,
-        .values = (const char *)run->values + count * row_bytes(inference),
-        .labels = run->labels ? run->labels + count : NULL,
-        .targets = run->targets ? run->targets + count * schema->target_count : NULL,
-        .ends = run->ends,
+    *range = (struct row_range){
+        .count = range->count - count,
+        .type = range->type,
+        .values = (const char *)range->values + count * row_bytes(inference),
+        .labels = range->labels ? range->labels + count : NULL,
+        .targets = range->targets ? range->targets + count * schema->target_count : NULL,
+        .ends = range->ends,
     };
     return 0;
 }

@@ -38,8 +38,8 @@ struct inference {
     struct example *examples;
     float *outputs;
     size_t first_output;
-    struct run rest; /* of a run that did not fit */
-    size_t name;     /* of the last item to begin, in `names` */
+    struct row_range rest; /* of a range that did not fit */
+    size_t name;           /* of the last item to begin, in `names` */
     uint64_t items, rows_given;
     struct arena arena;
 };

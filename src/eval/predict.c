@@ -93,11 +93,11 @@ static int write_rows(struct writer *writer, struct inference *inference, double
             values[i] = row.outputs[i] - (log_priors ? log_priors[i] : 0);
         if (!log_priors)
             interpret(inference->model, values);
-        struct run run = {1,           DTYPE_F64,
-                          values,      row.label < 0 ? NULL : &row.label,
-                          row.targets, row.begins ? row.name : NULL,
-                          row.begins,  row.ends};
-        if (writer_add(writer, &run) < 0 || (row.last_for_now && writer_flush(writer) < 0))
+        struct row_range range = {1,           DTYPE_F64,
+                                  values,      row.label < 0 ? NULL : &row.label,
+                                  row.targets, row.begins ? row.name : NULL,
+                                  row.begins,  row.ends};
+        if (writer_add(writer, &range) < 0 || (row.last_for_now && writer_flush(writer) < 0))
             return -1;
     }
     return found;

@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/random.h"
-#include "common/cec.h"
 #include "evolve/numbers.h"
+#include "kernels/evolve/cec.h"
 
 _Static_assert((int)BENCHMARK_FUNCTIONS == CEC_FUNCTIONS, "one list of functions");
 

@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/progress.h"
-#include "common/cec.h"
-#include "cpu/simd.h"
+#include "kernels/common/simd.h"
+#include "kernels/evolve/cec.h"
 
 VECTORISED static void evaluate(const struct benchmark *benchmark, const double *points,
                                 size_t count, double *values)

@@ -9,7 +9,7 @@
 
 #include "base/names.h"
 #include "base/text.h"
-#include "common/parameter.h"
+#include "kernels/evolve/parameter.h"
 
 enum { MOST_PARAMETERS = 64 };
 

@@ -1,8 +1,8 @@
 #include "evolve/population.h"
 
 #include "base/random.h"
-#include "cpu/simd.h"
 #include "evolve/lshade.h"
+#include "kernels/common/simd.h"
 
 /* A Latin hypercube: even a handful of members then covers the range of every coordinate. */
 static void scatter(struct population *population, uint64_t key)

@@ -7,8 +7,8 @@
 #define EVOLVE_POPULATION_H
 
 #include "base/memory.h"
-#include "common/breed.h"
 #include "evolve/search.h"
+#include "kernels/evolve/breed.h"
 
 enum { SHADE_MEMORIES = 6 };
 

@@ -6,9 +6,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "common/batchnorm.h"
 #include "export/export.h"
 #include "export/graph.h"
+#include "kernels/network/batchnorm.h"
 
 struct translation {
     const struct model *model;

@@ -9,7 +9,7 @@
 #define HAT_BACKEND_H
 
 #include "base/pool.h"
-#include "common/hat.h"
+#include "kernels/hat/pairs.h"
 
 enum { MOST_STRIDES_AT_ONCE = 2048 };
 

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "cpu/hat.h"
 #include "hat/backend.h"
+#include "kernels/hat/sums.h"
 
 /*
  * Neighbouring strides read nearly the same three stretches of the phase. So a thread takes a band

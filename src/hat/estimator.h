@@ -13,7 +13,7 @@
 #include <stdbool.h>
 
 #include "base/names.h"
-#include "common/hat.h"
+#include "kernels/hat/pairs.h"
 
 enum { MOST_SOURCES = 100 };
 /* Two samples always lie on a line, and collocation would find no error in them. */

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
-#include "hat/slips.h"
 #include "hat/study.h"
+#include "hat/warnings.h"
 
 int study_next_block(struct study *study, size_t least_rows)
 {

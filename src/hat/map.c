@@ -54,9 +54,9 @@ static int write_rows(struct output *output, const struct study *study, const ch
     if (result == 0)
         result = writer_open(&writer, output, &schema, NULL, NULL);
     for (size_t i = 0; result == 0 && i < results->count; i++) {
-        struct run run = {1, DTYPE_F64, values + i * study->sources.elements,
-                          .name = results->name[i]};
-        result = writer_add(&writer, &run);
+        struct row_range range = {1, DTYPE_F64, values + i * study->sources.elements,
+                                  .name = results->name[i]};
+        result = writer_add(&writer, &range);
     }
     schema_free(&schema);
     return writer_finish(&writer, result);

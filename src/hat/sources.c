@@ -181,8 +181,8 @@ static int check_epoch(struct stream *stream, const char *name)
 
 static int next_run(const struct sources *sources, struct stream *stream)
 {
-    int found = reader_next(&stream->reader, &stream->run);
-    const char *name = found > 0 ? stream->run.name : NULL;
+    int found = reader_next(&stream->reader, &stream->range);
+    const char *name = found > 0 ? stream->range.name : NULL;
     if (!name)
         return found;
     stream->names_hash = hash_bytes(stream->names_hash, name, strlen(name));
@@ -217,20 +217,20 @@ static int check_magnitudes(const struct sources *sources, const struct stream *
 static void take_rows(const struct sources *sources, struct stream *stream, size_t first,
                       size_t count)
 {
-    struct run *run = &stream->run;
-    size_t rows = smaller(run->count, sources->most_block_rows - stream->filled);
-    size_t row_bytes = count * sources->elements * dtype_size(run->type);
+    struct row_range *range = &stream->range;
+    size_t rows = smaller(range->count, sources->most_block_rows - stream->filled);
+    size_t row_bytes = count * sources->elements * dtype_size(range->type);
     double *to = source_values(sources, first) + stream->filled * sources->elements;
     if (count == 1)
-        values_to_doubles(to, run->values, run->type, rows * sources->elements);
+        values_to_doubles(to, range->values, range->type, rows * sources->elements);
     for (size_t row = 0; count > 1 && row < rows; row++) {
         double cells[MOST_SOURCES];
-        values_to_doubles(cells, (const char *)run->values + row * row_bytes, run->type, count);
+        values_to_doubles(cells, (const char *)range->values + row * row_bytes, range->type, count);
         for (size_t i = 0; i < count; i++)
             to[i * sources->stride + row] = cells[i];
     }
-    run->values = (const char *)run->values + rows * row_bytes;
-    run->count -= rows;
+    range->values = (const char *)range->values + rows * row_bytes;
+    range->count -= rows;
     stream->filled += rows;
 }
 
@@ -241,7 +241,7 @@ static int fill(const struct sources *sources, size_t place)
     size_t count = sources->in_columns ? sources->names.count - first : 1;
     int found = 1;
     for (stream->filled = 0; stream->filled < sources->most_block_rows;) {
-        if (stream->run.count == 0 && (found = next_run(sources, stream)) <= 0)
+        if (stream->range.count == 0 && (found = next_run(sources, stream)) <= 0)
             break;
         take_rows(sources, stream, first, count);
     }

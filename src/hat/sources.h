@@ -27,10 +27,10 @@ struct source_options {
 
 struct stream {
     struct reader reader;
-    struct run run;      /* what is left of the last one */
-    size_t filled;       /* rows in the present block */
-    uint64_t names_hash; /* of its items so far; 0 where none has a name */
-    double epoch, step;  /* the last row's; NaN until they are known */
+    struct row_range range; /* what is left of the last one */
+    size_t filled;          /* rows in the present block */
+    uint64_t names_hash;    /* of its items so far; 0 where none has a name */
+    double epoch, step;     /* the last row's; NaN until they are known */
     bool failed;
     char failure[ERROR_SIZE];
 };

@@ -8,7 +8,7 @@
 #ifndef MODEL_BACKEND_H
 #define MODEL_BACKEND_H
 
-#include "common/step.h"
+#include "kernels/network/step.h"
 #include "model/model.h"
 
 enum { BLOCK_SLOTS = 3, MOST_STEPS_AT_ONCE = 4096, MOST_BATCH = 1 << 20 };
@@ -44,7 +44,7 @@ struct backend_setup {
 };
 
 /* What a host has to offer. Workers on several hosts agree on their settings from this. */
-struct machine {
+struct device_info {
     enum precision precision; /* that "auto" stands for */
     size_t gpus;
 };
@@ -53,7 +53,7 @@ struct backend;
 
 struct backend_table {
     /* Starts the machine, which may take a while, or says why it cannot. Any thread may call it. */
-    int (*wake)(void);
+    int (*init_device)(void);
     /* Takes the model's weights and moments as its state. NULL on failure. */
     struct backend *(*create)(const struct backend_setup *setup);
     /* Between these two, the model's weights and moments may or may not follow the training. */
@@ -69,7 +69,7 @@ struct backend_table {
                    struct score *scores, float *outputs);
     void (*destroy)(struct backend *backend);
     /* Once it is awake. */
-    struct machine (*survey)(void);
+    struct device_info (*device_info)(void);
 };
 
 /* A tool links only the one that it names. */

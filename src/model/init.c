@@ -5,49 +5,49 @@
 
 #include "base/progress.h"
 #include "base/random.h"
-#include "common/intake.h"
+#include "kernels/network/intake.h"
 #include "tensor/moments.h"
 
 /* What one pass over the data learns. */
-struct survey {
+struct data_stats {
     struct moments inputs, targets;
     double *class_rows; /* by the reader's numbers */
     double *gray;       /* one image, where colour is made gray before norm sees it */
 };
 
-static int survey_start(struct survey *survey, const struct model *model,
-                        const struct schema *schema)
+static int stats_start(struct data_stats *stats, const struct model *model,
+                       const struct schema *schema)
 {
     struct extent image = extent_of(&schema->shape);
     bool gray = model_find(model, LAYER_GRAY) && schema->shape.rank > 1;
     if (gray && image.channels == 3 &&
-        !(survey->gray = allocate(image.height * image.width, sizeof *survey->gray)))
+        !(stats->gray = allocate(image.height * image.width, sizeof *stats->gray)))
         return -1;
     size_t features = gray ? 1 : moments_features_of(&schema->shape);
-    if (model_find(model, LAYER_NORM) && moments_create(&survey->inputs, features) < 0)
+    if (model_find(model, LAYER_NORM) && moments_create(&stats->inputs, features) < 0)
         return -1;
-    if (schema->target_count && moments_create(&survey->targets, schema->target_count) < 0)
+    if (schema->target_count && moments_create(&stats->targets, schema->target_count) < 0)
         return -1;
-    survey->class_rows = allocate(MOST_CLASSES, sizeof *survey->class_rows);
-    return survey->class_rows ? 0 : -1;
+    stats->class_rows = allocate(MOST_CLASSES, sizeof *stats->class_rows);
+    return stats->class_rows ? 0 : -1;
 }
 
-static void survey_inputs(struct survey *survey, const struct chunk *chunk, size_t width)
+static void add_inputs(struct data_stats *stats, const struct chunk *chunk, size_t width)
 {
-    if (!survey->gray) {
-        moments_add(&survey->inputs, chunk->values, chunk->type,
-                    chunk->count * width / survey->inputs.features);
+    if (!stats->gray) {
+        moments_add(&stats->inputs, chunk->values, chunk->type,
+                    chunk->count * width / stats->inputs.features);
         return;
     }
     size_t pixels = width / 3;
     for (size_t row = 0; row < chunk->count; row++) {
         for (size_t i = 0; i < pixels; i++)
-            survey->gray[i] = gray_value(chunk->values, (enum stored)chunk->type, row * pixels + i);
-        moments_add(&survey->inputs, survey->gray, DTYPE_F64, pixels);
+            stats->gray[i] = gray_value(chunk->values, (enum stored)chunk->type, row * pixels + i);
+        moments_add(&stats->inputs, stats->gray, DTYPE_F64, pixels);
     }
 }
 
-static int survey_data(struct survey *survey, struct reader *reader)
+static int add_data(struct data_stats *stats, struct reader *reader)
 {
     struct progress progress;
     struct chunk chunk;
@@ -55,12 +55,12 @@ static int survey_data(struct survey *survey, struct reader *reader)
     progress_start(&progress, "rows", 0, 0);
     reader->finite_only = true;
     while ((found = reader_next_chunk(reader, &chunk)) > 0) {
-        if (survey->inputs.features)
-            survey_inputs(survey, &chunk, shape_size(&reader->schema.shape));
+        if (stats->inputs.features)
+            add_inputs(stats, &chunk, shape_size(&reader->schema.shape));
         if (chunk.targets)
-            moments_add(&survey->targets, chunk.targets, DTYPE_F64, chunk.count);
+            moments_add(&stats->targets, chunk.targets, DTYPE_F64, chunk.count);
         for (size_t i = 0; chunk.labels && i < chunk.count; i++)
-            survey->class_rows[reader->class_map[reader->class_base + chunk.labels[i]]]++;
+            stats->class_rows[reader->class_map[reader->class_base + chunk.labels[i]]]++;
         progress_update(&progress, reader->rows, "");
     }
     return found == 0 && reader->rows == 0 ? failure("%s: has no rows", reader->name) : found;
@@ -134,28 +134,28 @@ static void draw_weights(struct model *model, uint64_t seed)
     }
 }
 
-static int fit(struct model *model, struct survey *survey, struct reader *reader)
+static int fit(struct model *model, struct data_stats *stats, struct reader *reader)
 {
-    if (survey_start(survey, model, &reader->schema) < 0 || survey_data(survey, reader) < 0)
+    if (stats_start(stats, model, &reader->schema) < 0 || add_data(stats, reader) < 0)
         return -1;
     if (adopt_classes(model, reader) < 0 || model_lay_out(model) < 0 ||
-        standardise(&model->inputs, &survey->inputs, "value") < 0 ||
-        fit_targets(model, &survey->targets) < 0)
+        standardise(&model->inputs, &stats->inputs, "value") < 0 ||
+        fit_targets(model, &stats->targets) < 0)
         return failure_in("%s", reader->name);
     for (size_t i = 0; i < reader->classes.count; i++)
         model->class_rows[names_find(&model->classes, reader->classes.name[i])] =
-            survey->class_rows[i];
+            stats->class_rows[i];
     return 0;
 }
 
 int model_init(struct model *model, struct reader *reader, uint64_t seed)
 {
-    struct survey survey = {0};
-    int result = fit(model, &survey, reader);
-    moments_free(&survey.inputs);
-    moments_free(&survey.targets);
-    free(survey.class_rows);
-    free(survey.gray);
+    struct data_stats stats = {0};
+    int result = fit(model, &stats, reader);
+    moments_free(&stats.inputs);
+    moments_free(&stats.targets);
+    free(stats.class_rows);
+    free(stats.gray);
     if (result < 0)
         return -1;
     draw_weights(model, seed);

@@ -7,8 +7,8 @@
 #ifndef MODEL_STAGES_H
 #define MODEL_STAGES_H
 
-#include "common/intake.h"
-#include "common/tail.h"
+#include "kernels/network/intake.h"
+#include "kernels/network/tail.h"
 #include "model/model.h"
 
 enum stage_kind {

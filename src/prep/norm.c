@@ -26,36 +26,36 @@ struct norm {
 
     /* Runs that wait for their statistics: those of one item, or of all. */
     struct spill held;
-    uint64_t held_runs;
+    uint64_t held_ranges;
 };
 
-/* In the spill, the parts of a run follow this, each padded so that the next is aligned. */
+/* In the spill, the parts of a range follow this, each padded so that the next is aligned. */
 enum part { VALUES, LABELS, TARGETS, NAME, PART_COUNT };
 struct held_run {
-    struct run run;
+    struct row_range range;
     size_t sizes[PART_COUNT];
 };
 
-static int write_scaled(struct norm *norm, struct run run)
+static int write_scaled(struct norm *norm, struct row_range range)
 {
-    size_t count = run.count * norm->width;
+    size_t count = range.count * norm->width;
     if (RESERVE(norm->values, norm->capacity, count) < 0)
         return -1;
-    values_to_doubles(norm->values, run.values, run.type, count);
+    values_to_doubles(norm->values, range.values, range.type, count);
     statistics_apply(&norm->statistics, norm->values, count);
     size_t features = norm->statistics.features;
     if (values_first_nonfinite(norm->values, DTYPE_F64, count) < count ||
         values_first_nonfinite(norm->statistics.scale, DTYPE_F64, features) < features)
         return failure("the values are too large to be normalised");
-    run.type = DTYPE_F64;
-    run.values = norm->values;
-    return writer_add(&norm->job->writer, &run);
+    range.type = DTYPE_F64;
+    range.values = norm->values;
+    return writer_add(&norm->job->writer, &range);
 }
 
-static void measure(struct norm *norm, const struct run *run)
+static void measure(struct norm *norm, const struct row_range *range)
 {
-    moments_add(&norm->moments, run->values, run->type,
-                run->count * norm->width / norm->moments.features);
+    moments_add(&norm->moments, range->values, range->type,
+                range->count * norm->width / norm->moments.features);
 }
 
 static void fit(struct norm *norm)
@@ -64,28 +64,28 @@ static void fit(struct norm *norm)
     moments_reset(&norm->moments);
 }
 
-static void hold(struct norm *norm, const struct run *run)
+static void hold(struct norm *norm, const struct row_range *range)
 {
     static const char padding[sizeof(double)];
-    const void *parts[PART_COUNT] = {run->values, run->labels, run->targets, run->name};
+    const void *parts[PART_COUNT] = {range->values, range->labels, range->targets, range->name};
     struct held_run held = {
-        *run,
+        *range,
         {
-            [VALUES] = run->count * norm->width * dtype_size(run->type),
-            [LABELS] = run->labels ? run->count * sizeof *run->labels : 0,
-            [TARGETS] = run->count * norm->reader.schema.target_count * sizeof *run->targets,
-            [NAME] = run->name ? strlen(run->name) + 1 : 0,
+            [VALUES] = range->count * norm->width * dtype_size(range->type),
+            [LABELS] = range->labels ? range->count * sizeof *range->labels : 0,
+            [TARGETS] = range->count * norm->reader.schema.target_count * sizeof *range->targets,
+            [NAME] = range->name ? strlen(range->name) + 1 : 0,
         }};
     spill_write(&norm->held, &held, sizeof held);
     for (enum part part = 0; part < PART_COUNT; part++) {
         spill_write(&norm->held, parts[part], held.sizes[part]);
         spill_write(&norm->held, padding, -held.sizes[part] % sizeof padding);
     }
-    norm->held_runs++;
-    measure(norm, run);
+    norm->held_ranges++;
+    measure(norm, range);
 }
 
-static int take_held(struct norm *norm, struct run *run)
+static int take_held(struct norm *norm, struct row_range *range)
 {
     const struct held_run *header = spill_read(&norm->held, sizeof *header);
     if (!header)
@@ -97,11 +97,11 @@ static int take_held(struct norm *norm, struct run *run)
     const char *bytes = spill_read(&norm->held, starts[PART_COUNT]);
     if (!bytes)
         return -1;
-    *run = held.run;
-    run->values = bytes + starts[VALUES];
-    run->labels = (const void *)(bytes + starts[LABELS]);
-    run->targets = (const void *)(bytes + starts[TARGETS]);
-    run->name = held.sizes[NAME] ? bytes + starts[NAME] : NULL;
+    *range = held.range;
+    range->values = bytes + starts[VALUES];
+    range->labels = (const void *)(bytes + starts[LABELS]);
+    range->targets = (const void *)(bytes + starts[TARGETS]);
+    range->name = held.sizes[NAME] ? bytes + starts[NAME] : NULL;
     return 0;
 }
 
@@ -109,22 +109,23 @@ static int write_held(struct norm *norm)
 {
     if (spill_rewind(&norm->held) < 0)
         return -1;
-    for (struct run run; norm->held_runs; norm->held_runs--)
-        if (take_held(norm, &run) < 0 || write_scaled(norm, run) < 0)
+    for (struct row_range range; norm->held_ranges; norm->held_ranges--)
+        if (take_held(norm, &range) < 0 || write_scaled(norm, range) < 0)
             return -1;
     spill_clear(&norm->held);
     return 0;
 }
 
-static int write_each_image(struct norm *norm, const struct run *run)
+static int write_each_image(struct norm *norm, const struct row_range *range)
 {
-    size_t row_bytes = norm->width * dtype_size(run->type);
-    for (size_t i = 0; i < run->count; i++) {
-        struct run image = *run;
+    size_t row_bytes = norm->width * dtype_size(range->type);
+    for (size_t i = 0; i < range->count; i++) {
+        struct row_range image = *range;
         image.count = 1;
-        image.values = (const char *)run->values + i * row_bytes;
-        image.labels = run->labels ? run->labels + i : NULL;
-        image.targets = run->targets ? run->targets + i * norm->reader.schema.target_count : NULL;
+        image.values = (const char *)range->values + i * row_bytes;
+        image.labels = range->labels ? range->labels + i : NULL;
+        image.targets =
+            range->targets ? range->targets + i * norm->reader.schema.target_count : NULL;
         measure(norm, &image);
         fit(norm);
         if (write_scaled(norm, image) < 0)
@@ -133,14 +134,14 @@ static int write_each_image(struct norm *norm, const struct run *run)
     return 0;
 }
 
-static int take_run(struct norm *norm, const struct run *run, bool loaded)
+static int take_range(struct norm *norm, const struct row_range *range, bool loaded)
 {
     if (loaded)
-        return write_scaled(norm, *run);
+        return write_scaled(norm, *range);
     if (norm->per_item && !norm->reader.schema.sequences)
-        return write_each_image(norm, run);
-    hold(norm, run);
-    if (!norm->per_item || !run->ends)
+        return write_each_image(norm, range);
+    hold(norm, range);
+    if (!norm->per_item || !range->ends)
         return 0;
     fit(norm);
     return write_held(norm);
@@ -150,10 +151,10 @@ static int read_all(struct norm *norm, bool loaded)
 {
     struct progress progress;
     progress_start(&progress, "rows", 0, 0);
-    struct run run;
+    struct row_range range;
     int found;
-    while ((found = reader_next(&norm->reader, &run)) > 0) {
-        if (take_run(norm, &run, loaded) < 0)
+    while ((found = reader_next(&norm->reader, &range)) > 0) {
+        if (take_range(norm, &range, loaded) < 0)
             return failure_in("%s", norm->reader.name);
         progress_update(&progress, norm->reader.rows, "");
     }

@@ -172,7 +172,7 @@ static int refill(struct reader *reader)
     return 1;
 }
 
-int reader_next(struct reader *reader, struct run *run)
+int reader_next(struct reader *reader, struct row_range *range)
 {
     struct chunk *chunk = &reader->chunk;
     if (reader->next_row == chunk->count) {
@@ -183,7 +183,7 @@ int reader_next(struct reader *reader, struct run *run)
     const struct schema *schema = &reader->schema;
     size_t first = reader->next_row, end = chunk->count;
     size_t row_bytes = shape_size(&schema->shape) * dtype_size(chunk->type);
-    *run = (struct run){
+    *range = (struct row_range){
         .type = chunk->type,
         .values = (const char *)chunk->values + first * row_bytes,
         .labels = chunk->labels ? reader->labels + first : NULL,
@@ -191,15 +191,15 @@ int reader_next(struct reader *reader, struct run *run)
         .begins = first > 0 || !chunk->continues,
         .ends = !schema->sequences || reader->next_end < chunk->end_count,
     };
-    if (schema->sequences && run->ends)
+    if (schema->sequences && range->ends)
         end = (size_t)chunk->ends[reader->next_end++];
     if (!schema->sequences && chunk->names)
         end = first + 1;
-    if (run->begins && chunk->names) {
-        run->name = *chunk->names ? chunk->names : NULL;
+    if (range->begins && chunk->names) {
+        range->name = *chunk->names ? chunk->names : NULL;
         chunk->names += strlen(chunk->names) + 1;
     }
-    run->count = end - first;
+    range->count = end - first;
     reader->next_row = end;
     return 1;
 }

@@ -8,7 +8,7 @@
 #define TENSOR_READER_H
 
 #include "tensor/chunk.h"
-#include "tensor/run.h"
+#include "tensor/range.h"
 
 struct reader {
     /*
@@ -52,7 +52,7 @@ void reader_close(struct reader *reader);
 
 /* Use one of these two. Each gives 1, or 0 once every stream has been seen to end properly. */
 int reader_next_chunk(struct reader *reader, struct chunk *chunk);
-/* A run's labels are places in reader->classes. */
-int reader_next(struct reader *reader, struct run *run);
+/* A range's labels are places in reader->classes. */
+int reader_next(struct reader *reader, struct row_range *range);
 
 #endif

@@ -106,27 +106,27 @@ static int follow_schema(struct dealer *dealer, size_t place)
     return writer_finish(writer, 0) < 0 ? -1 : begin_stream(dealer, place);
 }
 
-/* Where each row is an item, one run holds many. `place` is that of the item being dealt. */
-static int deal_run(struct dealer *dealer, struct run run, size_t *place)
+/* Where each row is an item, one range holds many. `place` is that of the item being dealt. */
+static int deal_range(struct dealer *dealer, struct row_range range, size_t *place)
 {
     const struct schema *schema = &dealer->reader->schema;
-    size_t pieces = schema->sequences ? 1 : run.count;
-    size_t row_bytes = shape_size(&schema->shape) * dtype_size(run.type);
-    run.count /= pieces;
+    size_t pieces = schema->sequences ? 1 : range.count;
+    size_t row_bytes = shape_size(&schema->shape) * dtype_size(range.type);
+    range.count /= pieces;
     for (size_t i = 0; i < pieces; i++) {
-        if (run.begins) {
+        if (range.begins) {
             *place = dealer->split->shards ? choose_shard(dealer) : choose_side(dealer);
             dealer->parts[*place].items++;
             dealer->items++;
         }
         struct part *part = &dealer->parts[*place];
-        if (follow_schema(dealer, *place) < 0 || writer_add(&part->writer, &run) < 0)
+        if (follow_schema(dealer, *place) < 0 || writer_add(&part->writer, &range) < 0)
             return -1;
-        part->rows += run.count;
-        dealer->rows += run.count;
-        run.values = (const char *)run.values + row_bytes;
-        run.labels = run.labels ? run.labels + 1 : NULL;
-        run.targets = run.targets ? run.targets + schema->target_count : NULL;
+        part->rows += range.count;
+        dealer->rows += range.count;
+        range.values = (const char *)range.values + row_bytes;
+        range.labels = range.labels ? range.labels + 1 : NULL;
+        range.targets = range.targets ? range.targets + schema->target_count : NULL;
     }
     return 0;
 }
@@ -135,13 +135,13 @@ static int deal(struct dealer *dealer)
 {
     const char *name = dealer->reader->path_count > 1 ? "the data" : dealer->reader->name;
     struct progress progress;
-    struct run run;
+    struct row_range range;
     size_t place = 0;
     int found;
     progress_start(&progress, "rows", 0, 0);
     dealer->reader->finite_only = true; /* only here can the user's own row be named */
-    while ((found = reader_next(dealer->reader, &run)) > 0) {
-        if (deal_run(dealer, run, &place) < 0)
+    while ((found = reader_next(dealer->reader, &range)) > 0) {
+        if (deal_range(dealer, range, &place) < 0)
             return -1;
         progress_update(&progress, dealer->rows, "splitting");
     }

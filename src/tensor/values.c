@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "common/half.h"
+#include "kernels/common/half.h"
 
 enum { STRETCH = 512 };
 

@@ -84,38 +84,40 @@ static int write_chunk(struct writer *writer)
     return result < 0 ? -1 : drain(writer, "rows", schema->type, rows, &writer->values);
 }
 
-static int hold_values(struct writer *writer, const struct run *run, size_t first, size_t count)
+static int hold_values(struct writer *writer, const struct row_range *range, size_t first,
+                       size_t count)
 {
     enum dtype type = writer->schema.type;
-    size_t width = shape_size(&writer->schema.shape), size = dtype_size(run->type);
-    const char *from = (const char *)run->values + first * width * size;
+    size_t width = shape_size(&writer->schema.shape), size = dtype_size(range->type);
+    const char *from = (const char *)range->values + first * width * size;
     void *to = buffer_extend(&writer->values, count * width * dtype_size(type));
     if (!to)
         return -1;
-    size_t held = values_convert(to, type, from, run->type, count * width);
+    size_t held = values_convert(to, type, from, range->type, count * width);
     if (held == count * width)
         return 0;
     double value;
-    values_to_doubles(&value, from + held * size, run->type, 1);
+    values_to_doubles(&value, from + held * size, range->type, 1);
     return failure("row %" PRIu64 ": %s cannot be stored as %s; choose another --dtype",
                    writer->rows + held / width + 1, double_text(value).text, dtype_name(type));
 }
 
-static int hold_answers(struct writer *writer, const struct run *run, size_t first, size_t count)
+static int hold_answers(struct writer *writer, const struct row_range *range, size_t first,
+                        size_t count)
 {
     const struct schema *schema = &writer->schema;
     size_t size = answer_bytes(schema);
     if (size == 0)
         return 0;
     if (!schema_has_labels(schema))
-        return buffer_append(&writer->answers, run->targets + first * schema->target_count,
+        return buffer_append(&writer->answers, range->targets + first * schema->target_count,
                              count * size);
     size_t limit = writer->classes ? writer->classes->count : MOST_CLASSES;
     for (size_t i = first; i < first + count; i++)
-        if (run->labels[i] < 0 || (size_t)run->labels[i] >= limit)
+        if (range->labels[i] < 0 || (size_t)range->labels[i] >= limit)
             return failure("row %" PRIu64 ": the label %" PRId32 " is not from 0 to %zu",
-                           writer->rows + i - first + 1, run->labels[i], limit - 1);
-    return buffer_append(&writer->answers, run->labels + first, count * size);
+                           writer->rows + i - first + 1, range->labels[i], limit - 1);
+    return buffer_append(&writer->answers, range->labels + first, count * size);
 }
 
 /* Every item that begins in a chunk has a place in its list of names, if only an empty one. */
@@ -141,24 +143,25 @@ static int end_item(struct writer *writer)
     return buffer_append(&writer->ends, &end, sizeof end);
 }
 
-int writer_add(struct writer *writer, const struct run *run)
+int writer_add(struct writer *writer, const struct row_range *range)
 {
-    for (size_t done = 0, count; done < run->count; done += count) {
+    for (size_t done = 0, count; done < range->count; done += count) {
         /* A full chunk waits for the next row, because its last item may yet turn out to end. */
         bool full =
             writer->held_rows == writer->chunk_rows || writer->names.size >= USUAL_PAYLOAD_BYTES;
         if (full && write_chunk(writer) < 0)
             return -1;
-        count = smaller(run->count - done, writer->chunk_rows - writer->held_rows);
-        if (!writer->inside_item &&
-            begin_items(writer, done ? NULL : run->name, writer->schema.sequences ? 1 : count) < 0)
+        count = smaller(range->count - done, writer->chunk_rows - writer->held_rows);
+        if (!writer->inside_item && begin_items(writer, done ? NULL : range->name,
+                                                writer->schema.sequences ? 1 : count) < 0)
             return -1;
-        if (hold_values(writer, run, done, count) < 0 || hold_answers(writer, run, done, count) < 0)
+        if (hold_values(writer, range, done, count) < 0 ||
+            hold_answers(writer, range, done, count) < 0)
             return -1;
         writer->held_rows += count;
         writer->rows += count;
     }
-    return run->ends && writer->inside_item ? end_item(writer) : 0;
+    return range->ends && writer->inside_item ? end_item(writer) : 0;
 }
 
 int writer_flush(struct writer *writer)

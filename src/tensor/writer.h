@@ -1,5 +1,5 @@
 /*
- * Writes a data set: gathers runs of rows into chunks, in the stored type.
+ * Writes a data set: gathers ranges of rows into chunks, in the stored type.
  *
  * The writer borrows its output and its list of classes. That list may grow while rows are
  * written, which is how a producer streams without knowing its classes in advance.
@@ -7,7 +7,7 @@
 #ifndef TENSOR_WRITER_H
 #define TENSOR_WRITER_H
 
-#include "tensor/run.h"
+#include "tensor/range.h"
 #include "tensor/schema.h"
 #include "tensor/sink.h"
 
@@ -28,9 +28,8 @@ struct writer {
  */
 int writer_open(struct writer *writer, struct output *output, const struct schema *schema,
                 const struct names *classes, const struct meta *notes);
-/* Copies the rows. Refuses a value that the stored type cannot hold. An empty run may end an item.
- */
-int writer_add(struct writer *writer, const struct run *run);
+/* Copies the rows, or refuses a value past the stored type. An empty range may end an item. */
+int writer_add(struct writer *writer, const struct row_range *range);
 /* Sends what is held down the pipe now, for a reader that is waiting on this item. */
 int writer_flush(struct writer *writer);
 /* Ends the stream unless `result` is negative, and frees the writer. All zeros is fine then. */

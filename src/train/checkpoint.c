@@ -17,11 +17,11 @@ static const struct {
     {"epoch_loss", offsetof(struct run_state, loss)},
     {"epoch_correct", offsetof(struct run_state, correct)},
     {"epoch_seconds", offsetof(struct run_state, seconds)},
-    {"best_loss", offsetof(struct run_state, verdicts.best_loss)},
-    {"gains", offsetof(struct run_state, verdicts.gains)},
-    {"stale", offsetof(struct run_state, verdicts.stale)},
-    {"halvings", offsetof(struct run_state, verdicts.halvings)},
-    {"stopped", offsetof(struct run_state, verdicts.stopped)},
+    {"best_loss", offsetof(struct run_state, early_stopping.best_loss)},
+    {"gains", offsetof(struct run_state, early_stopping.gains)},
+    {"stale", offsetof(struct run_state, early_stopping.stale)},
+    {"halvings", offsetof(struct run_state, early_stopping.halvings)},
+    {"stopped", offsetof(struct run_state, early_stopping.stopped)},
 };
 
 static int write_position(const struct run_state *state, struct output *output)

@@ -16,7 +16,7 @@ struct run_state {
     struct model *model;
     struct model best; /* where one is kept: `model`, with other weights and moments */
     struct log log;
-    struct verdicts verdicts;
+    struct early_stopping early_stopping;
 
     uint64_t step;
     double first_loss;                   /* a row's, in the first step */

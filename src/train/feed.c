@@ -27,8 +27,8 @@ static int match_classes(struct feed *feed)
         if (feed->columns[i] >= 0) {
             feed->class_rows[feed->columns[i]] = rows;
         } else if (rows > 0) {
-            feed->strangers += (uint64_t)rows;
-            feed->stranger = feed->stranger ? feed->stranger : classes->name[i];
+            feed->unknown_class_rows += (uint64_t)rows;
+            feed->unknown_class = feed->unknown_class ? feed->unknown_class : classes->name[i];
         }
     }
     return 0;
@@ -106,13 +106,14 @@ static void read_ahead(const char *bytes, size_t size)
         madvise((char *)bytes - lead, size + lead, MADV_WILLNEED);
 }
 
-static size_t parcel_rows(const struct parcel *parcel)
+static size_t buffered_rows(const struct block_buffer *buffer)
 {
-    size_t count = parcel->block.span_count;
-    return count ? parcel->spans[count - 1].first + parcel->spans[count - 1].count : 0;
+    size_t count = buffer->block.span_count;
+    return count ? buffer->spans[count - 1].first + buffer->spans[count - 1].count : 0;
 }
 
-static int add_spans(const struct feed *feed, struct parcel *parcel, uint64_t row, uint64_t end)
+static int add_spans(const struct feed *feed, struct block_buffer *buffer, uint64_t row,
+                     uint64_t end)
 {
     const struct dataset *data = &feed->data;
     for (size_t place = place_of_row(data->chunk_ends, data->chunk_count, row); row < end;
@@ -122,10 +123,10 @@ static int add_spans(const struct feed *feed, struct parcel *parcel, uint64_t ro
         size_t skipped = chunk->count - (data->chunk_ends[place] - row);
         size_t count = smaller(data->chunk_ends[place], end) - row;
         struct span span = {(const char *)chunk->values + skipped * row_bytes, chunk->type,
-                            parcel_rows(parcel), count};
-        if (RESERVE(parcel->spans, parcel->span_capacity, parcel->block.span_count + 1) < 0)
+                            buffered_rows(buffer), count};
+        if (RESERVE(buffer->spans, buffer->span_capacity, buffer->block.span_count + 1) < 0)
             return -1;
-        parcel->spans[parcel->block.span_count++] = span;
+        buffer->spans[buffer->block.span_count++] = span;
         if (feed->block_count > 1)
             read_ahead(span.values, count * row_bytes);
         row += count;
@@ -134,7 +135,8 @@ static int add_spans(const struct feed *feed, struct parcel *parcel, uint64_t ro
 }
 
 /* Describes the rows from `row` to `end`, all but their places in the block. */
-static void add_examples(const struct feed *feed, struct parcel *parcel, uint64_t row, uint64_t end)
+static void add_examples(const struct feed *feed, struct block_buffer *buffer, uint64_t row,
+                         uint64_t end)
 {
     const struct dataset *data = &feed->data;
     const struct scaling *scaling = &feed->model->targets;
@@ -155,22 +157,23 @@ static void add_examples(const struct feed *feed, struct parcel *parcel, uint64_
             example.after = smaller(context, data->item_ends[item] - 1 - row);
         }
         if (at->chunk.targets)
-            scaling_apply(scaling, parcel->targets + parcel->block.count * scaling->count,
+            scaling_apply(scaling, buffer->targets + buffer->block.count * scaling->count,
                           at->chunk.targets + within * scaling->count);
-        parcel->examples[parcel->block.count++] = example;
+        buffer->examples[buffer->block.count++] = example;
     }
 }
 
-static int add_run(const struct feed *feed, struct parcel *parcel, uint64_t first, uint64_t count)
+static int add_run(const struct feed *feed, struct block_buffer *buffer, uint64_t first,
+                   uint64_t count)
 {
     if (count == 0)
         return 0;
-    struct example *examples = parcel->examples + parcel->block.count;
-    add_examples(feed, parcel, first, first + count);
-    size_t row = parcel_rows(parcel) + examples[0].before;
+    struct example *examples = buffer->examples + buffer->block.count;
+    add_examples(feed, buffer, first, first + count);
+    size_t row = buffered_rows(buffer) + examples[0].before;
     for (size_t i = 0; i < count; i++)
         examples[i].row = (uint32_t)(row + i);
-    return add_spans(feed, parcel, first - examples[0].before,
+    return add_spans(feed, buffer, first - examples[0].before,
                      first + count + examples[count - 1].after);
 }
 
@@ -180,36 +183,36 @@ static uint64_t dealt_from(const struct feed *feed, size_t stripe, uint64_t deal
     return (dealt + feed->stripes - 1 - stripe) / feed->stripes;
 }
 
-int feed_pack(const struct feed *feed, struct parcel *parcel, size_t block, uint64_t key)
+int feed_pack(const struct feed *feed, struct block_buffer *buffer, size_t block, uint64_t key)
 {
     uint64_t begin = block * feed->block_rows, end = smaller(begin + feed->block_rows, feed->rows);
     size_t target_count = feed->model->targets.count;
-    if (RESERVE(parcel->examples, parcel->example_capacity, end - begin) < 0 ||
-        RESERVE(parcel->targets, parcel->target_capacity, (end - begin) * target_count) < 0)
+    if (RESERVE(buffer->examples, buffer->example_capacity, end - begin) < 0 ||
+        RESERVE(buffer->targets, buffer->target_capacity, (end - begin) * target_count) < 0)
         return -1;
 
-    parcel->block = (struct block){0};
+    buffer->block = (struct block){0};
     for (uint64_t stripe = 0, top = 0; stripe < feed->stripes && top < feed->rows; stripe++) {
         uint64_t length = dealt_from(feed, stripe, feed->rows);
         uint64_t turn = feed->stripes > 1 ? random_bits(key, stripe) % length : 0;
         uint64_t first = (turn + dealt_from(feed, stripe, begin)) % length;
         uint64_t count = dealt_from(feed, stripe, end) - dealt_from(feed, stripe, begin);
         uint64_t before_wrap = smaller(count, length - first);
-        if (add_run(feed, parcel, top + first, before_wrap) < 0 ||
-            add_run(feed, parcel, top, count - before_wrap) < 0)
+        if (add_run(feed, buffer, top + first, before_wrap) < 0 ||
+            add_run(feed, buffer, top, count - before_wrap) < 0)
             return -1;
         top += length;
     }
-    parcel->block.spans = parcel->spans;
-    parcel->block.examples = parcel->examples;
-    parcel->block.targets = target_count ? parcel->targets : NULL;
+    buffer->block.spans = buffer->spans;
+    buffer->block.examples = buffer->examples;
+    buffer->block.targets = target_count ? buffer->targets : NULL;
     return 0;
 }
 
-void parcel_free(struct parcel *parcel)
+void block_buffer_free(struct block_buffer *buffer)
 {
-    free(parcel->spans);
-    free(parcel->examples);
-    free(parcel->targets);
-    *parcel = (struct parcel){0};
+    free(buffer->spans);
+    free(buffer->examples);
+    free(buffer->targets);
+    *buffer = (struct block_buffer){0};
 }

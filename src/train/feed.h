@@ -5,7 +5,7 @@
  * a run from every stripe, so that it is a fair sample even of rows sorted by class. The runs
  * begin elsewhere in each epoch. Nothing depends on the back end.
  *
- * A feed owns its data set and borrows its model. A parcel owns its block's arrays.
+ * A feed owns its data set and borrows its model. a block buffer owns its block's arrays.
  */
 #ifndef TRAIN_FEED_H
 #define TRAIN_FEED_H
@@ -19,14 +19,14 @@ struct feed {
     uint64_t rows;
     int32_t *columns;   /* the model's, for each of the data's classes; -1 where it has none */
     double *class_rows; /* by the model's columns */
-    uint64_t strangers; /* rows of a class that the model lacks */
-    const char *stranger;
+    uint64_t unknown_class_rows; /* rows of a class that the model lacks */
+    const char *unknown_class;
 
     size_t block_rows; /* a multiple of the batch */
     size_t block_count, stripes;
 };
 
-struct parcel {
+struct block_buffer {
     struct block block;
     struct span *spans;
     struct example *examples;
@@ -43,8 +43,8 @@ int feed_find_lost_in_bf16(const struct feed *feed, size_t *place);
 
 /* `memory` is in bytes, and must hold two blocks: one in use, and one on its way. */
 void feed_plan(struct feed *feed, size_t batch, size_t memory, bool shuffled);
-/* Fills a parcel with one block of the epoch that `key` stands for. */
-int feed_pack(const struct feed *feed, struct parcel *parcel, size_t block, uint64_t key);
-void parcel_free(struct parcel *parcel);
+/* Fills a block buffer with one block of the epoch that `key` stands for. */
+int feed_pack(const struct feed *feed, struct block_buffer *buffer, size_t block, uint64_t key);
+void block_buffer_free(struct block_buffer *buffer);
 
 #endif

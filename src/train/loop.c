@@ -46,13 +46,13 @@ static struct place place_of(const struct training *run, uint64_t step)
 
 static int load(struct training *run, const struct feed *feed, size_t slot, struct place place)
 {
-    struct parcel *parcel = &run->parcels[slot];
+    struct block_buffer *buffer = &run->buffers[slot];
     if (run->loaded[slot] == place.serial + 1)
         return 0;
     run->loaded[slot] = place.serial + 1;
-    if (feed_pack(feed, parcel, place.block, key_for(run, FOR_STRIPES, place.epoch)) < 0)
+    if (feed_pack(feed, buffer, place.block, key_for(run, FOR_STRIPES, place.epoch)) < 0)
         return -1;
-    return run->table->load(run->backend, slot, &parcel->block);
+    return run->table->load(run->backend, slot, &buffer->block);
 }
 
 static int load_for_step(struct training *run, uint64_t step)
@@ -103,9 +103,9 @@ static int validate(struct training *run, struct log_row *row)
     double loss = 0, correct = 0;
     for (uint64_t block = 0; block < feed->block_count; block++)
         if (load(run, feed, VALID_SLOT, (struct place){.block = block, .serial = block}) < 0 ||
-            score_rows(run, VALID_SLOT, run->parcels[VALID_SLOT].block.count, &loss, &correct) < 0)
+            score_rows(run, VALID_SLOT, run->buffers[VALID_SLOT].block.count, &loss, &correct) < 0)
             return -1;
-    row->valid_loss = loss / (double)(feed->rows - feed->strangers);
+    row->valid_loss = loss / (double)(feed->rows - feed->unknown_class_rows);
     row->valid_accuracy = run->model.classes.count ? correct / (double)feed->rows : NAN;
     if (!isfinite(loss) && run->state.step == 0)
         return failure("%s: the model overflows on it", feed->data.reader.name);
@@ -114,7 +114,7 @@ static int validate(struct training *run, struct log_row *row)
 
 static double rate_of(const struct training *run, uint64_t step)
 {
-    return schedule_rate(run->settings, &run->state.verdicts, step, run->total_steps);
+    return schedule_rate(run->settings, &run->state.early_stopping, step, run->total_steps);
 }
 
 /* `ahead` steps from now. */
@@ -199,7 +199,7 @@ static int take_steps(struct training *run, size_t count)
 static int keep_or_roll_back(struct training *run, double valid_loss)
 {
     struct run_state *state = &run->state;
-    if (schedule_judge(run->settings, &state->verdicts, valid_loss)) {
+    if (schedule_note_loss(run->settings, &state->early_stopping, valid_loss)) {
         if (run->table->get_state(run->backend) < 0)
             return -1;
         model_copy_state(&state->best, &run->model);
@@ -248,7 +248,7 @@ static int save(struct training *run)
 
 static bool is_over(const struct training *run)
 {
-    return run->state.step == run->end_step || run->state.verdicts.stopped;
+    return run->state.step == run->end_step || run->state.early_stopping.stopped;
 }
 
 static int train_on_block(void *context)
@@ -296,7 +296,7 @@ static void warn_if_nothing_was_learnt(const struct training *run)
 {
     const struct run_state *state = &run->state;
     bool from_scratch = run->model.lineage.steps == state->step && !run->settings->round.count;
-    if (settings_keep_best(run->settings) && state->verdicts.gains == 0)
+    if (settings_keep_best(run->settings) && state->early_stopping.gains == 0)
         warning("no epoch lowered the validation loss, so the weights are as they were");
     else if (from_scratch && state->step >= STEPS_TO_LEARN && state->log.count &&
              state->log.rows[state->log.count - 1].loss > 0.99 * state->first_loss)
@@ -330,7 +330,7 @@ int training_run(struct training *run)
         struct log_row untrained;
         if (validate(run, &untrained) < 0)
             return -1;
-        state->verdicts.best_loss = untrained.valid_loss;
+        state->early_stopping.best_loss = untrained.valid_loss;
     }
     if (!is_over(run)) {
         if (load_for_step(run, state->step) < 0)

@@ -13,9 +13,9 @@ static int open_training_data(struct training *run)
     if (feed_open(feed, &run->model, run->data_paths, run->data_count) < 0)
         return -1;
     const char *name = run->data_count > 1 ? "the training data" : feed->data.reader.name;
-    if (feed->stranger)
+    if (feed->unknown_class)
         return failure("%s: has the class '%s', which the model lacks; nn-init makes one with it",
-                       name, feed->stranger);
+                       name, feed->unknown_class);
     /* A round's worker may well get an empty shard; it hands the model back with no weight. */
     return feed->rows == 0 && !run->settings->round.count ? failure("%s: has no rows", name) : 0;
 }
@@ -26,12 +26,12 @@ static int open_validation_data(struct training *run)
     if (feed_open(feed, &run->model, (char *const *)&run->settings->valid, 1) < 0)
         return -1;
     const char *name = feed->data.reader.name;
-    if (feed->rows == feed->strangers)
+    if (feed->rows == feed->unknown_class_rows)
         return failure("%s: has no rows%s", name, feed->rows ? " of the model's classes" : "");
-    if (feed->strangers)
+    if (feed->unknown_class_rows)
         warning("%s: %" PRIu64
                 " rows count as wrong, for the model lacks their class, such as '%s'",
-                name, feed->strangers, feed->stranger);
+                name, feed->unknown_class_rows, feed->unknown_class);
     return 0;
 }
 
@@ -52,10 +52,10 @@ static int read_inputs(void *context)
     return settings_weigh_classes(settings, classes, run->train.class_rows, run->class_weights);
 }
 
-static int wake_machine(void *context)
+static int init_device(void *context)
 {
     const struct training *run = context;
-    return run->table->wake();
+    return run->table->init_device();
 }
 
 static uint64_t part_of(uint64_t total, uint64_t parts, uint64_t of)
@@ -157,7 +157,7 @@ int training_open(struct training *run)
     const struct settings *settings = run->settings;
     enum precision precision;
     run->pair = pool_create(2);
-    if (!run->pair || pool_run_pair(run->pair, read_inputs, wake_machine, run) < 0 ||
+    if (!run->pair || pool_run_pair(run->pair, read_inputs, init_device, run) < 0 ||
         plan_steps(run) < 0 || choose_precision(run, &precision) < 0 || begin_lineage(run) < 0 ||
         begin_state(run) < 0)
         return -1;
@@ -183,7 +183,7 @@ void training_close(struct training *run)
         run->table->destroy(run->backend);
     pool_destroy(run->pair);
     for (size_t slot = 0; slot < BLOCK_SLOTS; slot++)
-        parcel_free(&run->parcels[slot]);
+        block_buffer_free(&run->buffers[slot]);
     feed_close(&run->train);
     feed_close(&run->valid);
     log_free(&run->state.log);

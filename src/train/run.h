@@ -36,7 +36,7 @@ struct training {
 
     struct backend *backend;
     struct pool *pair; /* the second member loads the next block */
-    struct parcel parcels[BLOCK_SLOTS];
+    struct block_buffer buffers[BLOCK_SLOTS];
     uint64_t loaded[BLOCK_SLOTS]; /* the block in each slot, from 1 */
     uint64_t block_end;           /* the step at which the present block gives way */
     struct step steps[MOST_STEPS_AT_ONCE];

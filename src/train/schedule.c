@@ -5,10 +5,10 @@
 /* Newbob's two thresholds, on the relative fall in validation loss. */
 static const double HALVING_GAIN = 0.01, STOPPING_GAIN = 0.001;
 
-double schedule_rate(const struct settings *settings, const struct verdicts *verdicts,
+double schedule_rate(const struct settings *settings, const struct early_stopping *early_stopping,
                      uint64_t step, uint64_t steps)
 {
-    double rate = ldexp(settings->rate, -(int)verdicts->halvings);
+    double rate = ldexp(settings->rate, -(int)early_stopping->halvings);
     if (step < settings->warmup)
         rate *= (double)(step + 1) / (double)settings->warmup;
     if (settings->schedule == SCHEDULE_COSINE)
@@ -28,20 +28,21 @@ struct update schedule_update(const struct settings *settings, double rate, uint
     };
 }
 
-bool schedule_judge(const struct settings *settings, struct verdicts *verdicts, double loss)
+bool schedule_note_loss(const struct settings *settings, struct early_stopping *early_stopping,
+                        double loss)
 {
-    bool best = loss < verdicts->best_loss;
-    double gain = best ? 1 - loss / verdicts->best_loss : 0;
-    verdicts->best_loss = best ? loss : verdicts->best_loss;
-    verdicts->gains += best;
-    verdicts->stale = best ? 0 : verdicts->stale + 1;
-    if (settings->patience && verdicts->stale >= (double)settings->patience)
-        verdicts->stopped = true;
+    bool best = loss < early_stopping->best_loss;
+    double gain = best ? 1 - loss / early_stopping->best_loss : 0;
+    early_stopping->best_loss = best ? loss : early_stopping->best_loss;
+    early_stopping->gains += best;
+    early_stopping->stale = best ? 0 : early_stopping->stale + 1;
+    if (settings->patience && early_stopping->stale >= (double)settings->patience)
+        early_stopping->stopped = true;
     if (settings->schedule == SCHEDULE_NEWBOB) {
-        if (verdicts->halvings > 0 && gain < STOPPING_GAIN)
-            verdicts->stopped = true;
-        if (verdicts->halvings > 0 || gain < HALVING_GAIN)
-            verdicts->halvings++;
+        if (early_stopping->halvings > 0 && gain < STOPPING_GAIN)
+            early_stopping->stopped = true;
+        if (early_stopping->halvings > 0 || gain < HALVING_GAIN)
+            early_stopping->halvings++;
     }
     return best;
 }

@@ -10,8 +10,8 @@
 
 #include "base/progress.h"
 #include "base/random.h"
-#include "cuda/hat.h"
-#include "cuda/wake.h"
+#include "kernels/common/gpu.h"
+#include "kernels/hat/cuda/sums.h"
 
 enum { REPEATS = 20 };
 
@@ -94,7 +94,7 @@ static void measure(uint32_t sources, size_t elements)
 
 int main(void)
 {
-    const char *obstacle = gpu_wake();
+    const char *obstacle = gpu_init();
     if (obstacle) {
         fprintf(stderr, "hat-map: no usable GPU (%s)\n", obstacle);
         return 1;

@@ -37,7 +37,7 @@ static int write_rows(struct writer *writer, const struct request *request, doub
                 values[i] = (int)(128 + 40 * values[i] / (1 + request->contrast));
         }
         bool ends = (row + 1) % item_rows == 0 || row + 1 == request->rows;
-        if (writer_add(writer, &(struct run){1, DTYPE_F64, values, &label, .ends = ends}) < 0)
+        if (writer_add(writer, &(struct row_range){1, DTYPE_F64, values, &label, .ends = ends}) < 0)
             return -1;
     }
     return 0;

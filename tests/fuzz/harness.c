@@ -61,10 +61,10 @@ void finish_job(struct job *job, int result)
         return;
     char *path = files[OUTPUT_FILE].path;
     struct reader reader;
-    struct run run;
+    struct row_range range;
     int found = reader_open(&reader, &path, 1, SOURCE_ONCE);
     reader.finite_only = true;
-    while (found >= 0 && (found = reader_next(&reader, &run)) > 0)
+    while (found >= 0 && (found = reader_next(&reader, &range)) > 0)
         continue;
     if (found < 0) {
         fprintf(stderr, "the output is not sound: %s\n", error_message());

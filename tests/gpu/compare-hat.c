@@ -156,7 +156,7 @@ static void compare_allan(const struct allan_case *allan)
 int main(int argc, char **argv)
 {
     (void)argv;
-    insist(hat_cuda_backend.wake() == 0 && (pool = pool_create(0)));
+    insist(hat_cuda_backend.init_device() == 0 && (pool = pool_create(0)));
     for (size_t i = 0; i < COUNT_OF(map_cases); i++)
         if (argc == 1 || !map_cases[i].large)
             compare_spreads(&map_cases[i]);

@@ -118,7 +118,7 @@ static void sample_free(struct sample *sample)
 }
 
 /* A run of any length that the writer's contract allows. */
-static struct run draw_run(struct sample *sample, size_t first, int32_t *labels)
+static struct row_range draw_range(struct sample *sample, size_t first, int32_t *labels)
 {
     const struct fact *facts = sample->facts + first;
     size_t most = 1 + below(&sample->dice, sample->rows - first), count = 1;
@@ -127,13 +127,13 @@ static struct run draw_run(struct sample *sample, size_t first, int32_t *labels)
         count++;
     for (size_t i = 0; i < count; i++)
         labels[i] = facts[i].label;
-    return (struct run){count,
-                        sample->schema.type,
-                        sample->values + first * sample->row_bytes,
-                        labels,
-                        sample->targets + first * sample->schema.target_count,
-                        facts->name,
-                        .ends = facts[count - 1].ends};
+    return (struct row_range){count,
+                              sample->schema.type,
+                              sample->values + first * sample->row_bytes,
+                              labels,
+                              sample->targets + first * sample->schema.target_count,
+                              facts->name,
+                              .ends = facts[count - 1].ends};
 }
 
 static struct buffer write_sample(struct sample *sample, bool flushing)
@@ -143,9 +143,9 @@ static struct buffer write_sample(struct sample *sample, bool flushing)
     struct writer writer;
     int32_t *labels = allocate(sample->rows, sizeof *labels);
     assert_int_equal(writer_open(&writer, &output, &sample->schema, &sample->classes, NULL), 0);
-    for (struct run run; writer.rows < sample->rows;) {
-        run = draw_run(sample, writer.rows, labels);
-        assert_int_equal(writer_add(&writer, &run), 0);
+    for (struct row_range range; writer.rows < sample->rows;) {
+        range = draw_range(sample, writer.rows, labels);
+        assert_int_equal(writer_add(&writer, &range), 0);
         if (flushing && below(&sample->dice, 4) == 0)
             assert_int_equal(writer_flush(&writer), 0);
     }
@@ -174,24 +174,24 @@ static struct file file_of(struct buffer bytes, bool piped)
 }
 
 static void expect_run(const struct sample *sample, const struct reader *reader,
-                       const struct run *run, size_t first)
+                       const struct row_range *range, size_t first)
 {
     size_t targets = sample->schema.target_count;
-    assert_true(run->count > 0 && first + run->count <= sample->rows);
-    assert_int_equal(run->type, sample->schema.type);
-    assert_memory_equal(run->values, sample->values + first * sample->row_bytes,
-                        run->count * sample->row_bytes);
+    assert_true(range->count > 0 && first + range->count <= sample->rows);
+    assert_int_equal(range->type, sample->schema.type);
+    assert_memory_equal(range->values, sample->values + first * sample->row_bytes,
+                        range->count * sample->row_bytes);
     if (targets)
-        assert_memory_equal(run->targets, sample->targets + first * targets,
-                            run->count * targets * sizeof(double));
-    assert_int_equal(run->begins, first == 0 || sample->facts[first - 1].ends);
-    for (size_t i = 0; i < run->count; i++) {
+        assert_memory_equal(range->targets, sample->targets + first * targets,
+                            range->count * targets * sizeof(double));
+    assert_int_equal(range->begins, first == 0 || sample->facts[first - 1].ends);
+    for (size_t i = 0; i < range->count; i++) {
         const struct fact *fact = &sample->facts[first + i];
         assert_int_equal(fact->ends,
-                         !sample->schema.sequences || (run->ends && i + 1 == run->count));
-        assert_string_equal(fact->name, i == 0 && run->name ? run->name : "");
+                         !sample->schema.sequences || (range->ends && i + 1 == range->count));
+        assert_string_equal(fact->name, i == 0 && range->name ? range->name : "");
         if (schema_has_labels(&sample->schema))
-            assert_string_equal(reader->classes.name[run->labels[i]],
+            assert_string_equal(reader->classes.name[range->labels[i]],
                                 sample->classes.name[fact->label]);
     }
 }
@@ -205,14 +205,14 @@ static void expect_copies(const struct sample *sample, struct buffer bytes, size
     assert_int_equal(reader_open(&reader, &path, 1, mode), 0);
     assert_int_equal(schema_match_rows(&reader.schema, &sample->schema, "the sample"), 0);
     assert_int_equal(schema_match_answers(&reader.schema, &sample->schema, "the sample"), 0);
-    struct run run;
+    struct row_range range;
     for (size_t copy = 0; copy < copies; copy++) {
-        for (size_t row = 0; row < sample->rows; row += run.count) {
-            assert_int_equal(reader_next(&reader, &run), 1);
-            expect_run(sample, &reader, &run, row);
+        for (size_t row = 0; row < sample->rows; row += range.count) {
+            assert_int_equal(reader_next(&reader, &range), 1);
+            expect_run(sample, &reader, &range, row);
         }
     }
-    assert_int_equal(reader_next(&reader, &run), 0);
+    assert_int_equal(reader_next(&reader, &range), 0);
     assert_int_equal(reader.streams, copies);
     reader_close(&reader);
     close(file.descriptor);
@@ -272,10 +272,10 @@ static void expect_refusal(struct buffer bytes, bool piped, const char *cause)
 {
     struct file file = file_of(bytes, piped);
     struct reader reader;
-    struct run run;
+    struct row_range range;
     char *path = file.path;
     int found = reader_open(&reader, &path, 1, SOURCE_ONCE);
-    while (found >= 0 && (found = reader_next(&reader, &run)) > 0)
+    while (found >= 0 && (found = reader_next(&reader, &range)) > 0)
         continue;
     assert_int_equal(found, -1);
     if (!strstr(error_message(), cause))

@@ -9,7 +9,7 @@
 #include <cmocka.h>
 
 #include "base/random.h"
-#include "common/intake.h"
+#include "kernels/network/intake.h"
 #include "tensor/writer.h"
 #include "train/feed.h"
 #include "train/schedule.h"
@@ -59,7 +59,7 @@ static void write_numbered_rows(const char *path, struct schema *schema)
         int32_t label = row * CLASSES / ROWS;
         bool ends = (row + 1) % ITEM_ROWS == 0 || row + 1 == ROWS;
         assert_int_equal(
-            writer_add(&writer, &(struct run){1, DTYPE_I32, &row, &label, .ends = ends}), 0);
+            writer_add(&writer, &(struct row_range){1, DTYPE_I32, &row, &label, .ends = ends}), 0);
     }
     assert_int_equal(output_finish(&output, writer_finish(&writer, 0)), 0);
 }
@@ -103,17 +103,17 @@ static void blocks_hold_every_row_once_with_its_context(void **state)
 
     for (size_t memory = 100000; memory < 20000000; memory *= 7) {
         uint8_t *visits = test_calloc(ROWS, sizeof *visits);
-        struct parcel parcel = {0};
+        struct block_buffer buffer = {0};
         feed_plan(&feed, BATCH, memory, true);
         assert_int_equal(feed.block_rows % BATCH, 0);
         assert_true(feed.block_count == 1 || 2 * feed.block_rows * 16 <= memory);
         for (size_t block = 0; block < feed.block_count; block++) {
-            assert_int_equal(feed_pack(&feed, &parcel, block, memory), 0);
-            check_block(&parcel.block, visits);
+            assert_int_equal(feed_pack(&feed, &buffer, block, memory), 0);
+            check_block(&buffer.block, visits);
         }
         for (size_t row = 0; row < ROWS; row++)
             assert_int_equal(visits[row], 1);
-        parcel_free(&parcel);
+        block_buffer_free(&buffer);
         test_free(visits);
     }
     feed_close(&feed);
@@ -131,11 +131,12 @@ static void newbob_halves_and_then_stops(void **state)
         {0.8, 0.25, true, false}, {0.798, 0.125, true, false}, {0.7979, 0.0625, true, true},
     };
     struct settings settings = {.schedule = SCHEDULE_NEWBOB, .rate = 1};
-    struct verdicts verdicts = {.best_loss = 1};
+    struct early_stopping early_stopping = {.best_loss = 1};
     for (size_t i = 0; i < COUNT_OF(epochs); i++) {
-        assert_int_equal(schedule_judge(&settings, &verdicts, epochs[i].loss), epochs[i].kept);
-        assert_true(schedule_rate(&settings, &verdicts, i, 100) == epochs[i].next_rate);
-        assert_int_equal(verdicts.stopped, epochs[i].stopped);
+        assert_int_equal(schedule_note_loss(&settings, &early_stopping, epochs[i].loss),
+                         epochs[i].kept);
+        assert_true(schedule_rate(&settings, &early_stopping, i, 100) == epochs[i].next_rate);
+        assert_int_equal(early_stopping.stopped, epochs[i].stopped);
     }
 }
 

@@ -6,7 +6,7 @@
 /* With less arithmetic a step than this for each, threads spend longer meeting than working. */
 static const double LEAST_MULTIPLIES = 200e3;
 
-static int wake(void)
+static int init_device(void)
 {
     return 0;
 }
@@ -22,10 +22,10 @@ static const struct multiplier *choose_multiplier(enum precision precision, bool
     return many_zeros && sparse_multiplier() ? sparse_multiplier() : blas_multiplier();
 }
 
-static struct machine survey(void)
+static struct device_info device_info(void)
 {
     bool fast = choose_multiplier(PRECISION_AUTO, false) != blas_multiplier();
-    return (struct machine){.precision = fast ? PRECISION_BF16 : PRECISION_FP32};
+    return (struct device_info){.precision = fast ? PRECISION_BF16 : PRECISION_FP32};
 }
 
 static bool ends_in_relu(const struct node *node)
@@ -215,5 +215,5 @@ static struct backend *create(const struct backend_setup *setup)
     return NULL;
 }
 
-const struct backend_table cpu_backend = {wake,  create,  put_state, get_state, load,
-                                          train, forward, destroy,   survey};
+const struct backend_table cpu_backend = {init_device, create,  put_state, get_state,  load,
+                                          train,       forward, destroy,   device_info};

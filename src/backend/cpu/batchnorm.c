@@ -2,9 +2,9 @@
  * Batch normalisation. Each thread sums its own rows; after they meet, each adds up all the sums
  * for itself, which is cheaper than meeting again.
  */
-#include "common/batchnorm.h"
+#include "kernels/network/batchnorm.h"
 #include "backend/cpu/network.h"
-#include "cpu/channels.h"
+#include "kernels/network/cpu/channels.h"
 
 /* One for each thread. Each array has a value for each channel. */
 struct ledger {

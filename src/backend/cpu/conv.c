@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "backend/cpu/network.h"
-#include "cpu/windows.h"
+#include "kernels/network/cpu/windows.h"
 
 enum { BAND_VALUES = 1 << 16, LEAST_BAND = 256, MOST_BAND = 1024 };
 

@@ -8,9 +8,9 @@
 #define BACKEND_CPU_NETWORK_H
 
 #include "base/pool.h"
-#include "common/objective.h"
-#include "cpu/pointwise.h"
-#include "cpu/product.h"
+#include "kernels/network/cpu/pointwise.h"
+#include "kernels/network/cpu/product.h"
+#include "kernels/network/objective.h"
 #include "model/backend.h"
 #include "model/stages.h"
 

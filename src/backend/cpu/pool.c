@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "backend/cpu/network.h"
-#include "cpu/windows.h"
+#include "kernels/network/cpu/windows.h"
 
 /* Pools one of the batch's rows forwards, or its gradient backwards. */
 static void pool_row(struct node *node, size_t row, bool forwards)

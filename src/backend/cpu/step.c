@@ -1,7 +1,7 @@
 #include "backend/cpu/step.h"
 
-#include "cpu/gather.h"
-#include "cpu/loss.h"
+#include "kernels/network/cpu/gather.h"
+#include "kernels/network/cpu/loss.h"
 
 enum { CACHE_LINE = 64, ROWS_AHEAD = 4, MOST_BYTES_AHEAD = 2048 };
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "backend/cuda/network.h"
-#include "cuda/wake.h"
+#include "kernels/common/gpu.h"
 
 int cuda_check(cudaError_t status, const char *doing)
 {
@@ -30,17 +30,17 @@ static int attribute(enum cudaDeviceAttr which)
     return value;
 }
 
-static int wake(void)
+static int init_device(void)
 {
-    const char *obstacle = gpu_wake();
+    const char *obstacle = gpu_init();
     return obstacle ? failure("no usable GPU (%s); nn-train-cpu needs none", obstacle) : 0;
 }
 
-static struct machine survey(void)
+static struct device_info device_info(void)
 {
     int count = 1;
     cudaGetDeviceCount(&count);
-    return (struct machine){PRECISION_BF16, (size_t)count};
+    return (struct device_info){PRECISION_BF16, (size_t)count};
 }
 
 static int capture(struct backend *backend, size_t steps, cudaGraphExec_t *executable)
@@ -62,7 +62,7 @@ static int capture(struct backend *backend, size_t steps, cudaGraphExec_t *execu
 static int set_up(struct backend *backend)
 {
     const struct backend_setup *setup = &backend->setup;
-    if (wake() < 0 || plan_create(&backend->plan, setup->model) < 0)
+    if (init_device() < 0 || plan_create(&backend->plan, setup->model) < 0)
         return -1;
     backend->plan.intake.shift = setup->shift;
     backend->plan.intake.flip = setup->flip;
@@ -177,5 +177,5 @@ static int forward(struct backend *backend, const struct step *steps, size_t cou
     return collect_scores(backend, scores, count);
 }
 
-const struct backend_table cuda_backend = {wake,  create,  state_put, state_get, block_load,
-                                           train, forward, destroy,   survey};
+const struct backend_table cuda_backend = {init_device, create,  state_put, state_get,  block_load,
+                                           train,       forward, destroy,   device_info};

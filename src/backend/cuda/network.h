@@ -8,7 +8,7 @@
 #define BACKEND_CUDA_NETWORK_H
 
 #include "backend/cuda/library.h"
-#include "cuda/kernels.h"
+#include "kernels/network/cuda/kernels.h"
 #include "model/backend.h"
 #include "model/stages.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "backend/cuda/network.h"
-#include "common/split.h"
+#include "kernels/network/split.h"
 
 /* One direction of travel, through arrays on the host that are laid out as the device's are. */
 struct transfer {

@@ -1,5 +1,5 @@
 /*
- * kernels/opencl/evolve.cl, built on one device for one objective; and the calls that drive it.
+ * kernels/evolve/evolve.cl, built on one device for one objective; and the calls that drive it.
  *
  * A program starts as all zeros, and owns all that it points to until program_free(), whether or
  * not it was built. The caller passes what program_buffer() made to program_release().

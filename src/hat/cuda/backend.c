@@ -6,9 +6,9 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "cuda/hat.h"
-#include "cuda/wake.h"
 #include "hat/backend.h"
+#include "kernels/common/gpu.h"
+#include "kernels/hat/cuda/sums.h"
 
 /* The pointers are to the device's memory, but for `found`. */
 struct hat_backend {
@@ -54,7 +54,7 @@ static int fetch(void *to, const void *from, size_t count, size_t size)
 
 static int wake(void)
 {
-    const char *obstacle = gpu_wake();
+    const char *obstacle = gpu_init();
     return obstacle ? failure("no usable GPU (%s); use --device cpu", obstacle) : 0;
 }
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "common/half.h"
+#include "kernels/common/half.h"
 #include "tensor/schema.h"
 
 int array_open(struct array *array, const char *path, enum array_format format)

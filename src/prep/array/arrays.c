@@ -72,15 +72,16 @@ static int read_classes(struct array *array, struct names *classes, int32_t *lab
     return 0;
 }
 
-static int read_answers(struct job *job, struct array *array, struct run *run, int32_t *labels)
+static int read_answers(struct job *job, struct array *array, struct row_range *range,
+                        int32_t *labels)
 {
     if (job->schema.answers == ANSWERS_CLASSES)
-        return read_classes(array, &job->classes, labels, run->count);
+        return read_classes(array, &job->classes, labels, range->count);
     size_t first = array->next_row;
-    const double *numbers = run->targets = read_finite(array, run->count, false);
+    const double *numbers = range->targets = read_finite(array, range->count, false);
     if (!numbers)
         return -1;
-    for (size_t i = 0; job->schema.answers == ANSWERS_NUMBERS && i < run->count; i++) {
+    for (size_t i = 0; job->schema.answers == ANSWERS_NUMBERS && i < range->count; i++) {
         if (numbers[i] < 0 || numbers[i] >= MOST_CLASSES || numbers[i] != floor(numbers[i]))
             return failure("row %zu: the label %s is not a whole number from 0 to %d; for numeric "
                            "targets give --answers targets",
@@ -99,11 +100,12 @@ static int copy_rows(struct job *job, struct array *rows, struct array *answers,
     progress_start(&progress, "rows", 0, total);
     while (rows->next_row < total) {
         int32_t labels[RUN_ROWS];
-        struct run run = {smaller(stride, total - rows->next_row), DTYPE_F64, .labels = labels};
-        if (answers && read_answers(job, answers, &run, labels) < 0)
+        struct row_range range = {smaller(stride, total - rows->next_row), DTYPE_F64,
+                                  .labels = labels};
+        if (answers && read_answers(job, answers, &range, labels) < 0)
             return failure_in("%s", answers->input.name);
-        run.values = read_finite(rows, run.count, keeps_missing);
-        if (!run.values || writer_add(&job->writer, &run) < 0)
+        range.values = read_finite(rows, range.count, keeps_missing);
+        if (!range.values || writer_add(&job->writer, &range) < 0)
             return failure_in("%s", rows->input.name);
         progress_update(&progress, rows->next_row, "");
     }

@@ -48,10 +48,11 @@ static int read_alignments(struct alignments *all, const char *path)
 }
 
 /* Fails for what is wrong with this utterance alone, which --skip-bad may pass over. */
-static int make_run(struct run *run, const struct archive *archive, const struct alignments *all)
+static int make_range(struct row_range *range, const struct archive *archive,
+                      const struct alignments *all)
 {
-    *run =
-        (struct run){archive->rows, DTYPE_F64, archive->values, .name = archive->key, .ends = true};
+    *range = (struct row_range){archive->rows, DTYPE_F64, archive->values, .name = archive->key,
+                                .ends = true};
     size_t count = archive->rows * archive->columns;
     size_t bad = values_first_nonfinite(archive->values, DTYPE_F64, count);
     if (bad < count)
@@ -64,24 +65,24 @@ static int make_run(struct run *run, const struct archive *archive, const struct
     if (all->ranges[place].count != archive->rows)
         return failure("has %zu frames, but %zu labels in %s", archive->rows,
                        all->ranges[place].count, all->name);
-    run->labels = all->labels + all->ranges[place].first;
+    range->labels = all->labels + all->ranges[place].first;
     return 0;
 }
 
-static int write_run(struct job *job, const struct run *run, size_t columns)
+static int write_range(struct job *job, const struct row_range *range, size_t columns)
 {
     if (!job->begun) {
         job->schema = (struct schema){DTYPE_F32,
                                       {1, {columns}},
                                       .sequences = true,
-                                      .answers = run->labels ? ANSWERS_NUMBERS : ANSWERS_NONE};
+                                      .answers = range->labels ? ANSWERS_NUMBERS : ANSWERS_NONE};
         if (job_adopt_settings(job) < 0 || job_begin(job) < 0)
             return -1;
     }
     if (columns != job->schema.shape.axis[0])
         return failure("has %zu values a frame, but the utterances before it have %zu", columns,
                        job->schema.shape.axis[0]);
-    return writer_add(&job->writer, run);
+    return writer_add(&job->writer, range);
 }
 
 static int copy_utterances(struct job *job, struct archive *archive, const struct alignments *all,
@@ -93,11 +94,11 @@ static int copy_utterances(struct job *job, struct archive *archive, const struc
     int found;
     while ((found = archive_next_matrix(archive)) > 0) {
         progress_update(&progress, ++seen, "");
-        struct run run;
+        struct row_range range;
         if (archive->rows == 0) {
             warning("%s: %s: left out: it has no frames", archive->input.name, archive->key);
-        } else if (make_run(&run, archive, all) == 0) {
-            if (write_run(job, &run, archive->columns) < 0)
+        } else if (make_range(&range, archive, all) == 0) {
+            if (write_range(job, &range, archive->columns) < 0)
                 return failure_in("%s", archive->key);
         } else if (skip_bad) {
             warning("%s: %s: skipped: %s", archive->input.name, archive->key, error_message());

@@ -119,13 +119,14 @@ static int write_clip(struct audio *audio, const struct corpus_file *file, struc
     for (size_t i = 0; i < RUN_FRAMES; i++)
         labels[i] = class;
 
-    struct run run = {.type = DTYPE_F32, .labels = labels, .name = file->name};
-    for (uint64_t left = clip->extent.frames; left; left -= run.count) {
-        run.count = smaller(left, RUN_FRAMES);
-        run.ends = run.count == left;
-        run.values = spill_read(&clip->rows, run.count * job->schema.shape.axis[0] * sizeof(float));
-        if (!run.values || (aligned && alignment_next(&alignment, labels, run.count) < 0) ||
-            writer_add(&job->writer, &run) < 0)
+    struct row_range range = {.type = DTYPE_F32, .labels = labels, .name = file->name};
+    for (uint64_t left = clip->extent.frames; left; left -= range.count) {
+        range.count = smaller(left, RUN_FRAMES);
+        range.ends = range.count == left;
+        range.values =
+            spill_read(&clip->rows, range.count * job->schema.shape.axis[0] * sizeof(float));
+        if (!range.values || (aligned && alignment_next(&alignment, labels, range.count) < 0) ||
+            writer_add(&job->writer, &range) < 0)
             return -1;
     }
     return 0;

@@ -88,8 +88,8 @@ static int deliver(void *context, const struct corpus_file *file, void *workspac
                        job->schema.shape.axis[0]);
 
     int32_t label = file->label ? names_add(&job->classes, file->label) : 0;
-    struct run run = {1, images->type, picture->stored.bytes, &label, .name = file->name};
-    return label < 0 ? -1 : writer_add(&job->writer, &run);
+    struct row_range range = {1, images->type, picture->stored.bytes, &label, .name = file->name};
+    return label < 0 ? -1 : writer_add(&job->writer, &range);
 }
 
 static void release(void *workspace)

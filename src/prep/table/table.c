@@ -136,8 +136,8 @@ static int write_row(struct table *table, struct job *job, uint64_t number, doub
     if (table->dropped)
         snprintf(own_name, sizeof own_name, "%" PRIu64, number);
     const char *name = layout->id ? cells[layout->id->place] : own_name;
-    struct run run = {1, DTYPE_F64, values, &label, targets, .name = name};
-    return encode_features(table, values) < 0 ? -1 : writer_add(&job->writer, &run);
+    struct row_range range = {1, DTYPE_F64, values, &label, targets, .name = name};
+    return encode_features(table, values) < 0 ? -1 : writer_add(&job->writer, &range);
 }
 
 static int write_rows(struct table *table, struct job *job)

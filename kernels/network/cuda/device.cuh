@@ -1,0 +1,165 @@
+/*
+ * What every kernel of a network uses: its order among the others, and vectors of eight values.
+ */
+#ifndef NETWORK_CUDA_DEVICE_CUH
+#define NETWORK_CUDA_DEVICE_CUH
+
+#include <cuda_bf16.h>
+
+#include "kernels/common/warp.cuh"
+#include "kernels/network/cuda/kernels.h"
+
+#ifdef __CUDA_ARCH__
+constexpr int ARCHITECTURE = __CUDA_ARCH__;
+#else
+constexpr int ARCHITECTURE = 0;
+#endif
+
+using bf16 = __nv_bfloat16;
+
+/* Calls `work` with a value of the queue's type, from which a generic lambda takes the type. */
+template <class Work> auto with_type(const queue &queue, Work work)
+{
+    return queue.bf16 ? work(bf16()) : work(float());
+}
+
+template <class... Parameters, class... Arguments>
+void launch(const queue &queue, order order, void (*kernel)(Parameters...), dim3 blocks,
+            dim3 threads, size_t shared_bytes, Arguments... arguments)
+{
+    cudaLaunchAttribute overlap = {};
+    overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    overlap.val.programmaticStreamSerializationAllowed = 1;
+    cudaLaunchConfig_t config = {blocks,       threads,  shared_bytes,
+                                 queue.stream, &overlap, queue.hopper && order != ORDER_STRICT};
+    if (shared_bytes)
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes);
+    cudaLaunchKernelEx(&config, kernel, arguments...);
+}
+
+DEVICE void await_earlier_kernels()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+/*
+ * The next kernel is let in only after the wait. So when a kernel starts, all have ended that came
+ * before the last one to wait, which is what reading early and running beside both rely on.
+ */
+DEVICE void enter(order order = ORDER_AFTER)
+{
+    if (order != ORDER_BESIDE)
+        await_earlier_kernels();
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/* One thread that stays behind is enough to keep the kernel from ending out of turn. */
+DEVICE void leave(order order)
+{
+    if (order == ORDER_BESIDE && blockIdx.x + blockIdx.y + threadIdx.x == 0)
+        await_earlier_kernels();
+}
+
+struct Octet {
+    float value[OCTET];
+
+    DEVICE float &operator[](int i)
+    {
+        return value[i];
+    }
+    DEVICE float operator[](int i) const
+    {
+        return value[i];
+    }
+    DEVICE void operator+=(const Octet &other)
+    {
+        UNROLLED
+        for (int i = 0; i < OCTET; i++)
+            value[i] += other[i];
+    }
+};
+
+/* Eight values as they lie in memory. Fetching one does not wait; only using it does. */
+template <class T> struct alignas(sizeof(T) == 1 ? 8 : 16) Packed {
+    T value[OCTET];
+
+    DEVICE Octet unpacked() const
+    {
+        Octet octet;
+        UNROLLED
+        for (int i = 0; i < OCTET; i++)
+            octet[i] = value[i];
+        return octet;
+    }
+};
+
+/* From L2: a kernel that runs beside another cannot count on its L1 having been emptied. */
+template <class T> DEVICE Packed<T> fetch_octet(const T *from)
+{
+    using Word = std::conditional_t<sizeof(T) == 1, uint2, uint4>;
+    Packed<T> packed;
+    UNROLLED
+    for (size_t i = 0; i < sizeof packed / sizeof(Word); i++)
+        reinterpret_cast<Word *>(&packed)[i] = __ldcg(reinterpret_cast<const Word *>(from) + i);
+    return packed;
+}
+
+template <class T> DEVICE Octet load_octet(const T *from)
+{
+    return fetch_octet(from).unpacked();
+}
+
+template <class T> DEVICE void store_octet(T *to, const Packed<T> &packed)
+{
+    *reinterpret_cast<Packed<T> *>(to) = packed;
+}
+
+DEVICE void store_octet(float *to, const Octet &octet)
+{
+    reinterpret_cast<float4 *>(to)[0] = {octet[0], octet[1], octet[2], octet[3]};
+    reinterpret_cast<float4 *>(to)[1] = {octet[4], octet[5], octet[6], octet[7]};
+}
+
+DEVICE void store_octet(bf16 *to, const Octet &octet)
+{
+    uint4 words;
+    UNROLLED
+    for (int i = 0; i < OCTET; i += 2)
+        reinterpret_cast<__nv_bfloat162 *>(&words)[i / 2] =
+            __floats2bfloat162_rn(octet[i], octet[i + 1]);
+    *reinterpret_cast<uint4 *>(to) = words;
+}
+
+/*
+ * Floats that only we read. A thread's widest access is half an octet, so in a plain array each
+ * of a warp's two accesses would use half of every sector. See halved_place().
+ */
+struct Halved {
+    float *values;
+    uint32_t count;
+
+    DEVICE float4 *half(uint32_t place, uint32_t which) const
+    {
+        return reinterpret_cast<float4 *>(values + (place + which * count) / 2);
+    }
+    DEVICE Octet load(uint32_t place) const
+    {
+        float4 a = __ldcg(half(place, 0)), b = __ldcg(half(place, 1));
+        return {a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w};
+    }
+    DEVICE void store(uint32_t place, const Octet &octet) const
+    {
+        *half(place, 0) = {octet[0], octet[1], octet[2], octet[3]};
+        *half(place, 1) = {octet[4], octet[5], octet[6], octet[7]};
+    }
+    DEVICE float *one(uint32_t place) const
+    {
+        return values + halved_place(place, count);
+    }
+};
+
+#endif

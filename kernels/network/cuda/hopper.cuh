@@ -1,0 +1,186 @@
+/*
+ * What Hopper adds to a product of plain matrices: a copy engine that fetches a whole slice at one
+ * thread's word, and tensor cores that four warps drive together, straight from shared memory.
+ */
+#ifndef NETWORK_CUDA_HOPPER_CUH
+#define NETWORK_CUDA_HOPPER_CUH
+
+#include <dlfcn.h>
+
+#include "kernels/network/cuda/sums.cuh"
+
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+constexpr bool HAS_GROUPS = true; /* sm_90a alone; later GPUs keep the copy engine, but not wgmma */
+#else
+constexpr bool HAS_GROUPS = false;
+#endif
+
+/* Tells the copy engine of a matrix, and how to cut it into the panels of a slice. */
+template <class Slice> void describe_to_engine(Plain<bf16> &matrix)
+{
+    /* The runtime has loaded the driver. Linking it would stop a machine with no GPU saying so. */
+    static const auto encode = reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(
+        dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuTensorMapEncodeTiled"));
+    cuuint64_t extents[] = {matrix.columns, matrix.rows}, row_bytes = matrix.columns * sizeof(bf16);
+    cuuint32_t panel[] = {Slice::width, Slice::rows}, strides[] = {1, 1};
+    CUtensorMapSwizzle swizzle = Slice::pieces == 8   ? CU_TENSOR_MAP_SWIZZLE_128B
+                                 : Slice::pieces == 4 ? CU_TENSOR_MAP_SWIZZLE_64B
+                                                      : CU_TENSOR_MAP_SWIZZLE_32B;
+    encode(&matrix.map, CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, 2, const_cast<bf16 *>(matrix.values),
+           extents, &row_bytes, panel, strides, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
+           CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+}
+
+/* The copy engine and the tensor cores see a thread's writes to shared memory only after this. */
+DEVICE void publish_to_engines()
+{
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+/* Counts a slot's bytes in. Each filling is a phase, and phases alternate. */
+struct Arrival {
+    uint64_t state;
+
+    DEVICE void reset()
+    {
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(shared_address(this))
+                     : "memory");
+    }
+    DEVICE void expect(uint32_t bytes)
+    {
+        asm volatile(
+            "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)),
+            "r"(bytes)
+            : "memory");
+    }
+    DEVICE void await(uint32_t phase)
+    {
+        for (uint32_t done = 0; !done;)
+            asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; "
+                         "selp.b32 %0, 1, 0, p; }"
+                         : "=r"(done)
+                         : "r"(shared_address(this)), "r"(phase)
+                         : "memory");
+    }
+};
+
+DEVICE void prefetch_map(const CUtensorMap &map)
+{
+    asm volatile("prefetch.tensormap [%0];" ::"l"(&map));
+}
+
+/* What lies outside the matrix arrives as zeros. */
+template <class Slice>
+DEVICE void request(Slice &slice, const CUtensorMap &map, uint32_t first_line, uint32_t first_term,
+                    Arrival &arrival)
+{
+    uint32_t row = Slice::along ? first_line : first_term,
+             column = Slice::along ? first_term : first_line;
+    UNROLLED
+    for (uint32_t panel = 0; panel < Slice::columns / Slice::width; panel++)
+        asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes "
+                     "[%0], [%1, {%2, %3}], [%4];" ::"r"(shared_address(slice.panels[panel])),
+                     "l"(&map), "r"(column + panel * Slice::width), "r"(row),
+                     "r"(shared_address(&arrival))
+                     : "memory");
+}
+
+constexpr uint32_t GROUP = 4 * WARP, GROUP_ROWS = 4 * FRAGMENT;
+
+/* A wgmma matrix descriptor: the address, the bytes to the next panel and to the next eight rows.
+ */
+DEVICE uint64_t descriptor(const void *first, uint64_t panel_bytes, uint64_t band_bytes,
+                           uint64_t swizzle)
+{
+    return (shared_address(first) & 0x3ffff) >> 4 | panel_bytes >> 4 << 16 | band_bytes >> 4 << 32 |
+           swizzle << 62;
+}
+
+template <class Slice>
+DEVICE uint64_t descriptor_of(const Slice &slice, uint32_t line, uint32_t term)
+{
+    uint32_t row = Slice::along ? line : term, column = Slice::along ? term : line;
+    return descriptor(&slice.panels[column / Slice::width][row][column % Slice::width],
+                      sizeof slice.panels[0], 8 * sizeof slice.panels[0][0],
+                      Slice::pieces == 8   ? 1
+                      : Slice::pieces == 4 ? 2
+                                           : 3);
+}
+
+/* sums += left x right, for 64 rows by 16 terms. The sums lie in registers as mma's do. */
+template <bool LEFT_ALONG, bool RIGHT_ALONG, size_t OCTETS>
+DEVICE void start_multiply_add(float4 (&sums)[OCTETS], uint64_t left, uint64_t right)
+{
+    /* clang-format off */
+#define SUMS_1(i) "+f"(sums[i].x), "+f"(sums[i].y), "+f"(sums[i].z), "+f"(sums[i].w)
+#define SUMS_4(i) SUMS_1(i), SUMS_1(i + 1), SUMS_1(i + 2), SUMS_1(i + 3)
+#define FIRST_16 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
+#define FIRST_32 FIRST_16 ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
+#define FIRST_64 FIRST_32 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47" \
+                          ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define WGMMA(columns, results, a, b, turn_a, turn_b, ...)                                     \
+    asm volatile("wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32.bf16.bf16 {" results    \
+                 "}, %" #a ", %" #b ", 1, 1, 1, %" #turn_a ", %" #turn_b ";"                   \
+                 : __VA_ARGS__ : "l"(left), "l"(right), "n"(int(!LEFT_ALONG)), "n"(int(!RIGHT_ALONG)))
+    if constexpr (OCTETS == 1)
+        WGMMA(8, "%0, %1, %2, %3", 4, 5, 6, 7, SUMS_1(0));
+    else if constexpr (OCTETS == 4)
+        WGMMA(32, FIRST_16, 16, 17, 18, 19, SUMS_4(0));
+    else if constexpr (OCTETS == 8)
+        WGMMA(64, FIRST_32, 32, 33, 34, 35, SUMS_4(0), SUMS_4(4));
+    else
+        WGMMA(128, FIRST_64, 64, 65, 66, 67, SUMS_4(0), SUMS_4(4), SUMS_4(8), SUMS_4(12));
+    /* clang-format on */
+}
+
+template <class Tile>
+constexpr bool suits_groups = Tile::rows / GROUP_ROWS *Tile::warps_deep *GROUP == Tile::threads;
+
+/* As WarpSums, for a group of four warps that has 64 whole rows of the tile. */
+template <class Tile, bool SUM_ROWS> struct GroupSums {
+    static constexpr uint32_t lag = 1;
+
+    const uint32_t *ones; /* two of wgmma's 128-byte core matrices, in shared memory */
+    float4 of[Tile::columns / OCTET] = {}, of_rows[1] = {};
+    uint32_t group = __shfl_sync(ALL_LANES, threadIdx.x / GROUP, 0); /* known to be uniform */
+    uint32_t top = group / Tile::warps_deep * GROUP_ROWS, layer = group % Tile::warps_deep;
+
+    template <class Slot> DEVICE void add(const Slot &slot)
+    {
+        constexpr bool left_along = decltype(slot.left)::along,
+                       right_along = decltype(slot.right)::along;
+        asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+        UNROLLED
+        for (uint32_t first = 0; first < Tile::terms; first += Tile::warps_deep * FRAGMENT) {
+            uint32_t term = first + layer * FRAGMENT;
+            uint64_t left = descriptor_of(slot.left, top, term);
+            start_multiply_add<left_along, right_along>(of, left,
+                                                        descriptor_of(slot.right, 0, term));
+            if (SUM_ROWS)
+                start_multiply_add<left_along, true>(of_rows, left, descriptor(ones, 128, 128, 0));
+        }
+        asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;" ::
+                         : "memory");
+    }
+
+    /* The compiler must not read a sum before the wait, of which it knows nothing. */
+    static DEVICE float4 settled(float4 &sums)
+    {
+        asm volatile("" : "+f"(sums.x), "+f"(sums.y), "+f"(sums.z), "+f"(sums.w));
+        return sums;
+    }
+
+    DEVICE void store(typename Tile::Layers layers)
+    {
+        uint32_t row = top + threadIdx.x % GROUP / WARP * FRAGMENT;
+        asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+        __syncthreads();
+        UNROLLED
+        for (uint32_t j = 0; j < Tile::columns / OCTET; j++)
+            store_sums(layers[layer], row, 8 * j, settled(of[j]));
+        if (SUM_ROWS)
+            store_sums(layers[layer], row, Tile::columns, settled(of_rows[0]));
+    }
+};
+
+#endif

@@ -1,0 +1,65 @@
+/*
+ * One row's loss and its gradient, by one warp. Such work is a chain of dependent instructions,
+ * which no other warp is there to hide, so each lane takes as few values as it can.
+ */
+#ifndef NETWORK_CUDA_JUDGE_CUH
+#define NETWORK_CUDA_JUDGE_CUH
+
+#include "kernels/network/cuda/device.cuh"
+
+/* Its own inverse. Floats compare as these integers do, and a warp reduces integers at once. */
+DEVICE int32_t ordered(int32_t bits)
+{
+    return bits ^ (bits >> 31 & INT32_MAX);
+}
+
+struct Judge {
+    const objective &goal;
+    const answer &truth;
+    float factor; /* of the gradient */
+    float most = -INFINITY, log_sum = 0, share = 0;
+    float loss = 0; /* this lane's part */
+    int32_t best = INT32_MAX;
+
+    DEVICE Judge(const objective &objective, const answer &answer, const step &step,
+                 const float *outputs)
+        : goal(objective), truth(answer), factor(quotient(answer.weight, step.count))
+    {
+        int32_t count = goal.outputs, lane = threadIdx.x % WARP;
+#pragma unroll 4
+        for (int32_t i = lane; i < count; i += WARP) {
+            float output = outputs[i];
+            best = output > most ? i : best;
+            most = output > most ? output : most;
+        }
+        float mine = most;
+        most = __int_as_float(ordered(__reduce_max_sync(ALL_LANES, ordered(__float_as_int(mine)))));
+        best = __reduce_min_sync(ALL_LANES, mine == most ? best : INT32_MAX);
+        if (!goal.softmax)
+            return;
+#pragma unroll 4
+        for (int32_t i = lane; i < count; i += WARP)
+            share += __expf(outputs[i] - most);
+        share = sum_of_lanes(share);
+        log_sum = __logf(share);
+        share = quotient(1, share);
+    }
+
+    /* Each column is to be asked for once, by any lane. */
+    DEVICE float gradient(int32_t column, float output)
+    {
+        float target = wanted(truth, column), error = output - target;
+        float mean = quotient(1, goal.outputs);
+        loss += goal.softmax ? target * (log_sum + (most - output)) : error * error * mean;
+        return factor * (goal.softmax ? __expf(output - most) * share - target : 2 * error * mean);
+    }
+
+    DEVICE score total() const
+    {
+        float sum = sum_of_lanes(loss);
+        return {truth.targets || truth.label >= 0 ? truth.weight * sum : 0,
+                float(best == truth.label)};
+    }
+};
+
+#endif

@@ -1,0 +1,44 @@
+/*
+ * A kernel with a thread for each octet: a source makes it, and an epilogue takes it.
+ */
+#ifndef NETWORK_CUDA_MAP_CUH
+#define NETWORK_CUDA_MAP_CUH
+
+#include "kernels/network/cuda/epilogues.cuh"
+
+template <class Source, class Epilogue>
+__global__ void map_octets(const __grid_constant__ Source source,
+                           const __grid_constant__ Epilogue epilogue, const step *step,
+                           uint32_t rows, Divisor octets_along)
+{
+    const struct step now = *step;
+    uint32_t row = blockIdx.x * blockDim.x + threadIdx.x, column = octets_along.peel(row) * OCTET;
+    enter();
+    if (row < rows) {
+        auto fetched = epilogue.fetch(row, column);
+        epilogue.apply(now, row, column, source(now, row, column), fetched);
+    }
+}
+
+/* The source for values that a library has left as they are. */
+template <class T> struct Stored {
+    const T *values;
+    uint32_t columns;
+
+    DEVICE Octet operator()(const step &, uint32_t row, uint32_t column) const
+    {
+        return reinterpret_cast<const Packed<T> &>(values[row * columns + column]).unpacked();
+    }
+};
+
+/* Over a batch of rows with this layout. */
+template <class Source, class Epilogue>
+void map(const queue &queue, layout layout, const Source &source, const Epilogue &epilogue)
+{
+    constexpr uint32_t threads = 256;
+    uint32_t rows = queue.rows * layout_pixels(layout), octets_along = layout.pitch / OCTET;
+    launch(queue, ORDER_AFTER, map_octets<Source, Epilogue>, ceil_div(rows * octets_along, threads),
+           threads, 0, source, epilogue, queue.step, rows, Divisor(octets_along));
+}
+
+#endif

@@ -1,0 +1,83 @@
+/*
+ * A model's input layers, as one description that the batch gather follows: make each frame gray,
+ * normalise it, and then either splice its neighbours to it or move it as an image.
+ */
+#ifndef NETWORK_INTAKE_H
+#define NETWORK_INTAKE_H
+
+#include "kernels/common/half.h"
+#include "kernels/network/step.h"
+
+/* The tensor format's types, by their numbers there. */
+enum stored { STORED_U8, STORED_I32, STORED_F16, STORED_F32, STORED_F64 };
+
+struct intake {
+    uint32_t gray;          /* a stored row has three values for each of the frame's */
+    uint32_t frame;         /* values */
+    uint32_t context;       /* frames on each side */
+    uint32_t height, width; /* of a frame that is an image */
+    uint32_t shift, flip;
+    /* For each of the frame's values. In double, as a time stamp's spread is lost in a float. */
+    const double *mean, *gain;
+};
+
+SHARED double stored_value(const void *row, enum stored type, size_t place)
+{
+    switch (type) {
+    case STORED_U8:
+        return ((const uint8_t *)row)[place];
+    case STORED_I32:
+        return ((const int32_t *)row)[place];
+    case STORED_F16:
+        return half_to_float(((const uint16_t *)row)[place]);
+    case STORED_F32:
+        return ((const float *)row)[place];
+    default:
+        return ((const double *)row)[place];
+    }
+}
+
+SHARED double gray_value(const void *row, enum stored type, size_t pixel)
+{
+    return 0.299 * stored_value(row, type, 3 * pixel) +
+           0.587 * stored_value(row, type, 3 * pixel + 1) +
+           0.114 * stored_value(row, type, 3 * pixel + 2);
+}
+
+SHARED int32_t clamped(int32_t value, int32_t least, int32_t most)
+{
+    return value < least ? least : value > most ? most : value;
+}
+
+/* The row that stands `offset` frames from an example. An item's first and last frames repeat. */
+SHARED uint32_t neighbour(struct example example, int32_t offset)
+{
+    return example.row + (uint32_t)clamped(offset, -example.before, example.after);
+}
+
+struct motion {
+    int32_t down, right, mirrored;
+};
+
+SHARED struct motion motion_of(const struct intake *intake, const struct step *step, uint32_t row)
+{
+    struct motion motion = {0, 0, 0};
+    if (step->training && (intake->shift || intake->flip)) {
+        uint32_t choices = 2 * intake->shift + 1;
+        motion.down = (int32_t)(noise(step->noise_key, 3 * row) % choices - intake->shift);
+        motion.right = (int32_t)(noise(step->noise_key, 3 * row + 1) % choices - intake->shift);
+        motion.mirrored = (int32_t)(noise(step->noise_key, 3 * row + 2) & intake->flip);
+    }
+    return motion;
+}
+
+/* The pixel that the motion brings to (y, x). The image's edges repeat. */
+SHARED uint32_t moved_pixel(const struct intake *intake, struct motion motion, int32_t y, int32_t x)
+{
+    int32_t last_x = (int32_t)intake->width - 1, last_y = (int32_t)intake->height - 1;
+    y = clamped(y - motion.down, 0, last_y);
+    x = clamped(x - motion.right, 0, last_x);
+    return (uint32_t)(y * (last_x + 1) + (motion.mirrored ? last_x - x : x));
+}
+
+#endif

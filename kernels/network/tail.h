@@ -1,0 +1,119 @@
+/*
+ * A stage's tail: the activation and dropout that are applied to each value as it is produced.
+ * The functions have no branches and call no library, so that loops over them vectorise.
+ */
+#ifndef NETWORK_TAIL_H
+#define NETWORK_TAIL_H
+
+#include "kernels/network/step.h"
+
+enum activation {
+    ACTIVATION_NONE,
+    ACTIVATION_RELU,
+    ACTIVATION_GELU,
+    ACTIVATION_SIGMOID,
+    ACTIVATION_TANH
+};
+
+struct tail {
+    enum activation activation;
+    uint32_t drop_below; /* the chance of dropping a value, in 2^-32ths */
+    float keep_gain;
+    uint32_t salt; /* tells this stage's masks from the others' */
+};
+
+/* Within 2 ulp for x in [-87, 87], outside which it stays at its value there. */
+SHARED float exponential(float x)
+{
+    x = x < -87 ? -87 : x;
+    x = x > 87 ? 87 : x;
+    /* Adding 1.5 * 2^23 rounds to a whole number, and leaves that in the low bits. */
+    float rounded = x * 1.44269504f + 0x1.8p23f, twos = rounded - 0x1.8p23f;
+    float r = x - twos * 0.693359375f + twos * 2.12194440e-4f;
+    float series = 1 / 120.0f + r * (1 / 720.0f + r * (1 / 5040.0f));
+    series = 1 + r * (1 + r * (0.5f + r * (1 / 6.0f + r * (1 / 24.0f + r * series))));
+    return series * float_of_bits((bits_of_float(rounded) + 127) << 23);
+}
+
+SHARED float sigmoid(float x)
+{
+    return 1 / (1 + exponential(-x));
+}
+
+SHARED float hyperbolic_tangent(float x)
+{
+    float square = x * x, near_zero = x + x * square * (-1 / 3.0f + square * (2 / 15.0f));
+    float elsewhere = 2 * sigmoid(2 * x) - 1;
+    return square < 0.01f ? near_zero : elsewhere;
+}
+
+/* The standard normal distribution, by Abramowitz and Stegun's 26.2.17: within 7.5e-8. */
+SHARED float normal_density(float x)
+{
+    return 0.39894228f * exponential(-0.5f * x * x);
+}
+
+SHARED float normal_below(float x)
+{
+    float t = 1 / (1 + 0.2316419f * fabsf(x));
+    float series = 1.781477937f + t * (-1.821255978f + t * 1.330274429f);
+    float beyond = normal_density(x) * t * (0.319381530f + t * (-0.356563782f + t * series));
+    return x < 0 ? beyond : 1 - beyond;
+}
+
+/* A NaN stays one, so that it reaches the loss and is noticed. */
+SHARED float activate(enum activation activation, float x)
+{
+    switch (activation) {
+    case ACTIVATION_RELU:
+        return x < 0 ? 0 : x;
+    case ACTIVATION_GELU:
+        return x * normal_below(x);
+    case ACTIVATION_SIGMOID:
+        return sigmoid(x);
+    case ACTIVATION_TANH:
+        return hyperbolic_tangent(x);
+    default:
+        return x;
+    }
+}
+
+SHARED float activation_slope(enum activation activation, float x)
+{
+    switch (activation) {
+    case ACTIVATION_RELU:
+        return x > 0 ? 1 : 0;
+    case ACTIVATION_GELU:
+        return normal_below(x) + x * normal_density(x);
+    case ACTIVATION_SIGMOID:
+        return sigmoid(x) * (1 - sigmoid(x));
+    case ACTIVATION_TANH:
+        return 1 - hyperbolic_tangent(x) * hyperbolic_tangent(x);
+    default:
+        return 1;
+    }
+}
+
+/* Whether the slope needs the value from before the tail. ReLU's can be read off its result. */
+SHARED int tail_needs_input(struct tail tail)
+{
+    return tail.activation > ACTIVATION_RELU;
+}
+
+SHARED int tail_drops(struct tail tail, const struct step *step)
+{
+    return tail.drop_below && step->training;
+}
+
+SHARED uint32_t dropout_key(struct tail tail, const struct step *step)
+{
+    return noise(step->noise_key, ~tail.salt);
+}
+
+/* `place` counts the values of the whole batch, with no padding. */
+SHARED float dropout_gain(struct tail tail, uint32_t key, uint32_t place)
+{
+    return noise(key, place) < tail.drop_below ? 0 : tail.keep_gain;
+}
+
+#endif
