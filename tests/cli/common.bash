@@ -11,6 +11,9 @@ PYTHON=${NNPIPE_PYTHON:-/usr/bin/python3}
 export ROOT SHARED PYTHON
 export PYTHONPATH=$ROOT/tests/cli PYTHONDONTWRITEBYTECODE=1
 
+# shellcheck source=tests/holds.sh
+. "$ROOT/tests/holds.sh"
+
 setup() {
     set -o pipefail
     cd "$BATS_TEST_TMPDIR" || return
@@ -29,11 +32,6 @@ numpy() {
 # value KEY: the value of a key<tab>value line on standard input. Fails where there is none.
 value() {
     awk -F '\t' -v key="$1" '$1 == key { print $2; found = 1 } END { exit !found }'
-}
-
-# holds EXPRESSION: a comparison of real numbers, in awk's syntax.
-holds() {
-    awk "BEGIN { exit !($1) }" || { echo "does not hold: $1"; return 1; }
 }
 
 # fails STATUS PATTERN COMMAND...: exits with STATUS, and says one line that matches the glob.

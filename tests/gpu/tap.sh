@@ -2,6 +2,9 @@
 # What the shell tests here share. They speak TAP, and need neither bats nor nn-prep. A test is a
 # function of the script that has an underscore in its name; it runs in a folder of the script's.
 
+# shellcheck source=tests/holds.sh
+. "$(dirname "$0")/../holds.sh"
+
 tests=$(sed -n 's/^\([a-z]*_[a-z0-9_]*\)() {$/\1/p' "$0")
 work=$(mktemp -d) && cd "$work" || exit
 trap 'rm -rf "$work"' EXIT
@@ -12,15 +15,11 @@ skip() {
     exit $SKIPPED
 }
 
-holds() {
-    awk "BEGIN { exit !($1) }" || { echo "does not hold: $1"; return 1; }
-}
-
 # close TOLERANCE: pairs of numbers on standard input, each with a tolerance of its own or this one.
 close() {
     awk -v usual="$1" '
         function size(x) { return x < 0 ? -x : x }
-        NF < 2 || !(size($1 - $2) <= (NF > 2 ? $3 : usual) * (size($2) > 1 ? size($2) : 1)) {
+        NF < 2 || /[nN]/ || !(size($1 - $2) <= (NF > 2 ? $3 : usual) * (size($2) > 1 ? size($2) : 1)) {
             print "differ:", $0
             failed = 1
         }
