@@ -66,9 +66,10 @@ CPU := $(call archives,src/backend/cpu kernels/network/cpu)
 CUDA := $(call archives,src/backend/cuda kernels/network/cuda)
 HAT_CUDA := $(call objects,src/hat/cuda/*.c kernels/hat/cuda/*.cu)
 PREP := $(call archives,$(addprefix src/prep/,audio image table array) src/prep)
-PREP_LIBS := -lsndfile -lfftw3f -lsoxr -lpng -ljpeg -lcsv
+PREP_LIBS := -lsndfile -lfftw3f -lsoxr -lmpg123 -lpng -ljpeg -lwebp -lcsv
 
-GPU_TOOLS := nn-train-gpu
+CPU_TOOLS := nn-train-cpu nn-eval nn-predict nn-decode
+GPU_TOOLS := nn-train-gpu nn-eval-gpu nn-predict-gpu
 ALL_TOOLS := $(basename $(notdir $(wildcard src/cmd/nn-*.c)))
 TOOLS := $(filter-out $(if $(NVCC),,$(GPU_TOOLS)),$(ALL_TOOLS))
 SHELL_TOOLS := nn-run-shards nn-train-dist
@@ -88,12 +89,14 @@ $(BIN)/nn-prep: LIBRARIES = $(PREP_LIBS)
 $(BIN)/nn-export: $(call archives,src/export) $(MODEL)
 $(BIN)/nn-plot: $(call archives,src/plot) $(CORE)
 $(BIN)/nn-plot: LIBRARIES = -lcsv
-$(BIN)/nn-eval: $(call objects,src/plot/matrix.c src/plot/gnuplot.c)
-$(BIN)/nn-eval $(BIN)/nn-predict $(BIN)/nn-decode: $(call archives,src/eval) $(CPU) $(MODEL)
-$(BIN)/nn-train-cpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train) $(CPU) $(MODEL)
-$(BIN)/nn-eval $(BIN)/nn-predict $(BIN)/nn-decode $(BIN)/nn-train-cpu: LIBRARIES = $(BLAS_LIBS)
-$(BIN)/nn-train-gpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train) $(CUDA) $(MODEL)
-$(BIN)/nn-train-gpu: LIBRARIES = $(CUDA_LIBS)
+$(BIN)/nn-eval $(BIN)/nn-eval-gpu: $(call objects,src/cmd/evaluator.c) $(call archives,src/plot src/eval)
+$(BIN)/nn-predict $(BIN)/nn-predict-gpu: $(BUILD)/src/cmd/predictor.o $(call archives,src/eval)
+$(BIN)/nn-train-cpu $(BIN)/nn-train-gpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train)
+$(BIN)/nn-decode: $(call archives,src/eval)
+$(CPU_TOOLS:%=$(BIN)/%): $(CPU) $(MODEL)
+$(CPU_TOOLS:%=$(BIN)/%): LIBRARIES = $(BLAS_LIBS)
+$(GPU_TOOLS:%=$(BIN)/%): $(CUDA) $(MODEL)
+$(GPU_TOOLS:%=$(BIN)/%): LIBRARIES = $(CUDA_LIBS)
 $(BIN)/nn-evolve: $(call objects,src/cmd/evolve-*.c) $(BUILD)/kernels/evolve/source.o \
                   $(call archives,src/evolve/opencl src/evolve src/base)
 $(BIN)/nn-evolve: LIBRARIES = -lOpenCL

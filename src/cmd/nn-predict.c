@@ -1,52 +1,12 @@
-#include "cmd/tool.h"
-#include "eval/predict.h"
-#include "model/store.h"
+#include "cmd/mains.h"
 
 int main(int argc, char **argv)
 {
-    const char *path = NULL;
-    bool labels = false, per_item = false, log_likelihood = false;
-    size_t threads = 0;
-    const struct option_entry options[] = {
-        {"labels", NULL, "write text: item, class, probability (or item, values)", .flag = &labels},
-        {"per-item", NULL, "the same, with a line for each item and not each row",
-         .flag = &per_item},
-        {"log-likelihood", NULL, "write log posteriors less log priors", .flag = &log_likelihood},
-        THREADS_OPTION(&threads),
-        OUTPUT_OPTION(&path),
-        {0},
-    };
-    const struct command command = {
+    static const struct variant variant = {
         .name = "nn-predict",
-        .operands = "MODEL [DATA]...",
         .summary = "Run a model on data, and write its predictions.",
         .example = "nn-prep image --like model.nnt photos | nn-predict --labels model.nnt",
-        .options = options,
-        .least_operands = 1,
-        .most_operands = ANY_NUMBER,
+        .table = &cpu_backend,
     };
-    struct operands files = tool_start(&command, argc, argv);
-    bool text = labels || per_item;
-    if (text && log_likelihood)
-        return tool_finish(
-            failure_as(STATUS_USAGE, "--log-likelihood makes a tensor, not --labels"));
-
-    struct output output;
-    struct model model = {0};
-    struct reader reader = {0};
-    struct inference inference = {0};
-    int result = output_open(&output, path, text ? OUTPUT_TEXT : OUTPUT_BINARY);
-    if (result == 0)
-        result = model_load(&model, files.word[0]);
-    if (result == 0)
-        result = reader_open(&reader, files.word + 1, files.count - 1, SOURCE_ONCE);
-    if (result == 0)
-        result = inference_open(&inference, &cpu_backend, &model, &reader, threads);
-    if (result == 0)
-        result = text ? predict_text(&inference, &output, per_item)
-                      : predict_tensor(&inference, &output, log_likelihood);
-    inference_close(&inference);
-    reader_close(&reader);
-    model_free(&model);
-    return tool_finish(output_finish(&output, result));
+    return predictor_main(&variant, argc, argv);
 }

@@ -1,10 +1,9 @@
-#include "cmd/trainer.h"
-
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "cmd/mains.h"
 #include "cmd/tool.h"
 #include "model/store.h"
 #include "train/run.h"
@@ -49,12 +48,12 @@ static int check_paths(const struct training *run, const char *result)
     return output_probe(result, OUTPUT_BINARY);
 }
 
-static int probe(const struct trainer *trainer, const struct settings *settings, const char *path)
+static int probe(const struct variant *variant, const struct settings *settings, const char *path)
 {
     if (settings_check(settings) < 0 || (path && output_probe(path, OUTPUT_BINARY) < 0) ||
-        trainer->table->init_device() < 0)
+        variant->table->init_device() < 0)
         return -1;
-    struct device_info device = trainer->table->device_info();
+    struct device_info device = variant->table->device_info();
     printf("version\t%s\nprecision\t%s\ncores\t%zu\ngpus\t%zu\n", NNPIPE_VERSION,
            device.precision == PRECISION_BF16 ? "bf16" : "fp32", usable_cores(), device.gpus);
     return 0;
@@ -80,7 +79,7 @@ static int train(struct training *run, const char *path)
     return 0;
 }
 
-int trainer_main(const struct trainer *trainer, int argc, char **argv)
+int trainer_main(const struct variant *variant, int argc, char **argv)
 {
     struct settings s = {.epochs = 10,
                          .batch = 256,
@@ -124,8 +123,8 @@ int trainer_main(const struct trainer *trainer, int argc, char **argv)
         OUTPUT_OPTION(&path),
         {0},
     };
-    const struct command command = {trainer->name,    "MODEL [DATA]...", trainer->summary,
-                                    trainer->example, options,           1,
+    const struct command command = {variant->name,    "MODEL [DATA]...", variant->summary,
+                                    variant->example, options,           1,
                                     ANY_NUMBER};
     struct operands files = tool_start(&command, argc, argv);
     if (!rate_given)
@@ -134,10 +133,10 @@ int trainer_main(const struct trainer *trainer, int argc, char **argv)
         return tool_finish(
             failure_as(STATUS_USAGE, "--round: '%s' is not K/N, with K from 1 to N", round));
     if (probing)
-        return tool_finish(probe(trainer, &s, path));
+        return tool_finish(probe(variant, &s, path));
 
     struct training run = {&s,
-                           trainer->table,
+                           variant->table,
                            files.word[0],
                            files.word + 1,
                            files.count - 1,

@@ -31,7 +31,8 @@ options() {
     load_completion
     for tool in $(tools); do
         page=$ROOT/man/$tool.1
-        # The two trainers have one table of options, and one page describes it.
+        # The tools of a pair have one table of options, and one page describes it.
+        [[ $tool != *-gpu ]] || page=$ROOT/man/${tool%-gpu}.1
         [ "$tool" != nn-train-gpu ] || page=$ROOT/man/nn-train-cpu.1
         [ -e "$ROOT/man/$tool.1" ] || echo "$tool has no page"
         options "$tool" | grep -qx version || echo "$tool lists no options"

@@ -33,7 +33,9 @@ static int attribute(enum cudaDeviceAttr which)
 static int init_device(void)
 {
     const char *obstacle = gpu_init();
-    return obstacle ? failure("no usable GPU (%s); nn-train-cpu needs none", obstacle) : 0;
+    return obstacle ? failure("no usable GPU (%s); nn-train-cpu, nn-eval and nn-predict need none",
+                              obstacle)
+                    : 0;
 }
 
 static struct device_info device_info(void)

@@ -1,0 +1,53 @@
+#include "cmd/mains.h"
+#include "cmd/tool.h"
+#include "eval/predict.h"
+#include "model/store.h"
+
+int predictor_main(const struct variant *variant, int argc, char **argv)
+{
+    const char *path = NULL;
+    bool labels = false, per_item = false, log_likelihood = false;
+    size_t threads = 0;
+    const struct option_entry options[] = {
+        {"labels", NULL, "write text: item, class, probability (or item, values)", .flag = &labels},
+        {"per-item", NULL, "the same, with a line for each item and not each row",
+         .flag = &per_item},
+        {"log-likelihood", NULL, "write log posteriors less log priors", .flag = &log_likelihood},
+        THREADS_OPTION(&threads),
+        OUTPUT_OPTION(&path),
+        {0},
+    };
+    const struct command command = {
+        .name = variant->name,
+        .operands = "MODEL [DATA]...",
+        .summary = variant->summary,
+        .example = variant->example,
+        .options = options,
+        .least_operands = 1,
+        .most_operands = ANY_NUMBER,
+    };
+    struct operands files = tool_start(&command, argc, argv);
+    bool text = labels || per_item;
+    if (text && log_likelihood)
+        return tool_finish(
+            failure_as(STATUS_USAGE, "--log-likelihood makes a tensor, not --labels"));
+
+    struct output output;
+    struct model model = {0};
+    struct reader reader = {0};
+    struct inference inference = {0};
+    int result = output_open(&output, path, text ? OUTPUT_TEXT : OUTPUT_BINARY);
+    if (result == 0)
+        result = model_load(&model, files.word[0]);
+    if (result == 0)
+        result = reader_open(&reader, files.word + 1, files.count - 1, SOURCE_ONCE);
+    if (result == 0)
+        result = inference_open(&inference, variant->table, &model, &reader, threads);
+    if (result == 0)
+        result = text ? predict_text(&inference, &output, per_item)
+                      : predict_tensor(&inference, &output, log_likelihood);
+    inference_close(&inference);
+    reader_close(&reader);
+    model_free(&model);
+    return tool_finish(output_finish(&output, result));
+}
