@@ -15,31 +15,31 @@ struct objective {
     const float *class_weights; /* or NULL */
 };
 
-struct answer {
-    const float *targets; /* or NULL */
+struct target {
+    const float *values; /* or NULL */
     int32_t label;
     float weight;    /* 0 for a row that has no answer */
     float own, rest; /* what the label's column should hold, and every other column */
 };
 
 /* Smoothing and class weights shape the training, and have no part in judging it. */
-SHARED struct answer answer_of(const struct objective *objective, const struct step *step,
+SHARED struct target target_of(const struct objective *objective, const struct step *step,
                                int32_t label, const float *targets)
 {
     float smoothing = step->training ? objective->smoothing : 0;
     float rest = smoothing / (float)objective->outputs;
-    struct answer answer = {targets, label, (float)(targets || label >= 0), 1 - smoothing + rest,
+    struct target target = {targets, label, (float)(targets || label >= 0), 1 - smoothing + rest,
                             rest};
     if (step->training && objective->class_weights && label >= 0)
-        answer.weight = objective->class_weights[label];
-    return answer;
+        target.weight = objective->class_weights[label];
+    return target;
 }
 
-SHARED float wanted(struct answer answer, int32_t column)
+SHARED float target_at(struct target target, int32_t column)
 {
-    return answer.targets           ? answer.targets[column]
-           : column == answer.label ? answer.own
-                                    : answer.rest;
+    return target.values            ? target.values[column]
+           : column == target.label ? target.own
+                                    : target.rest;
 }
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "base/progress.h"
 #include "base/random.h"
-#include "kernels/network/intake.h"
+#include "kernels/network/input-transform.h"
 #include "tensor/moments.h"
 
 /* What one pass over the data learns. */

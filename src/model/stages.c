@@ -5,7 +5,7 @@ _Static_assert((int)STORED_U8 == DTYPE_U8 && (int)STORED_I32 == DTYPE_I32 &&
                    (int)STORED_F64 == DTYPE_F64,
                "kernels know the types by number");
 
-static int plan_intake(struct plan *plan, const struct model *model)
+static int plan_transform(struct plan *plan, const struct model *model)
 {
     struct extent image = extent_of(&model->schema.shape);
     bool gray = model_find(model, LAYER_GRAY) && image.channels == 3;
@@ -18,14 +18,14 @@ static int plan_intake(struct plan *plan, const struct model *model)
         mean[i] = features ? model->inputs.mean[i % features] : 0;
         gain[i] = features ? 1 / model->inputs.scale[i % features] : 1;
     }
-    plan->intake = (struct intake){gray,        frame,        model_context(model), image.height,
-                                   image.width, .mean = mean, .gain = gain};
+    plan->transform = (struct input_transform){
+        gray, frame, model_context(model), image.height, image.width, .mean = mean, .gain = gain};
     return 0;
 }
 
-static enum activation activation_of(const struct layer *layer)
+static enum nonlinearity activation_of(const struct layer *layer)
 {
-    static const enum activation activations[LAYER_KINDS] = {
+    static const enum nonlinearity activations[LAYER_KINDS] = {
         [LAYER_RELU] = ACTIVATION_RELU,
         [LAYER_GELU] = ACTIVATION_GELU,
         [LAYER_SIGMOID] = ACTIVATION_SIGMOID,
@@ -37,12 +37,12 @@ static enum activation activation_of(const struct layer *layer)
 /* A stage pools, then activates, then drops. Pooling may pass an activation that never falls. */
 static bool can_join(const struct stage *stage, const struct layer *layer)
 {
-    if (stage->tail.drop_below)
+    if (stage->activation.drop_below)
         return false;
     if (layer->kind == LAYER_MAXPOOL)
         return stage->kind == STAGE_CONV && stage->window == 1 && layer->size == 2 &&
-               stage->tail.activation != ACTIVATION_GELU;
-    return layer->kind == LAYER_DROPOUT || (activation_of(layer) && !stage->tail.activation);
+               stage->activation.function != ACTIVATION_GELU;
+    return layer->kind == LAYER_DROPOUT || (activation_of(layer) && !stage->activation.function);
 }
 
 static struct stage *begin_stage(struct plan *plan, const struct layer *layer)
@@ -56,7 +56,7 @@ static struct stage *begin_stage(struct plan *plan, const struct layer *layer)
         .layer = layer,
         .input = extent_of(&layer->input),
         .window = 1,
-        .tail = {.keep_gain = 1, .salt = (uint32_t)plan->count},
+        .activation = {.keep_gain = 1, .salt = (uint32_t)plan->count},
     };
     return stage;
 }
@@ -65,7 +65,7 @@ int plan_create(struct plan *plan, const struct model *model)
 {
     *plan = (struct plan){.softmax = model_find(model, LAYER_SOFTMAX) != NULL};
     plan->stages = arena_allocate(&plan->arena, model->layer_count, sizeof *plan->stages);
-    if (plan_intake(plan, model) < 0)
+    if (plan_transform(plan, model) < 0)
         return -1;
 
     struct stage *stage = NULL;
@@ -79,10 +79,10 @@ int plan_create(struct plan *plan, const struct model *model)
         if (layer->kind == LAYER_MAXPOOL)
             stage->window = layer->size;
         if (activation_of(layer))
-            stage->tail.activation = activation_of(layer);
+            stage->activation.function = activation_of(layer);
         if (layer->kind == LAYER_DROPOUT) {
-            stage->tail.drop_below = (uint32_t)(layer->chance * 0x1p32);
-            stage->tail.keep_gain = (float)(1 / (1 - layer->chance));
+            stage->activation.drop_below = (uint32_t)(layer->chance * 0x1p32);
+            stage->activation.keep_gain = (float)(1 / (1 - layer->chance));
         }
     }
     while (plan->stages[plan->first_trained].kind == STAGE_POOL)

@@ -7,15 +7,16 @@
 #ifndef MODEL_STAGES_H
 #define MODEL_STAGES_H
 
-#include "kernels/network/intake.h"
-#include "kernels/network/tail.h"
+#include "kernels/network/activation.h"
+#include "kernels/network/input-transform.h"
 #include "model/model.h"
 
 enum stage_kind {
     STAGE_DENSE,
     STAGE_CONV,
     STAGE_BATCHNORM,
-    STAGE_POOL, /* with a window of 1, it only carries a tail that no other stage could take */
+    STAGE_POOL, /* with a window of 1, it only carries a activation that no other stage could take
+                 */
     STAGE_KINDS
 };
 
@@ -24,11 +25,11 @@ struct stage {
     const struct layer *layer;
     struct extent input, output;
     size_t window; /* of the pooling; in a convolution, 1 or 2 */
-    struct tail tail;
+    struct activation activation;
 };
 
 struct plan {
-    struct intake intake; /* with no shift or flip */
+    struct input_transform transform; /* with no shift or flip */
     struct stage *stages;
     size_t count;
     size_t first_trained; /* no gradient is needed below this stage */

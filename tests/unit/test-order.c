@@ -9,7 +9,7 @@
 #include <cmocka.h>
 
 #include "base/random.h"
-#include "kernels/network/intake.h"
+#include "kernels/network/input-transform.h"
 #include "tensor/writer.h"
 #include "train/feed.h"
 #include "train/schedule.h"

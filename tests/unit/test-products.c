@@ -1,5 +1,5 @@
 /*
- * Every multiplier that this processor can run, against plain loops, in all three products and in
+ * Every GEMM that this processor can run, against plain loops, in all three products and in
  * seeded odd sizes. Small whole numbers keep every sum exact, in bf16 too. Speaks TAP.
  */
 #include <stdlib.h>
@@ -9,20 +9,19 @@
 
 enum { ROUNDS = 100 };
 
-static struct matrix make_matrix(struct arena *arena, const struct multiplier *multiplier,
-                                 enum role role, size_t rows, size_t used_rows, size_t columns,
-                                 uint64_t key)
+static struct matrix make_matrix(struct arena *arena, const struct gemm *gemm, enum role role,
+                                 size_t rows, size_t used_rows, size_t columns, uint64_t key)
 {
     size_t padded = whole_blocks(rows) * whole_blocks(columns);
     struct matrix matrix = {role,
                             rows,
                             columns,
                             arena_allocate(arena, rows * columns, sizeof(float)),
-                            .along_for = multiplier,
-                            .across_for = multiplier};
-    for (int along = 0; along < 2; along++) {
-        size_t size = is_on_left(role, along) ? multiplier->left_size : multiplier->right_size;
-        *(along ? &matrix.along : &matrix.across) =
+                            .plain_for = gemm,
+                            .transposed_for = gemm};
+    for (int plain = 0; plain < 2; plain++) {
+        size_t size = is_on_left(role, plain) ? gemm->left_size : gemm->right_size;
+        *(plain ? &matrix.plain : &matrix.transposed) =
             size ? arena_allocate(arena, padded, size) : NULL;
     }
     if (arena->failed)
@@ -41,15 +40,14 @@ static struct matrix make_matrix(struct arena *arena, const struct multiplier *m
     return matrix;
 }
 
-static float value_of(const struct matrix *matrix, bool along, size_t line, size_t term)
+static float value_of(const struct matrix *matrix, bool plain, size_t line, size_t term)
 {
-    return matrix->values[along ? line * matrix->columns + term : term * matrix->columns + line];
+    return matrix->values[plain ? line * matrix->columns + term : term * matrix->columns + line];
 }
 
 /* Takes the result's last tile, from a random block on, and wants nothing written around it. */
-static bool is_right(const struct multiplier *multiplier, const struct matrix *left,
-                     const struct matrix *right, size_t rows, size_t columns, size_t depth,
-                     uint64_t key)
+static bool is_right(const struct gemm *gemm, const struct matrix *left, const struct matrix *right,
+                     size_t rows, size_t columns, size_t depth, uint64_t key)
 {
     size_t row = random_bits(key, 0) % rows / PACKED_BLOCK * PACKED_BLOCK;
     size_t column = random_bits(key, 1) % columns / PACKED_BLOCK * PACKED_BLOCK,
@@ -66,7 +64,7 @@ static bool is_right(const struct multiplier *multiplier, const struct matrix *l
                               result + row * stride + column,
                               stride,
                               random_bits(key, 2) % 2};
-    multiplier->multiply(&product);
+    gemm->multiply(&product);
 
     bool right_so_far = true;
     for (size_t i = 0; i < (rows + 1) * stride; i++) {
@@ -74,15 +72,15 @@ static bool is_right(const struct multiplier *multiplier, const struct matrix *l
         bool inside = r >= row && r < rows && c >= column && c < columns;
         float sum = inside && !product.add ? 0 : 1000;
         for (size_t term = 0; inside && term < depth; term++)
-            sum += value_of(left, left_is_along(&product), r, term) *
-                   value_of(right, right_is_along(&product), c, term);
+            sum += value_of(left, left_is_plain(&product), r, term) *
+                   value_of(right, right_is_plain(&product), c, term);
         right_so_far &= result[i] == sum;
     }
     free(result);
     return right_so_far;
 }
 
-static bool multiplies_rightly(const struct multiplier *multiplier, uint64_t key)
+static bool multiplies_rightly(const struct gemm *gemm, uint64_t key)
 {
     static const size_t reaches[] = {3, 40, 150, 300};
     size_t sizes[3];
@@ -91,13 +89,12 @@ static bool multiplies_rightly(const struct multiplier *multiplier, uint64_t key
     size_t rows = sizes[0], batch = rows + random_bits(key, 6) % 50, inputs = sizes[1],
            outputs = sizes[2];
     struct arena arena = {0};
-    struct matrix x = make_matrix(&arena, multiplier, ROLE_INPUTS, batch, rows, inputs, key + 1);
-    struct matrix w =
-        make_matrix(&arena, multiplier, ROLE_WEIGHTS, outputs, outputs, inputs, key + 2);
-    struct matrix g = make_matrix(&arena, multiplier, ROLE_GRADIENT, batch, rows, outputs, key + 3);
-    bool right = is_right(multiplier, &x, &w, rows, outputs, inputs, key + 4) &&
-                 is_right(multiplier, &g, &w, rows, inputs, outputs, key + 5) &&
-                 is_right(multiplier, &g, &x, outputs, inputs, rows, key + 6);
+    struct matrix x = make_matrix(&arena, gemm, ROLE_INPUTS, batch, rows, inputs, key + 1);
+    struct matrix w = make_matrix(&arena, gemm, ROLE_WEIGHTS, outputs, outputs, inputs, key + 2);
+    struct matrix g = make_matrix(&arena, gemm, ROLE_GRADIENT, batch, rows, outputs, key + 3);
+    bool right = is_right(gemm, &x, &w, rows, outputs, inputs, key + 4) &&
+                 is_right(gemm, &g, &w, rows, inputs, outputs, key + 5) &&
+                 is_right(gemm, &g, &x, outputs, inputs, rows, key + 6);
     arena_free(&arena);
     if (!right)
         printf("# %zu of %zu rows, %zu inputs, %zu outputs\n", rows, batch, inputs, outputs);
@@ -108,21 +105,21 @@ int main(void)
 {
     const struct {
         const char *name;
-        const struct multiplier *multiplier;
+        const struct gemm *gemm;
     } all[] = {
-        {"OpenBLAS", blas_multiplier()},
-        {"sparse", sparse_multiplier()},
-        {"portable bf16", bf16_multiplier(BF16_PORTABLE)},
-        {"AVX-512 BF16", bf16_multiplier(BF16_AVX512)},
-        {"AMX", bf16_multiplier(BF16_AMX)},
+        {"OpenBLAS", blas_gemm()},
+        {"sparse", sparse_gemm()},
+        {"portable bf16", bf16_gemm(BF16_PORTABLE)},
+        {"AVX-512 BF16", bf16_gemm(BF16_AVX512)},
+        {"AMX", bf16_gemm(BF16_AMX)},
     };
     int failures = 0;
     for (size_t i = 0; i < COUNT_OF(all); i++) {
         bool right = true;
-        for (uint64_t round = 0; all[i].multiplier && round < ROUNDS; round++)
-            right &= multiplies_rightly(all[i].multiplier, 10 * round);
+        for (uint64_t round = 0; all[i].gemm && round < ROUNDS; round++)
+            right &= multiplies_rightly(all[i].gemm, 10 * round);
         printf("%s - %s%s\n", right ? "ok" : "not ok", all[i].name,
-               all[i].multiplier ? "" : " # SKIP not on this processor");
+               all[i].gemm ? "" : " # SKIP not on this processor");
         failures += !right;
     }
     return failures > 0;

@@ -87,7 +87,7 @@ WITH_AVX512 bool is_worth_skipping(const struct product *product)
     /* Of pairs that matter. The fewer the sums in a row, the longer each waits for the last. */
     static const size_t most_percent[MOST_PANELS + 1] = {[2] = 25, 40, 55};
     const struct block_of_pairs *left =
-        panel_of(product->left, left_is_along(product), product->tile.row);
+        panel_of(product->left, left_is_plain(product), product->tile.row);
     size_t panels = at_most(blocks_in(product->tile.columns), MOST_PANELS);
     size_t blocks = at_most(blocks_in(product->depth), SAMPLED_BLOCKS), count = 0;
     for (size_t block = 0; panels > 1 && block < blocks; block++)
@@ -99,10 +99,10 @@ WITH_AVX512 bool is_worth_skipping(const struct product *product)
 void multiply_skipping(const struct product *product)
 {
     struct tile tile = product->tile;
-    bool left_along = left_is_along(product), right_along = right_is_along(product);
+    bool left_plain = left_is_plain(product), right_plain = right_is_plain(product);
     size_t blocks = blocks_in(product->depth), panels = blocks_in(tile.columns);
-    struct sweep sweep = {.left_length = panel_length(product->left, left_along),
-                          .right_length = panel_length(product->right, right_along),
+    struct sweep sweep = {.left_length = panel_length(product->left, left_plain),
+                          .right_length = panel_length(product->right, right_plain),
                           .rows = tile.rows,
                           .stride = product->stride};
     /* Even groups, so that none is left with a single panel. */
@@ -113,8 +113,8 @@ void multiply_skipping(const struct product *product)
         sweep.last_columns = UINT32_MAX >> (end - at_most(end, tile.columns));
         sweep.result = product->result + first;
         for (size_t block = 0; block < blocks; block += STRETCH) {
-            sweep.left = panel_of(product->left, left_along, tile.row) + block;
-            sweep.right = panel_of(product->right, right_along, tile.column + first) + block;
+            sweep.left = panel_of(product->left, left_plain, tile.row) + block;
+            sweep.right = panel_of(product->right, right_plain, tile.column + first) + block;
             sweep.blocks = at_most(blocks - block, STRETCH);
             sweep.add = product->add || block > 0;
             run_sweep(&sweep, (end - first) / PACKED_BLOCK);

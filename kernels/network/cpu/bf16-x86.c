@@ -1,4 +1,4 @@
-/* The bf16 multipliers for AVX-512 BF16 and for AMX. They pack alike. */
+/* The bf16 GEMMs for AVX-512 BF16 and for AMX. They pack alike. */
 #include "kernels/network/cpu/blocks.h"
 
 #ifdef __x86_64__
@@ -53,22 +53,22 @@ WITH_AVX512 static void pack_one(const struct packing *packing)
         rows[r] = _mm512_setzero_si512();
 
     /* Along a row, neighbours are pairs already. */
-    for (int half = 0; packing->along && half < 2; half++) {
+    for (int half = 0; packing->plain && half < 2; half++) {
         UNROLLED
         for (int i = 0; i < HALF_BLOCK; i++)
             lines[i] = rows[half * HALF_BLOCK + i];
-        store_half(packing->along->pairs[half], lines, !packing->along_on_left);
+        store_half(packing->plain->pairs[half], lines, !packing->plain_on_left);
     }
     /* Across, a pair is word i of one row and word i of the next, which is word 32 + i here. */
     const __m512i column = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-    for (int half = 0; packing->across && half < 2; half++) {
+    for (int half = 0; packing->transposed && half < 2; half++) {
         __m512i words = _mm512_add_epi32(column, _mm512_set1_epi32(half * HALF_BLOCK));
         words = _mm512_or_si512(_mm512_or_si512(words, _mm512_slli_epi32(words, 16)),
                                 _mm512_set1_epi32(32 << 16));
         UNROLLED
         for (int i = 0; i < HALF_BLOCK; i++)
             lines[i] = _mm512_permutex2var_epi16(rows[2 * i], words, rows[2 * i + 1]);
-        store_half(packing->across->pairs[half], lines, packing->across_on_left);
+        store_half(packing->transposed->pairs[half], lines, packing->transposed_on_left);
     }
 }
 
@@ -179,34 +179,33 @@ WITH_AMX static void multiply_with_amx(const struct product *product)
     multiply_by_blocks(product, multiply_in_tiles);
 }
 
-const struct multiplier *avx512_multiplier(void)
+const struct gemm *avx512_gemm(void)
 {
-    static const struct multiplier multiplier = {2, 2, 128, 256, pack, multiply_with_avx512};
+    static const struct gemm gemm = {2, 2, 128, 256, pack, multiply_with_avx512};
     bool able = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512bf16");
-    return able ? &multiplier : NULL;
+    return able ? &gemm : NULL;
 }
 
-const struct multiplier *amx_multiplier(void)
+const struct gemm *amx_gemm(void)
 {
     /* Linux lends the tile registers only to a process that asks: see arch_prctl(2). */
     enum { AMX_BF16_AND_TILES = 1 << 22 | 1 << 24, ASK_PERMISSION = 0x1023, TILE_DATA = 18 };
-    static const struct multiplier multiplier = {2, 2, 128, 256, pack, multiply_with_amx};
+    static const struct gemm gemm = {2, 2, 128, 256, pack, multiply_with_amx};
     unsigned unused, features;
-    bool able = avx512_multiplier() &&
-                __get_cpuid_count(7, 0, &unused, &unused, &unused, &features) &&
+    bool able = avx512_gemm() && __get_cpuid_count(7, 0, &unused, &unused, &unused, &features) &&
                 (features & AMX_BF16_AND_TILES) == AMX_BF16_AND_TILES &&
                 syscall(SYS_arch_prctl, ASK_PERMISSION, TILE_DATA) == 0;
-    return able ? &multiplier : NULL;
+    return able ? &gemm : NULL;
 }
 
 #else
 
-const struct multiplier *avx512_multiplier(void)
+const struct gemm *avx512_gemm(void)
 {
     return NULL;
 }
 
-const struct multiplier *amx_multiplier(void)
+const struct gemm *amx_gemm(void)
 {
     return NULL;
 }

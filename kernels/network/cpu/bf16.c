@@ -1,5 +1,5 @@
 /*
- * The bf16 multiplier in plain C. It is slower than fp32, and is here so that --precision bf16
+ * The bf16 GEMM in plain C. It is slower than fp32, and is here so that --precision bf16
  * means the same on every machine, and as the reference for the others.
  */
 #include "kernels/common/simd.h"
@@ -25,11 +25,11 @@ static void pack_one(const struct packing *packing)
 {
     for (size_t line = 0; line < PACKED_BLOCK; line++) {
         for (size_t pair = 0; pair < HALF_BLOCK; pair++) {
-            if (packing->along)
-                put_pair(packing->along, packing->along_on_left, line, pair,
+            if (packing->plain)
+                put_pair(packing->plain, packing->plain_on_left, line, pair,
                          bf16_of(packing, line, 2 * pair), bf16_of(packing, line, 2 * pair + 1));
-            if (packing->across)
-                put_pair(packing->across, packing->across_on_left, line, pair,
+            if (packing->transposed)
+                put_pair(packing->transposed, packing->transposed_on_left, line, pair,
                          bf16_of(packing, 2 * pair, line), bf16_of(packing, 2 * pair + 1, line));
         }
     }
@@ -70,10 +70,8 @@ static void multiply(const struct product *product)
     multiply_by_blocks(product, multiply_one);
 }
 
-const struct multiplier *bf16_multiplier(enum bf16_kind kind)
+const struct gemm *bf16_gemm(enum bf16_kind kind)
 {
-    static const struct multiplier portable = {2, 2, 128, 256, pack, multiply};
-    return kind == BF16_AMX      ? amx_multiplier()
-           : kind == BF16_AVX512 ? avx512_multiplier()
-                                 : &portable;
+    static const struct gemm portable = {2, 2, 128, 256, pack, multiply};
+    return kind == BF16_AMX ? amx_gemm() : kind == BF16_AVX512 ? avx512_gemm() : &portable;
 }

@@ -6,8 +6,8 @@ void pack_by_blocks(const struct matrix *matrix, struct tile tile, pack_block *p
 {
     struct packing packing = {
         .stride = matrix->columns,
-        .along_on_left = is_on_left(matrix->role, true),
-        .across_on_left = is_on_left(matrix->role, false),
+        .plain_on_left = is_on_left(matrix->role, true),
+        .transposed_on_left = is_on_left(matrix->role, false),
     };
     size_t row_end = tile.row + tile.rows, column_end = tile.column + tile.columns;
     for (size_t row = tile.row; row < row_end; row += PACKED_BLOCK) {
@@ -15,10 +15,10 @@ void pack_by_blocks(const struct matrix *matrix, struct tile tile, pack_block *p
             packing.values = matrix->values + row * matrix->columns + column;
             packing.rows = at_most(row_end - row, PACKED_BLOCK);
             packing.columns = at_most(column_end - column, PACKED_BLOCK);
-            if (matrix->along)
-                packing.along = panel_of(matrix, true, row) + column / PACKED_BLOCK;
-            if (matrix->across)
-                packing.across = panel_of(matrix, false, column) + row / PACKED_BLOCK;
+            if (matrix->plain)
+                packing.plain = panel_of(matrix, true, row) + column / PACKED_BLOCK;
+            if (matrix->transposed)
+                packing.transposed = panel_of(matrix, false, column) + row / PACKED_BLOCK;
             pack(&packing);
         }
     }
@@ -36,10 +36,10 @@ void multiply_by_blocks(const struct product *product, multiply_panels *multiply
     struct tile tile = product->tile;
     for (size_t column = 0; column < tile.columns; column += PACKED_BLOCK) {
         const struct block_of_pairs *right =
-            panel_of(product->right, right_is_along(product), tile.column + column);
+            panel_of(product->right, right_is_plain(product), tile.column + column);
         for (size_t row = 0; row < tile.rows; row += PACKED_BLOCK) {
             const struct block_of_pairs *left =
-                panel_of(product->left, left_is_along(product), tile.row + row);
+                panel_of(product->left, left_is_plain(product), tile.row + row);
             struct panels panels = {left, right, product->depth, column == 0, row == 0};
             float *result = product->result + row * product->stride + column;
             struct grid grid = {at_most(tile.rows - row, PACKED_BLOCK),

@@ -1,5 +1,5 @@
 /*
- * The layout that the bf16 multipliers share, and the walks over it.
+ * The layout that the bf16 GEMMs share, and the walks over it.
  *
  * A packed matrix is panels of 32 rows or columns, each a series of blocks along the sum. A block
  * holds 32 terms for each of the 32, as 32-bit pairs of consecutive terms, which is what both
@@ -12,7 +12,7 @@
 #define NETWORK_CPU_BLOCKS_H
 
 #include "kernels/common/shared.h"
-#include "kernels/network/cpu/product.h"
+#include "kernels/network/cpu/gemm.h"
 
 enum { HALF_BLOCK = PACKED_BLOCK / 2 };
 
@@ -24,8 +24,8 @@ struct block_of_pairs {
 struct packing {
     const float *values;
     size_t stride, rows, columns;
-    struct block_of_pairs *along, *across;
-    bool along_on_left, across_on_left;
+    struct block_of_pairs *plain, *transposed;
+    bool plain_on_left, transposed_on_left;
 };
 
 typedef void pack_block(const struct packing *packing);
@@ -49,15 +49,15 @@ static inline size_t blocks_in(size_t length)
 }
 
 /* In blocks. */
-static inline size_t panel_length(const struct matrix *matrix, bool along)
+static inline size_t panel_length(const struct matrix *matrix, bool plain)
 {
-    return blocks_in(along ? matrix->columns : matrix->rows);
+    return blocks_in(plain ? matrix->columns : matrix->rows);
 }
 
-static inline struct block_of_pairs *panel_of(const struct matrix *matrix, bool along, size_t first)
+static inline struct block_of_pairs *panel_of(const struct matrix *matrix, bool plain, size_t first)
 {
-    struct block_of_pairs *blocks = along ? matrix->along : matrix->across;
-    return blocks + first / PACKED_BLOCK * panel_length(matrix, along);
+    struct block_of_pairs *blocks = plain ? matrix->plain : matrix->transposed;
+    return blocks + first / PACKED_BLOCK * panel_length(matrix, plain);
 }
 
 /* For AVX-512 BF16. Only a product that passes the first may be given to the second. */
@@ -65,7 +65,7 @@ bool is_worth_skipping(const struct product *product);
 void multiply_skipping(const struct product *product);
 
 /* Each is NULL where the processor or the system lacks it. */
-const struct multiplier *avx512_multiplier(void);
-const struct multiplier *amx_multiplier(void);
+const struct gemm *avx512_gemm(void);
+const struct gemm *amx_gemm(void);
 
 #endif

@@ -4,11 +4,11 @@
 
 /* Inlined once for each type, so that the type is a constant and the loops vectorise. */
 SHARED void gather_as(enum stored type, float *restrict to, const void *restrict row,
-                      const struct intake *intake)
+                      const struct input_transform *transform)
 {
-    const double *mean = intake->mean, *gain = intake->gain;
-    size_t count = intake->frame;
-    if (intake->gray)
+    const double *mean = transform->mean, *gain = transform->gain;
+    size_t count = transform->frame;
+    if (transform->gray)
         for (size_t i = 0; i < count; i++)
             to[i] = (float)((gray_value(row, type, i) - mean[i]) * gain[i]);
     else
@@ -17,26 +17,27 @@ SHARED void gather_as(enum stored type, float *restrict to, const void *restrict
 }
 
 VECTORISED void gather_frame(float *to, const void *row, enum stored type,
-                             const struct intake *intake)
+                             const struct input_transform *transform)
 {
     if (type == STORED_U8)
-        gather_as(STORED_U8, to, row, intake);
+        gather_as(STORED_U8, to, row, transform);
     else if (type == STORED_I32)
-        gather_as(STORED_I32, to, row, intake);
+        gather_as(STORED_I32, to, row, transform);
     else if (type == STORED_F16)
-        gather_as(STORED_F16, to, row, intake);
+        gather_as(STORED_F16, to, row, transform);
     else if (type == STORED_F32)
-        gather_as(STORED_F32, to, row, intake);
+        gather_as(STORED_F32, to, row, transform);
     else
-        gather_as(STORED_F64, to, row, intake);
+        gather_as(STORED_F64, to, row, transform);
 }
 
-void move_image(float *to, const float *from, const struct intake *intake, struct motion motion)
+void move_image(float *to, const float *from, const struct input_transform *transform,
+                struct motion motion)
 {
-    size_t channels = intake->frame / (intake->height * intake->width);
-    for (int32_t y = 0; y < (int32_t)intake->height; y++) {
-        for (int32_t x = 0; x < (int32_t)intake->width; x++) {
-            const float *pixel = from + moved_pixel(intake, motion, y, x) * channels;
+    size_t channels = transform->frame / (transform->height * transform->width);
+    for (int32_t y = 0; y < (int32_t)transform->height; y++) {
+        for (int32_t x = 0; x < (int32_t)transform->width; x++) {
+            const float *pixel = from + moved_pixel(transform, motion, y, x) * channels;
             for (size_t channel = 0; channel < channels; channel++)
                 *to++ = pixel[channel];
         }

@@ -4,10 +4,12 @@
 #ifndef NETWORK_CPU_GATHER_H
 #define NETWORK_CPU_GATHER_H
 
-#include "kernels/network/intake.h"
+#include "kernels/network/input-transform.h"
 
 /* One frame, gray and normalised. */
-void gather_frame(float *to, const void *row, enum stored type, const struct intake *intake);
-void move_image(float *to, const float *from, const struct intake *intake, struct motion motion);
+void gather_frame(float *to, const void *row, enum stored type,
+                  const struct input_transform *transform);
+void move_image(float *to, const float *from, const struct input_transform *transform,
+                struct motion motion);
 
 #endif

@@ -22,72 +22,74 @@ VECTORISED void add_rows_up(float *restrict sums, const float *restrict values, 
 }
 
 /* These two are inlined once for each activation, which is then a constant. */
-SHARED void activate_as(enum activation activation, float *values, size_t count)
+SHARED void activate_as(enum nonlinearity function, float *values, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        values[i] = activate(activation, values[i]);
+        values[i] = activate(function, values[i]);
 }
 
-SHARED void slope_as(enum activation activation, float *restrict gradient,
-                     const float *restrict before, size_t count)
+SHARED void slope_as(enum nonlinearity function, float *restrict gradient,
+                     const float *restrict preactivation, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        gradient[i] *= activation_slope(activation, before[i]);
+        gradient[i] *= activation_slope(function, preactivation[i]);
 }
 
-SHARED void drop(struct tail tail, uint32_t key, float *values, uint32_t place, uint32_t count)
+SHARED void drop(struct activation activation, uint32_t key, float *values, uint32_t place,
+                 uint32_t count)
 {
     for (size_t i = 0; i < count; i++)
-        values[i] *= dropout_gain(tail, key, place++);
+        values[i] *= dropout_gain(activation, key, place++);
 }
 
-VECTORISED void tail_forward(struct tail tail, const struct step *step, float *values,
-                             float *before, size_t place, size_t count)
+VECTORISED void activation_forward(struct activation activation, const struct step *step,
+                                   float *values, float *preactivation, size_t place, size_t count)
 {
-    if (before != values)
-        memcpy(before + place, values + place, count * sizeof *values);
+    if (preactivation != values)
+        memcpy(preactivation + place, values + place, count * sizeof *values);
     values += place;
-    if (tail.activation == ACTIVATION_RELU)
+    if (activation.function == ACTIVATION_RELU)
         activate_as(ACTIVATION_RELU, values, count);
-    else if (tail.activation == ACTIVATION_GELU)
+    else if (activation.function == ACTIVATION_GELU)
         activate_as(ACTIVATION_GELU, values, count);
-    else if (tail.activation == ACTIVATION_SIGMOID)
+    else if (activation.function == ACTIVATION_SIGMOID)
         activate_as(ACTIVATION_SIGMOID, values, count);
-    else if (tail.activation == ACTIVATION_TANH)
+    else if (activation.function == ACTIVATION_TANH)
         activate_as(ACTIVATION_TANH, values, count);
-    if (tail_drops(tail, step))
-        drop(tail, dropout_key(tail, step), values, place, count);
+    if (has_dropout(activation, step))
+        drop(activation, dropout_key(activation, step), values, place, count);
 }
 
-VECTORISED void tail_backward(struct tail tail, const struct step *step, float *gradient,
-                              const float *before, size_t place, size_t count)
+VECTORISED void activation_backward(struct activation activation, const struct step *step,
+                                    float *gradient, const float *preactivation, size_t place,
+                                    size_t count)
 {
     gradient += place;
-    before += place;
-    if (tail.activation == ACTIVATION_RELU)
-        slope_as(ACTIVATION_RELU, gradient, before, count);
-    else if (tail.activation == ACTIVATION_GELU)
-        slope_as(ACTIVATION_GELU, gradient, before, count);
-    else if (tail.activation == ACTIVATION_SIGMOID)
-        slope_as(ACTIVATION_SIGMOID, gradient, before, count);
-    else if (tail.activation == ACTIVATION_TANH)
-        slope_as(ACTIVATION_TANH, gradient, before, count);
-    if (tail_drops(tail, step))
-        drop(tail, dropout_key(tail, step), gradient, place, count);
+    preactivation += place;
+    if (activation.function == ACTIVATION_RELU)
+        slope_as(ACTIVATION_RELU, gradient, preactivation, count);
+    else if (activation.function == ACTIVATION_GELU)
+        slope_as(ACTIVATION_GELU, gradient, preactivation, count);
+    else if (activation.function == ACTIVATION_SIGMOID)
+        slope_as(ACTIVATION_SIGMOID, gradient, preactivation, count);
+    else if (activation.function == ACTIVATION_TANH)
+        slope_as(ACTIVATION_TANH, gradient, preactivation, count);
+    if (has_dropout(activation, step))
+        drop(activation, dropout_key(activation, step), gradient, place, count);
 }
 
-VECTORISED void update_weights(struct update update, struct learners learners, struct grid grid,
+VECTORISED void update_weights(struct update update, struct optimizer_state state, struct grid grid,
                                const float *restrict gradient, size_t gradient_stride, float factor)
 {
     for (size_t r = 0; r < grid.rows; r++, gradient += gradient_stride) {
-        float *restrict weights = learners.weights + r * grid.stride;
-        float *restrict means = learners.means + r * grid.stride;
-        if (!learners.squares) {
+        float *restrict weights = state.weights + r * grid.stride;
+        float *restrict means = state.means + r * grid.stride;
+        if (!state.squares) {
             for (size_t i = 0; i < grid.columns; i++)
                 weights[i] = sgd_step(update, weights[i], factor * gradient[i], &means[i]);
             continue;
         }
-        float *restrict squares = learners.squares + r * grid.stride;
+        float *restrict squares = state.squares + r * grid.stride;
         for (size_t i = 0; i < grid.columns; i++)
             weights[i] =
                 adamw_step(update, weights[i], factor * gradient[i], &means[i], &squares[i]);

@@ -1,12 +1,12 @@
 /*
- * An fp32 multiplier that passes over the zeros of its left operand. After a ReLU most values are
+ * An fp32 GEMM that passes over the zeros of its left operand. After a ReLU most values are
  * zero, and so are their gradients; pooling leaves a quarter of the rest.
  *
  * A dense kernel keeps a block of sums in registers, and needs every term. This one keeps a single
  * row of sums, and takes each factor's row of the right operand from a panel in the first cache.
  * That is a load for each multiplication, which these processors can just afford.
  */
-#include "kernels/network/cpu/product.h"
+#include "kernels/network/cpu/gemm.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -29,13 +29,13 @@ struct lines {
     size_t count, line_stride, stretch_stride;
 };
 
-static struct lines lines_of(const struct matrix *matrix, bool along)
+static struct lines lines_of(const struct matrix *matrix, bool plain)
 {
-    size_t count = whole_blocks(along ? matrix->rows : matrix->columns);
-    if (along)
-        return (struct lines){matrix->along, matrix->values, count, matrix->columns, TERMS};
+    size_t count = whole_blocks(plain ? matrix->rows : matrix->columns);
+    if (plain)
+        return (struct lines){matrix->plain, matrix->values, count, matrix->columns, TERMS};
     size_t masks = count * ((matrix->rows + TERMS - 1) / TERMS);
-    return (struct lines){matrix->across, (float *)matrix->across + 2 * masks, count, TERMS,
+    return (struct lines){matrix->transposed, (float *)matrix->transposed + 2 * masks, count, TERMS,
                           count * TERMS};
 }
 
@@ -49,7 +49,8 @@ WITH_AVX2 SHARED __m256 load_some(const float *from, size_t count)
 }
 
 /* Writes eight rows of eight, 64 floats apart, from up to that many columns and rows. */
-WITH_AVX2 SHARED void turn(float *to, const float *from, size_t stride, size_t rows, size_t columns)
+WITH_AVX2 SHARED void transpose(float *to, const float *from, size_t stride, size_t rows,
+                                size_t columns)
 {
     __m256 lines[EIGHT], pairs[EIGHT];
     UNROLLED
@@ -74,15 +75,15 @@ WITH_AVX2 SHARED void turn(float *to, const float *from, size_t stride, size_t r
 }
 
 /* Up to 64 by 64 values, of which the whole eights go without any test. */
-WITH_AVX2 static void turn_all(float *to, const float *from, size_t stride, size_t rows,
-                               size_t columns)
+WITH_AVX2 static void transpose_all(float *to, const float *from, size_t stride, size_t rows,
+                                    size_t columns)
 {
     for (size_t r = 0; r < rows; r += EIGHT) {
         for (size_t c = 0; c < columns; c += EIGHT) {
             if (r + EIGHT <= rows && c + EIGHT <= columns)
-                turn(to + c * TERMS + r, from + r * stride + c, stride, EIGHT, EIGHT);
+                transpose(to + c * TERMS + r, from + r * stride + c, stride, EIGHT, EIGHT);
             else
-                turn(to + c * TERMS + r, from + r * stride + c, stride, rows - r, columns - c);
+                transpose(to + c * TERMS + r, from + r * stride + c, stride, rows - r, columns - c);
         }
     }
 }
@@ -113,21 +114,22 @@ WITH_AVX2 static void note_masks(struct lines lines, size_t first, size_t count,
 
 static void pack(const struct matrix *matrix, struct tile tile)
 {
-    struct lines along = lines_of(matrix, true),
-                 across = matrix->across ? lines_of(matrix, false) : along;
+    struct lines plain = lines_of(matrix, true),
+                 transposed = matrix->transposed ? lines_of(matrix, false) : plain;
     size_t row_end = tile.row + tile.rows, column_end = tile.column + tile.columns;
     for (size_t row = tile.row; row < row_end; row += PACKED_BLOCK) {
         for (size_t column = tile.column; column < column_end; column += PACKED_BLOCK) {
             size_t rows = at_most(row_end - row, PACKED_BLOCK),
                    columns = at_most(column_end - column, PACKED_BLOCK);
-            if (matrix->along)
-                note_masks(along, row, rows, column, columns);
-            if (!matrix->across)
+            if (matrix->plain)
+                note_masks(plain, row, rows, column, columns);
+            if (!matrix->transposed)
                 continue;
-            turn_all(
-                across.values + row / TERMS * across.stretch_stride + column * TERMS + row % TERMS,
-                matrix->values + row * matrix->columns + column, matrix->columns, rows, columns);
-            note_masks(across, column, columns, row, rows);
+            transpose_all(transposed.values + row / TERMS * transposed.stretch_stride +
+                              column * TERMS + row % TERMS,
+                          matrix->values + row * matrix->columns + column, matrix->columns, rows,
+                          columns);
+            note_masks(transposed, column, columns, row, rows);
         }
     }
 }
@@ -147,7 +149,7 @@ static const float *corner_of(const struct product *product, size_t column, size
 {
     size_t stride = product->right->columns;
     return product->right->values +
-           (right_is_along(product) ? column * stride + term : term * stride + column);
+           (right_is_plain(product) ? column * stride + term : term * stride + column);
 }
 
 WITH_AVX2 static void fill_panel(struct sweep *sweep, const struct product *product, size_t column,
@@ -158,8 +160,8 @@ WITH_AVX2 static void fill_panel(struct sweep *sweep, const struct product *prod
     sweep->next = term + terms < product->depth ? corner_of(product, column, term + terms)
                                                 : corner_of(product, column + WIDTH, 0);
     sweep->next_stride = right->columns;
-    if (right_is_along(product)) {
-        turn_all(sweep->panel[0], from, right->columns, sweep->columns, terms);
+    if (right_is_plain(product)) {
+        transpose_all(sweep->panel[0], from, right->columns, sweep->columns, terms);
         return;
     }
     for (size_t r = 0, columns = sweep->columns; r < terms; r++, from += right->columns) {
@@ -252,7 +254,7 @@ static void multiply(const struct product *product)
     /* Columns past a narrow panel's are multiplied too, and never delivered. */
     static _Thread_local struct sweep mine;
     struct sweep *sweep = &mine;
-    struct lines left = lines_of(product->left, left_is_along(product));
+    struct lines left = lines_of(product->left, left_is_plain(product));
     struct tile tile = product->tile;
     sweep->stride = left.line_stride;
     for (size_t row = 0; row < tile.rows; row += MOST_ROWS) {
@@ -275,18 +277,18 @@ static void multiply(const struct product *product)
     }
 }
 
-const struct multiplier *sparse_multiplier(void)
+const struct gemm *sparse_gemm(void)
 {
-    /* A copy across takes 4 1/8 bytes a value, but may be padded from 32 rows to 64. */
-    static const struct multiplier multiplier = {9, 0, MOST_ROWS, 256, pack, multiply};
+    /* A transposed copy takes 4 1/8 bytes a value, but may be padded from 32 rows to 64. */
+    static const struct gemm gemm = {9, 0, MOST_ROWS, 256, pack, multiply};
     bool able = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
                 __builtin_cpu_supports("bmi");
-    return able ? &multiplier : NULL;
+    return able ? &gemm : NULL;
 }
 
 #else
 
-const struct multiplier *sparse_multiplier(void)
+const struct gemm *sparse_gemm(void)
 {
     return NULL;
 }

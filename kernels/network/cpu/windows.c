@@ -34,7 +34,7 @@ VECTORISED void patches_add_back(const float *restrict patches, float *restrict 
 }
 
 /* Inlined for the common window too, whose loops then unroll and leave channels to vectorise. */
-SHARED void pool_forward_as(size_t size, float *restrict pooled, uint8_t *restrict choices,
+SHARED void pool_forward_as(size_t size, float *restrict pooled, uint8_t *restrict argmax,
                             const float *restrict values, struct pooling pooling)
 {
     size_t channels = pooling.channels;
@@ -49,32 +49,32 @@ SHARED void pool_forward_as(size_t size, float *restrict pooled, uint8_t *restri
                 most = value > most ? value : most;
             }
             pooled[w * channels + i] = most;
-            choices[w * channels + i] = (uint8_t)choice;
+            argmax[w * channels + i] = (uint8_t)choice;
         }
     }
 }
 
-VECTORISED void pool_forward(float *pooled, uint8_t *choices, const float *values,
+VECTORISED void pool_forward(float *pooled, uint8_t *argmax, const float *values,
                              struct pooling pooling)
 {
     if (pooling.size == 2)
-        pool_forward_as(2, pooled, choices, values, pooling);
+        pool_forward_as(2, pooled, argmax, values, pooling);
     else
-        pool_forward_as(pooling.size, pooled, choices, values, pooling);
+        pool_forward_as(pooling.size, pooled, argmax, values, pooling);
 }
 
-VECTORISED void pool_backward(const float *restrict pooled, const uint8_t *restrict choices,
+VECTORISED void pool_backward(const float *restrict pooled, const uint8_t *restrict argmax,
                               float *restrict values, struct pooling pooling)
 {
     size_t channels = pooling.channels;
-    for (size_t w = 0; w < pooling.count; w++, pooled += channels, choices += channels) {
+    for (size_t w = 0; w < pooling.count; w++, pooled += channels, argmax += channels) {
         uint8_t place = 0;
         for (size_t y = 0; y < pooling.size; y++) {
             for (size_t x = 0; x < pooling.size; x++, place++) {
                 float *pixel = values + w * pooling.advance + y * pooling.row_stride + x * channels;
                 for (size_t i = 0; i < channels; i++) {
                     float gradient = pooled[i];
-                    pixel[i] = choices[i] == place ? gradient : 0;
+                    pixel[i] = argmax[i] == place ? gradient : 0;
                 }
             }
         }

@@ -27,10 +27,10 @@ struct pooling {
     size_t size, channels, row_stride;
 };
 
-/* `choices` receives each value's place in its window: the first of the largest. */
-void pool_forward(float *pooled, uint8_t *choices, const float *values, struct pooling pooling);
+/* `argmax` receives each value's place in its window: the first of the largest. */
+void pool_forward(float *pooled, uint8_t *argmax, const float *values, struct pooling pooling);
 /* Writes every value of every window. */
-void pool_backward(const float *pooled, const uint8_t *choices, float *values,
+void pool_backward(const float *pooled, const uint8_t *argmax, float *values,
                    struct pooling pooling);
 
 #endif

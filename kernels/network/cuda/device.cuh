@@ -64,8 +64,8 @@ DEVICE void leave(order order)
         await_earlier_kernels();
 }
 
-struct Octet {
-    float value[OCTET];
+struct Vec8 {
+    float value[VEC8];
 
     DEVICE float &operator[](int i)
     {
@@ -75,30 +75,30 @@ struct Octet {
     {
         return value[i];
     }
-    DEVICE void operator+=(const Octet &other)
+    DEVICE void operator+=(const Vec8 &other)
     {
         UNROLLED
-        for (int i = 0; i < OCTET; i++)
+        for (int i = 0; i < VEC8; i++)
             value[i] += other[i];
     }
 };
 
 /* Eight values as they lie in memory. Fetching one does not wait; only using it does. */
 template <class T> struct alignas(sizeof(T) == 1 ? 8 : 16) Packed {
-    T value[OCTET];
+    T value[VEC8];
 
-    DEVICE Octet unpacked() const
+    DEVICE Vec8 unpacked() const
     {
-        Octet octet;
+        Vec8 vec;
         UNROLLED
-        for (int i = 0; i < OCTET; i++)
-            octet[i] = value[i];
-        return octet;
+        for (int i = 0; i < VEC8; i++)
+            vec[i] = value[i];
+        return vec;
     }
 };
 
 /* From L2: a kernel that runs beside another cannot count on its L1 having been emptied. */
-template <class T> DEVICE Packed<T> fetch_octet(const T *from)
+template <class T> DEVICE Packed<T> fetch_vec8(const T *from)
 {
     using Word = std::conditional_t<sizeof(T) == 1, uint2, uint4>;
     Packed<T> packed;
@@ -108,37 +108,37 @@ template <class T> DEVICE Packed<T> fetch_octet(const T *from)
     return packed;
 }
 
-template <class T> DEVICE Octet load_octet(const T *from)
+template <class T> DEVICE Vec8 load_vec8(const T *from)
 {
-    return fetch_octet(from).unpacked();
+    return fetch_vec8(from).unpacked();
 }
 
-template <class T> DEVICE void store_octet(T *to, const Packed<T> &packed)
+template <class T> DEVICE void store_vec8(T *to, const Packed<T> &packed)
 {
     *reinterpret_cast<Packed<T> *>(to) = packed;
 }
 
-DEVICE void store_octet(float *to, const Octet &octet)
+DEVICE void store_vec8(float *to, const Vec8 &vec)
 {
-    reinterpret_cast<float4 *>(to)[0] = {octet[0], octet[1], octet[2], octet[3]};
-    reinterpret_cast<float4 *>(to)[1] = {octet[4], octet[5], octet[6], octet[7]};
+    reinterpret_cast<float4 *>(to)[0] = {vec[0], vec[1], vec[2], vec[3]};
+    reinterpret_cast<float4 *>(to)[1] = {vec[4], vec[5], vec[6], vec[7]};
 }
 
-DEVICE void store_octet(bf16 *to, const Octet &octet)
+DEVICE void store_vec8(bf16 *to, const Vec8 &vec)
 {
     uint4 words;
     UNROLLED
-    for (int i = 0; i < OCTET; i += 2)
+    for (int i = 0; i < VEC8; i += 2)
         reinterpret_cast<__nv_bfloat162 *>(&words)[i / 2] =
-            __floats2bfloat162_rn(octet[i], octet[i + 1]);
+            __floats2bfloat162_rn(vec[i], vec[i + 1]);
     *reinterpret_cast<uint4 *>(to) = words;
 }
 
 /*
- * Floats that only we read. A thread's widest access is half an octet, so in a plain array each
- * of a warp's two accesses would use half of every sector. See halved_place().
+ * Floats that only we read. A thread's widest access is half a vec8, so in a plain array each
+ * of a warp's two accesses would use half of every sector. See split_planes_index().
  */
-struct Halved {
+struct SplitPlanes {
     float *values;
     uint32_t count;
 
@@ -146,19 +146,19 @@ struct Halved {
     {
         return reinterpret_cast<float4 *>(values + (place + which * count) / 2);
     }
-    DEVICE Octet load(uint32_t place) const
+    DEVICE Vec8 load(uint32_t place) const
     {
         float4 a = __ldcg(half(place, 0)), b = __ldcg(half(place, 1));
         return {a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w};
     }
-    DEVICE void store(uint32_t place, const Octet &octet) const
+    DEVICE void store(uint32_t place, const Vec8 &vec) const
     {
-        *half(place, 0) = {octet[0], octet[1], octet[2], octet[3]};
-        *half(place, 1) = {octet[4], octet[5], octet[6], octet[7]};
+        *half(place, 0) = {vec[0], vec[1], vec[2], vec[3]};
+        *half(place, 1) = {vec[4], vec[5], vec[6], vec[7]};
     }
     DEVICE float *one(uint32_t place) const
     {
-        return values + halved_place(place, count);
+        return values + split_planes_index(place, count);
     }
 };
 

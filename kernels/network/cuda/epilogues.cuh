@@ -1,15 +1,15 @@
 /*
- * What becomes of a result, an octet at a time, while it is still in registers.
+ * What becomes of a result, a vec8 at a time, while it is still in registers.
  *
- * fetch() starts the loads that an octet will need, and apply() uses them, so that a kernel can
- * put its own work between the two. A unit's values are a matrix with a row for each pixel of the
+ * fetch() starts the loads that a vec8 will need, and apply() uses them, so that a kernel can
+ * put its own work between the two. An op's values are a matrix with a row for each pixel of the
  * batch, and a column for each channel.
  */
 #ifndef NETWORK_CUDA_EPILOGUES_CUH
 #define NETWORK_CUDA_EPILOGUES_CUH
 
 #include "kernels/network/cuda/device.cuh"
-#include "kernels/network/split.h"
+#include "kernels/network/master-weights.h"
 
 /* The master weights, whichever way they are stored. */
 template <class T> struct Master;
@@ -23,11 +23,11 @@ template <> struct Master<float> {
     }
     DEVICE Fetched fetch(uint32_t place) const
     {
-        return fetch_octet(weights + place);
+        return fetch_vec8(weights + place);
     }
-    DEVICE void store(uint32_t place, const Octet &octet) const
+    DEVICE void store(uint32_t place, const Vec8 &vec) const
     {
-        store_octet(weights + place, octet);
+        store_vec8(weights + place, vec);
     }
     DEVICE float get(uint32_t place) const
     {
@@ -44,13 +44,13 @@ template <> struct Master<bf16> {
         Packed<uint16_t> rounded;
         Packed<int16_t> remainders;
 
-        DEVICE Octet unpacked() const
+        DEVICE Vec8 unpacked() const
         {
-            Octet octet;
+            Vec8 vec;
             UNROLLED
-            for (int i = 0; i < OCTET; i++)
-                octet[i] = split_joined(rounded.value[i], remainders.value[i]);
-            return octet;
+            for (int i = 0; i < VEC8; i++)
+                vec[i] = split_joined(rounded.value[i], remainders.value[i]);
+            return vec;
         }
     };
     uint16_t *rounded;
@@ -62,18 +62,18 @@ template <> struct Master<bf16> {
     }
     DEVICE Fetched fetch(uint32_t place) const
     {
-        return {fetch_octet(rounded + place), fetch_octet(remainders + place)};
+        return {fetch_vec8(rounded + place), fetch_vec8(remainders + place)};
     }
-    DEVICE void store(uint32_t place, const Octet &octet) const
+    DEVICE void store(uint32_t place, const Vec8 &vec) const
     {
         Fetched halves;
         UNROLLED
-        for (int i = 0; i < OCTET; i++) {
-            halves.rounded.value[i] = split_rounded(octet[i]);
-            halves.remainders.value[i] = split_remainder(octet[i]);
+        for (int i = 0; i < VEC8; i++) {
+            halves.rounded.value[i] = split_rounded(vec[i]);
+            halves.remainders.value[i] = split_remainder(vec[i]);
         }
-        store_octet(rounded + place, halves.rounded);
-        store_octet(remainders + place, halves.remainders);
+        store_vec8(rounded + place, halves.rounded);
+        store_vec8(remainders + place, halves.remainders);
     }
     DEVICE float get(uint32_t place) const
     {
@@ -87,113 +87,113 @@ template <> struct Master<bf16> {
 };
 
 /* Out of line, so that the kernels' code stays short for ReLU, and quick to reach the SM. */
-static __device__ __noinline__ float activate_slowly(activation activation, float x)
+static __device__ __noinline__ float activate_slowly(nonlinearity function, float x)
 {
-    return activate(activation, x);
+    return activate(function, x);
 }
 
-static __device__ __noinline__ float slope_slowly(activation activation, float x)
+static __device__ __noinline__ float slope_slowly(nonlinearity function, float x)
 {
-    return activation_slope(activation, x);
+    return activation_slope(function, x);
 }
 
-DEVICE void drop(Octet &octet, tail tail, const step &step, uint32_t place)
+DEVICE void drop(Vec8 &vec, activation activation, const step &step, uint32_t place)
 {
-    uint32_t key = dropout_key(tail, &step);
+    uint32_t key = dropout_key(activation, &step);
     UNROLLED
-    for (int i = 0; i < OCTET; i++)
-        octet[i] *= dropout_gain(tail, key, place + i);
+    for (int i = 0; i < VEC8; i++)
+        vec[i] *= dropout_gain(activation, key, place + i);
 }
 
 /* Keeps the larger of each pair, and notes `place` where that is the newcomer. */
-DEVICE void compete(Octet &most, Packed<uint8_t> &choices, const Octet &newcomer, uint32_t place)
+DEVICE void keep_larger(Vec8 &most, Packed<uint8_t> &argmax, const Vec8 &newcomer, uint32_t place)
 {
     UNROLLED
-    for (int i = 0; i < OCTET; i++) {
-        choices.value[i] = newcomer[i] > most[i] ? place : choices.value[i];
+    for (int i = 0; i < VEC8; i++) {
+        argmax.value[i] = newcomer[i] > most[i] ? place : argmax.value[i];
         most[i] = newcomer[i] > most[i] ? newcomer[i] : most[i];
     }
 }
 
-DEVICE Octet chosen(const Octet &gradient, const Packed<uint8_t> &choices, uint32_t place)
+DEVICE Vec8 chosen(const Vec8 &gradient, const Packed<uint8_t> &argmax, uint32_t place)
 {
-    Octet octet;
+    Vec8 vec;
     UNROLLED
-    for (int i = 0; i < OCTET; i++)
-        octet[i] = choices.value[i] == place ? gradient[i] : 0;
-    return octet;
+    for (int i = 0; i < VEC8; i++)
+        vec[i] = argmax.value[i] == place ? gradient[i] : 0;
+    return vec;
 }
 
-/* The bias and the tail. A product first pools each FOLD of its rows into one. */
+/* The bias and the activation. A product first pools each FOLD of its rows into one. */
 template <class T, int FOLD = 1> struct Forward {
     static constexpr int fold = FOLD;
     static constexpr bool takes_row_sums = false;
     using Fetched = typename Master<T>::Fetched;
 
-    unit self;
+    op self;
     Master<T> master; /* empty where there is no bias to add */
     bool biased;
 
-    Forward(const unit &unit) : self(unit), master(parameters{}), biased(false)
+    Forward(const op &op) : self(op), master(parameters{}), biased(false)
     {
     }
-    Forward(const unit &unit, const parameters &all) : self(unit), master(all), biased(true)
+    Forward(const op &op, const parameters &all) : self(op), master(all), biased(true)
     {
     }
     DEVICE Fetched fetch(uint32_t, uint32_t column) const
     {
         return biased ? master.fetch(self.bias + column) : Fetched{};
     }
-    DEVICE void note_choices(uint32_t row, uint32_t column, const Packed<uint8_t> &choices) const
+    DEVICE void store_argmax(uint32_t row, uint32_t column, const Packed<uint8_t> &argmax) const
     {
-        store_octet(self.choices + row * self.output.pitch + column, choices);
+        store_vec8(self.argmax + row * self.output.pitch + column, argmax);
     }
-    DEVICE Octet apply(const step &step, uint32_t row, uint32_t column, Octet octet,
-                       const Fetched &bias) const
+    DEVICE Vec8 apply(const step &step, uint32_t row, uint32_t column, Vec8 vec,
+                      const Fetched &bias) const
     {
         uint32_t place = row * self.output.pitch + column;
         uint32_t plain_place = row * self.output.channels + column;
         int present = int(self.output.channels - column);
-        octet += bias.unpacked();
-        if (self.tail.activation == ACTIVATION_RELU) {
+        vec += bias.unpacked();
+        if (self.activation.function == ACTIVATION_RELU) {
             UNROLLED
-            for (int i = 0; i < OCTET; i++)
-                octet[i] = activate(ACTIVATION_RELU, octet[i]);
-        } else if (tail_needs_input(self.tail)) {
-            store_octet(static_cast<T *>(self.before) + place, octet);
+            for (int i = 0; i < VEC8; i++)
+                vec[i] = activate(ACTIVATION_RELU, vec[i]);
+        } else if (needs_preactivation(self.activation)) {
+            store_vec8(static_cast<T *>(self.preactivation) + place, vec);
             UNROLLED
-            for (int i = 0; i < OCTET; i++)
-                octet[i] = i < present ? activate_slowly(self.tail.activation, octet[i]) : 0;
+            for (int i = 0; i < VEC8; i++)
+                vec[i] = i < present ? activate_slowly(self.activation.function, vec[i]) : 0;
         }
-        if (tail_drops(self.tail, &step))
-            drop(octet, self.tail, step, plain_place);
-        store_octet(static_cast<T *>(self.outputs) + place, octet);
+        if (has_dropout(self.activation, &step))
+            drop(vec, self.activation, step, plain_place);
+        store_vec8(static_cast<T *>(self.outputs) + place, vec);
         if (self.exact) {
             UNROLLED
-            for (int i = 0; i < OCTET; i++)
+            for (int i = 0; i < VEC8; i++)
                 if (i < present)
-                    self.exact[plain_place + i] = octet[i];
+                    self.exact[plain_place + i] = vec[i];
         }
-        return octet;
+        return vec;
     }
 };
 
-/* From the gradient of a unit's outputs back through its tail, and a convolution's pooling. */
+/* From the gradient of an op's outputs back through its activation, and a convolution's pooling. */
 template <class T> struct Backward {
     static constexpr int fold = 1;
     static constexpr bool takes_row_sums = false;
     struct Fetched {
-        Packed<T> before;
-        Packed<uint8_t> choices;
+        Packed<T> preactivation;
+        Packed<uint8_t> argmax;
     };
 
-    unit self;
-    uint32_t stride; /* a dense unit above sees all of an image's pixels as one row */
+    op self;
+    uint32_t stride; /* a dense op above sees all of an image's pixels as one row */
     Divisor pitch, width, height;
 
-    Backward(const unit &unit, uint32_t columns)
-        : self(unit), stride(columns), pitch(unit.output.pitch), width(unit.output.width),
-          height(unit.output.height)
+    Backward(const op &op, uint32_t columns)
+        : self(op), stride(columns), pitch(op.output.pitch), width(op.output.width),
+          height(op.output.height)
     {
     }
     DEVICE bool unpools() const
@@ -203,47 +203,47 @@ template <class T> struct Backward {
     DEVICE Fetched fetch(uint32_t row, uint32_t column) const
     {
         Fetched fetched = {};
-        if (self.tail.activation != ACTIVATION_NONE)
-            fetched.before =
-                fetch_octet(static_cast<const T *>(self.before) + row * stride + column);
+        if (self.activation.function != ACTIVATION_NONE)
+            fetched.preactivation =
+                fetch_vec8(static_cast<const T *>(self.preactivation) + row * stride + column);
         if (unpools())
-            fetched.choices = fetch_octet(self.choices + row * stride + column);
+            fetched.argmax = fetch_vec8(self.argmax + row * stride + column);
         return fetched;
     }
-    DEVICE Octet apply(const step &step, uint32_t row, uint32_t column, Octet octet,
-                       const Fetched &fetched) const
+    DEVICE Vec8 apply(const step &step, uint32_t row, uint32_t column, Vec8 vec,
+                      const Fetched &fetched) const
     {
         uint32_t place = row * stride + column, pixel = place, channel = pitch.peel(pixel);
-        Octet before = fetched.before.unpacked();
-        if (self.tail.activation == ACTIVATION_RELU) {
+        Vec8 preactivation = fetched.preactivation.unpacked();
+        if (self.activation.function == ACTIVATION_RELU) {
             UNROLLED
-            for (int i = 0; i < OCTET; i++)
-                octet[i] *= activation_slope(ACTIVATION_RELU, before[i]);
-        } else if (tail_needs_input(self.tail)) {
+            for (int i = 0; i < VEC8; i++)
+                vec[i] *= activation_slope(ACTIVATION_RELU, preactivation[i]);
+        } else if (needs_preactivation(self.activation)) {
             UNROLLED
-            for (int i = 0; i < OCTET; i++)
-                octet[i] *= slope_slowly(self.tail.activation, before[i]);
+            for (int i = 0; i < VEC8; i++)
+                vec[i] *= slope_slowly(self.activation.function, preactivation[i]);
         }
-        if (tail_drops(self.tail, &step))
-            drop(octet, self.tail, step, pixel * self.output.channels + channel);
+        if (has_dropout(self.activation, &step))
+            drop(vec, self.activation, step, pixel * self.output.channels + channel);
         T *gradient = static_cast<T *>(self.gradient);
         if (!unpools()) {
-            store_octet(gradient + place, octet);
-            return octet;
+            store_vec8(gradient + place, vec);
+            return vec;
         }
         uint32_t x = 2 * width.peel(pixel), y = 2 * height.peel(pixel);
         uint32_t corner = (pixel * self.input.height + y) * self.input.width + x;
         UNROLLED
         for (uint32_t i = 0; i < 4; i++)
-            store_octet(gradient + (corner + i / 2 * self.input.width + i % 2) * pitch.value +
-                            channel,
-                        chosen(octet, fetched.choices, i));
-        return octet;
+            store_vec8(gradient + (corner + i / 2 * self.input.width + i % 2) * pitch.value +
+                           channel,
+                       chosen(vec, fetched.argmax, i));
+        return vec;
     }
 };
 
 /* One value of a vector, and its moments. */
-struct Learner {
+struct OptimizerState {
     float weight, mean, square;
 };
 
@@ -251,11 +251,11 @@ struct Learner {
 template <class T> struct Optimizer {
     struct Fetched {
         typename Master<T>::Fetched weights;
-        Octet means, squares;
+        Vec8 means, squares;
     };
 
     Master<T> master;
-    Halved means, squares, gradients;
+    SplitPlanes means, squares, gradients;
 
     Optimizer(const parameters &all)
         : master(all), means{all.means, all.count}, squares{all.squares, all.count},
@@ -267,24 +267,24 @@ template <class T> struct Optimizer {
         if (gradients.values)
             return {};
         return {master.fetch(place), means.load(place),
-                squares.values ? squares.load(place) : Octet{}};
+                squares.values ? squares.load(place) : Vec8{}};
     }
-    DEVICE void apply(update update, uint32_t place, const Octet &gradient, Fetched state) const
+    DEVICE void apply(update update, uint32_t place, const Vec8 &gradient, Fetched state) const
     {
         if (gradients.values) {
             gradients.store(place, gradient);
             return;
         }
-        Octet weights = state.weights.unpacked();
+        Vec8 weights = state.weights.unpacked();
         if (squares.values) {
             UNROLLED
-            for (int i = 0; i < OCTET; i++)
+            for (int i = 0; i < VEC8; i++)
                 weights[i] =
                     adamw_step(update, weights[i], gradient[i], &state.means[i], &state.squares[i]);
             squares.store(place, state.squares);
         } else {
             UNROLLED
-            for (int i = 0; i < OCTET; i++)
+            for (int i = 0; i < VEC8; i++)
                 weights[i] = sgd_step(update, weights[i], gradient[i], &state.means[i]);
         }
         means.store(place, state.means);
@@ -292,12 +292,12 @@ template <class T> struct Optimizer {
     }
 
     /* The same for one value of a vector, which does not decay. */
-    DEVICE Learner fetch_one(uint32_t place) const
+    DEVICE OptimizerState fetch_one(uint32_t place) const
     {
         return {master.get(place), __ldcg(means.one(place)),
                 squares.values ? __ldcg(squares.one(place)) : 0};
     }
-    DEVICE void apply_one(update update, uint32_t place, float gradient, Learner state) const
+    DEVICE void apply_one(update update, uint32_t place, float gradient, OptimizerState state) const
     {
         if (gradients.values) {
             *gradients.one(place) = gradient;
@@ -314,7 +314,7 @@ template <class T> struct Optimizer {
 };
 
 /* For a weight gradient. The sums of its left operand's rows are the bias's gradient. */
-template <class T> struct Learn {
+template <class T> struct UpdateWeights {
     static constexpr int fold = 1;
     static constexpr bool takes_row_sums = true;
     using Fetched = typename Optimizer<T>::Fetched;
@@ -326,16 +326,16 @@ template <class T> struct Learn {
     {
         return optimizer.fetch(weight + row * stride + column);
     }
-    DEVICE void apply(const step &step, uint32_t row, uint32_t column, const Octet &octet,
+    DEVICE void apply(const step &step, uint32_t row, uint32_t column, const Vec8 &vec,
                       const Fetched &state) const
     {
-        optimizer.apply(step.update, weight + row * stride + column, octet, state);
+        optimizer.apply(step.update, weight + row * stride + column, vec, state);
     }
-    DEVICE Learner fetch_for_sum(uint32_t row) const
+    DEVICE OptimizerState fetch_for_sum(uint32_t row) const
     {
         return optimizer.fetch_one(bias + row);
     }
-    DEVICE void apply_sum(const step &step, uint32_t row, float sum, Learner state) const
+    DEVICE void apply_sum(const step &step, uint32_t row, float sum, OptimizerState state) const
     {
         optimizer.apply_one(step.update, bias + row, sum, state);
     }

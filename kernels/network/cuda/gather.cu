@@ -4,7 +4,7 @@
 constexpr uint32_t THREADS = 128, VALUES_A_THREAD = 4;
 
 struct Gathering {
-    intake from;
+    input_transform from;
     objective goal;
     const device_block *blocks;
     batch to;
@@ -73,25 +73,26 @@ static __global__ void gather(const __grid_constant__ Gathering job, const step 
     if (first == 0) {
         const float *targets =
             block.targets ? block.targets + size_t(place) * job.goal.outputs : nullptr;
-        job.to.answers[row] =
-            answer_of(&job.goal, &now, present ? example.label : -1, present ? targets : nullptr);
+        job.to.targets[row] =
+            target_of(&job.goal, &now, present ? example.label : -1, present ? targets : nullptr);
     }
     leave(order);
 }
 
-void gather_batch(const queue *queue, order order, const intake *intake, const objective *objective,
-                  const device_block *blocks, layout layout, batch batch)
+void gather_batch(const queue *queue, order order, const input_transform *transform,
+                  const objective *objective, const device_block *blocks, layout layout,
+                  batch batch)
 {
     uint32_t values = layout_pixels(layout) * layout.channels;
-    Gathering job = {*intake,         *objective,
+    Gathering job = {*transform,      *objective,
                      blocks,          batch,
                      values,          layout_size(layout),
-                     layout.pitch,    intake->frame,
-                     layout.channels, intake->frame / (intake->height * intake->width),
-                     intake->width};
+                     layout.pitch,    transform->frame,
+                     layout.channels, transform->frame / (transform->height * transform->width),
+                     transform->width};
     with_type(*queue, [&](auto type) {
         using T = decltype(type);
-        launch(*queue, order, intake->gray ? gather<T, true> : gather<T, false>,
+        launch(*queue, order, transform->gray ? gather<T, true> : gather<T, false>,
                dim3(queue->rows, ceil_div(values, THREADS * VALUES_A_THREAD)), THREADS, 0, job,
                queue->step, order);
     });

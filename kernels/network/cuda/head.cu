@@ -1,6 +1,6 @@
 /*
- * A network's narrow head in one kernel: its last few dense units forwards, the loss, and the same
- * units backwards. Apart, each of those would be a kernel that is nearly all latency.
+ * A network's narrow head in one kernel: its last few dense ops forwards, the loss, and the same
+ * ops backwards. Apart, each of those would be a kernel that is nearly all latency.
  *
  * Rows are independent until the weights' gradients, so a block takes sixteen of them the whole
  * way. It has every weight of the head in shared memory, fetched while the kernel before it runs.
@@ -8,20 +8,20 @@
 #include <algorithm>
 
 #include "kernels/network/cuda/epilogues.cuh"
-#include "kernels/network/cuda/judge.cuh"
-#include "kernels/network/cuda/sums.cuh"
+#include "kernels/network/cuda/loss.cuh"
+#include "kernels/network/cuda/mma.cuh"
 
 constexpr uint32_t ROWS = FRAGMENT, THREADS = ROWS * WARP; /* a warp for each row's loss */
-constexpr uint32_t MOST_WIDTH = THREADS / ROWS * OCTET;    /* a thread for each octet */
-constexpr uint32_t PITCH = MOST_WIDTH + OCTET, MOST_WEIGHT_BYTES = 72 << 10;
+constexpr uint32_t MOST_WIDTH = THREADS / ROWS * VEC8;     /* a thread for each vec8 */
+constexpr uint32_t PITCH = MOST_WIDTH + VEC8, MOST_WEIGHT_BYTES = 72 << 10;
 
-/* A unit's weights in shared memory: whole fragments, and a piece more to spread the banks. */
+/* An op's weights in shared memory: whole fragments, and a piece more to spread the banks. */
 struct Held {
     uint32_t rows, columns, offset;
 
     __host__ __device__ uint32_t pitch() const
     {
-        return ceil_div(columns, FRAGMENT) * FRAGMENT + OCTET;
+        return ceil_div(columns, FRAGMENT) * FRAGMENT + VEC8;
     }
     __host__ __device__ uint32_t size() const
     {
@@ -36,11 +36,11 @@ struct Level {
 };
 
 struct Head {
-    Level levels[MOST_HEAD_UNITS];
+    Level levels[MOST_HEAD_OPS];
     Backward<bf16> into_last;
     objective goal;
     uint32_t count, rows;
-    const answer *answers;
+    const target *targets;
     score *scores;
 };
 
@@ -54,9 +54,9 @@ static DEVICE void fetch_weights(bf16 *weights, const Level &level)
 {
     const Held &held = level.held;
     const uint16_t *all = level.forward.master.rounded + level.forward.self.weight;
-    uint32_t column = threadIdx.x % WARP * OCTET;
+    uint32_t column = threadIdx.x % WARP * VEC8;
     for (uint32_t row = threadIdx.x / WARP;
-         row * held.pitch() < held.size() && column < held.pitch() - OCTET; row += ROWS) {
+         row * held.pitch() < held.size() && column < held.pitch() - VEC8; row += ROWS) {
         bool present = row < held.rows && column < held.columns;
         start_piece<false>(weights + held.offset + row * held.pitch() + column,
                            all + (present ? row * held.columns + column : 0), present);
@@ -83,30 +83,30 @@ static DEVICE void multiply(Workspace &space, const bf16 *weights, Held held)
             multiply_add(sums[1], lefts, rights.y, rights.w);
         }
         store_sums(space.sums, 0, first, sums[0]);
-        store_sums(space.sums, 0, first + OCTET, sums[1]);
+        store_sums(space.sums, 0, first + VEC8, sums[1]);
     }
     __syncthreads();
 }
 
-/* Makes this thread's octet of the sums, passes it through an epilogue, and keeps the result. */
+/* Makes this thread's vec8 of the sums, passes it through an epilogue, and keeps the result. */
 template <class Epilogue, class Work>
 static DEVICE void advance(Workspace &space, const Epilogue &epilogue, const step &step,
                            bool present, uint32_t width, Work make_sums)
 {
     uint32_t line = threadIdx.x / WARP, row = blockIdx.x * ROWS + line,
-             column = threadIdx.x % WARP * OCTET;
+             column = threadIdx.x % WARP * VEC8;
     present &= column < width;
     typename Epilogue::Fetched fetched = {};
     if (present)
         fetched = epilogue.fetch(row, column);
     make_sums();
-    Octet octet = {};
+    Vec8 vec = {};
     if (present)
-        octet = epilogue.apply(
-            step, row, column,
-            reinterpret_cast<Packed<float> &>(space.sums[line][column]).unpacked(), fetched);
-    store_octet(&space.values[line][column], octet);
-    store_octet(&space.sums[line][column], octet);
+        vec = epilogue.apply(step, row, column,
+                             reinterpret_cast<Packed<float> &>(space.sums[line][column]).unpacked(),
+                             fetched);
+    store_vec8(&space.values[line][column], vec);
+    store_vec8(&space.sums[line][column], vec);
 }
 
 static __global__ __launch_bounds__(THREADS) void run_head(const __grid_constant__ Head parameter,
@@ -132,10 +132,10 @@ static __global__ __launch_bounds__(THREADS) void run_head(const __grid_constant
 
     uint32_t width = head.levels[0].held.columns;
     const bf16 *inputs = static_cast<const bf16 *>(head.levels[0].forward.self.inputs);
-    const answer answer = head.answers[present ? row : 0];
-    store_octet(&space.values[line][lane * OCTET],
-                present && lane * OCTET < width ? fetch_octet(inputs + row * width + lane * OCTET)
-                                                : Packed<bf16>{});
+    const target target = head.targets[present ? row : 0];
+    store_vec8(&space.values[line][lane * VEC8],
+               present && lane * VEC8 < width ? fetch_vec8(inputs + row * width + lane * VEC8)
+                                              : Packed<bf16>{});
     asm volatile("cp.async.wait_all;" ::: "memory");
 
 #pragma unroll 1
@@ -146,10 +146,10 @@ static __global__ __launch_bounds__(THREADS) void run_head(const __grid_constant
     advance(space, head.into_last, now, present, width, [&] {
         float *outputs = space.sums[line];
         __syncwarp();
-        Judge judge(head.goal, answer, now, outputs);
+        RowLoss row_loss(head.goal, target, now, outputs);
         for (uint32_t column = lane; column < head.goal.outputs; column += WARP)
-            outputs[column] = judge.gradient(column, outputs[column]);
-        score score = judge.total();
+            outputs[column] = row_loss.gradient(column, outputs[column]);
+        score score = row_loss.total();
         if (present && lane == 0)
             head.scores[row] = score;
         __syncwarp();
@@ -161,41 +161,41 @@ static __global__ __launch_bounds__(THREADS) void run_head(const __grid_constant
                 [&] { multiply<false>(space, weights, level->held); });
 }
 
-static Held held_for(const unit &unit, uint32_t offset)
+static Held held_for(const op &op, uint32_t offset)
 {
-    return {unit.output.pitch, layout_size(unit.input), offset};
+    return {op.output.pitch, layout_size(op.input), offset};
 }
 
-bool head_fits(const queue *queue, const unit *units, uint32_t count)
+bool head_fits(const queue *queue, const op *ops, uint32_t count)
 {
     size_t bytes = 0;
     for (uint32_t i = 0; i < count; i++) {
-        Held held = held_for(units[i], 0);
+        Held held = held_for(ops[i], 0);
         if (std::max(held.rows, held.columns) > MOST_WIDTH)
             return false;
         bytes += held.size() * sizeof(bf16);
     }
-    return queue->bf16 && count <= MOST_HEAD_UNITS && bytes <= MOST_WEIGHT_BYTES;
+    return queue->bf16 && count <= MOST_HEAD_OPS && bytes <= MOST_WEIGHT_BYTES;
 }
 
 void train_head(const queue *queue, order order, const parameters *parameters,
-                const objective *objective, const answer *answers, const unit *below,
-                const unit *units, uint32_t count, score *row_scores)
+                const objective *objective, const target *targets, const op *below, const op *ops,
+                uint32_t count, score *row_scores)
 {
     uint32_t offset = 0;
     auto level = [&](uint32_t wanted) {
         uint32_t i = std::min(wanted, count - 1);
-        Held held = held_for(units[i], offset);
+        Held held = held_for(ops[i], offset);
         offset += i == wanted ? held.size() : 0;
-        return Level{{units[i], *parameters}, {i ? units[i - 1] : *below, held.columns}, held};
+        return Level{{ops[i], *parameters}, {i ? ops[i - 1] : *below, held.columns}, held};
     };
-    const unit &last = units[count - 1];
+    const op &last = ops[count - 1];
     Head head = {{level(0), level(1), level(2), level(3)},
                  {last, last.output.pitch},
                  *objective,
                  count,
                  queue->rows,
-                 answers,
+                 targets,
                  row_scores};
     launch(*queue, order, run_head, ceil_div(queue->rows, ROWS), THREADS,
            sizeof(Workspace) + offset * sizeof(bf16), head, queue->step, order);

@@ -7,16 +7,16 @@
 
 #include <dlfcn.h>
 
-#include "kernels/network/cuda/sums.cuh"
+#include "kernels/network/cuda/mma.cuh"
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-constexpr bool HAS_GROUPS = true; /* sm_90a alone; later GPUs keep the copy engine, but not wgmma */
+constexpr bool HAS_WGMMA = true; /* sm_90a alone; later GPUs keep TMA, but not wgmma */
 #else
-constexpr bool HAS_GROUPS = false;
+constexpr bool HAS_WGMMA = false;
 #endif
 
-/* Tells the copy engine of a matrix, and how to cut it into the panels of a slice. */
-template <class Slice> void describe_to_engine(Plain<bf16> &matrix)
+/* Tells TMA of a matrix, and how to cut it into the panels of a slice. */
+template <class Slice> void encode_tensor_map(Plain<bf16> &matrix)
 {
     /* The runtime has loaded the driver. Linking it would stop a machine with no GPU saying so. */
     static const auto encode = reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(
@@ -31,14 +31,14 @@ template <class Slice> void describe_to_engine(Plain<bf16> &matrix)
            CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 
-/* The copy engine and the tensor cores see a thread's writes to shared memory only after this. */
-DEVICE void publish_to_engines()
+/* TMA and the tensor cores see a thread's writes to shared memory only after this. */
+DEVICE void fence_async_proxy()
 {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
 /* Counts a slot's bytes in. Each filling is a phase, and phases alternate. */
-struct Arrival {
+struct Mbarrier {
     uint64_t state;
 
     DEVICE void reset()
@@ -72,16 +72,16 @@ DEVICE void prefetch_map(const CUtensorMap &map)
 /* What lies outside the matrix arrives as zeros. */
 template <class Slice>
 DEVICE void request(Slice &slice, const CUtensorMap &map, uint32_t first_line, uint32_t first_term,
-                    Arrival &arrival)
+                    Mbarrier &barrier)
 {
-    uint32_t row = Slice::along ? first_line : first_term,
-             column = Slice::along ? first_term : first_line;
+    uint32_t row = Slice::k_major ? first_line : first_term,
+             column = Slice::k_major ? first_term : first_line;
     UNROLLED
     for (uint32_t panel = 0; panel < Slice::columns / Slice::width; panel++)
         asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes "
                      "[%0], [%1, {%2, %3}], [%4];" ::"r"(shared_address(slice.panels[panel])),
                      "l"(&map), "r"(column + panel * Slice::width), "r"(row),
-                     "r"(shared_address(&arrival))
+                     "r"(shared_address(&barrier))
                      : "memory");
 }
 
@@ -99,7 +99,7 @@ DEVICE uint64_t descriptor(const void *first, uint64_t panel_bytes, uint64_t ban
 template <class Slice>
 DEVICE uint64_t descriptor_of(const Slice &slice, uint32_t line, uint32_t term)
 {
-    uint32_t row = Slice::along ? line : term, column = Slice::along ? term : line;
+    uint32_t row = Slice::k_major ? line : term, column = Slice::k_major ? term : line;
     return descriptor(&slice.panels[column / Slice::width][row][column % Slice::width],
                       sizeof slice.panels[0], 8 * sizeof slice.panels[0][0],
                       Slice::pieces == 8   ? 1
@@ -108,8 +108,8 @@ DEVICE uint64_t descriptor_of(const Slice &slice, uint32_t line, uint32_t term)
 }
 
 /* sums += left x right, for 64 rows by 16 terms. The sums lie in registers as mma's do. */
-template <bool LEFT_ALONG, bool RIGHT_ALONG, size_t OCTETS>
-DEVICE void start_multiply_add(float4 (&sums)[OCTETS], uint64_t left, uint64_t right)
+template <bool LEFT_K_MAJOR, bool RIGHT_K_MAJOR, size_t VEC8S>
+DEVICE void start_multiply_add(float4 (&sums)[VEC8S], uint64_t left, uint64_t right)
 {
     /* clang-format off */
 #define SUMS_1(i) "+f"(sums[i].x), "+f"(sums[i].y), "+f"(sums[i].z), "+f"(sums[i].w)
@@ -121,12 +121,12 @@ DEVICE void start_multiply_add(float4 (&sums)[OCTETS], uint64_t left, uint64_t r
 #define WGMMA(columns, results, a, b, turn_a, turn_b, ...)                                     \
     asm volatile("wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32.bf16.bf16 {" results    \
                  "}, %" #a ", %" #b ", 1, 1, 1, %" #turn_a ", %" #turn_b ";"                   \
-                 : __VA_ARGS__ : "l"(left), "l"(right), "n"(int(!LEFT_ALONG)), "n"(int(!RIGHT_ALONG)))
-    if constexpr (OCTETS == 1)
+                 : __VA_ARGS__ : "l"(left), "l"(right), "n"(int(!LEFT_K_MAJOR)), "n"(int(!RIGHT_K_MAJOR)))
+    if constexpr (VEC8S == 1)
         WGMMA(8, "%0, %1, %2, %3", 4, 5, 6, 7, SUMS_1(0));
-    else if constexpr (OCTETS == 4)
+    else if constexpr (VEC8S == 4)
         WGMMA(32, FIRST_16, 16, 17, 18, 19, SUMS_4(0));
-    else if constexpr (OCTETS == 8)
+    else if constexpr (VEC8S == 8)
         WGMMA(64, FIRST_32, 32, 33, 34, 35, SUMS_4(0), SUMS_4(4));
     else
         WGMMA(128, FIRST_64, 64, 65, 66, 67, SUMS_4(0), SUMS_4(4), SUMS_4(8), SUMS_4(12));
@@ -134,30 +134,31 @@ DEVICE void start_multiply_add(float4 (&sums)[OCTETS], uint64_t left, uint64_t r
 }
 
 template <class Tile>
-constexpr bool suits_groups = Tile::rows / GROUP_ROWS *Tile::warps_deep *GROUP == Tile::threads;
+constexpr bool suits_wgmma = Tile::rows / GROUP_ROWS *Tile::warps_deep *GROUP == Tile::threads;
 
-/* As WarpSums, for a group of four warps that has 64 whole rows of the tile. */
-template <class Tile, bool SUM_ROWS> struct GroupSums {
+/* As WarpMma, for a group of four warps that has 64 whole rows of the tile. */
+template <class Tile, bool SUM_ROWS> struct WarpgroupMma {
     static constexpr uint32_t lag = 1;
 
     const uint32_t *ones; /* two of wgmma's 128-byte core matrices, in shared memory */
-    float4 of[Tile::columns / OCTET] = {}, of_rows[1] = {};
+    float4 of[Tile::columns / VEC8] = {}, of_rows[1] = {};
     uint32_t group = __shfl_sync(ALL_LANES, threadIdx.x / GROUP, 0); /* known to be uniform */
     uint32_t top = group / Tile::warps_deep * GROUP_ROWS, layer = group % Tile::warps_deep;
 
     template <class Slot> DEVICE void add(const Slot &slot)
     {
-        constexpr bool left_along = decltype(slot.left)::along,
-                       right_along = decltype(slot.right)::along;
+        constexpr bool left_k_major = decltype(slot.left)::k_major,
+                       right_k_major = decltype(slot.right)::k_major;
         asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
         UNROLLED
         for (uint32_t first = 0; first < Tile::terms; first += Tile::warps_deep * FRAGMENT) {
             uint32_t term = first + layer * FRAGMENT;
             uint64_t left = descriptor_of(slot.left, top, term);
-            start_multiply_add<left_along, right_along>(of, left,
-                                                        descriptor_of(slot.right, 0, term));
+            start_multiply_add<left_k_major, right_k_major>(of, left,
+                                                            descriptor_of(slot.right, 0, term));
             if (SUM_ROWS)
-                start_multiply_add<left_along, true>(of_rows, left, descriptor(ones, 128, 128, 0));
+                start_multiply_add<left_k_major, true>(of_rows, left,
+                                                       descriptor(ones, 128, 128, 0));
         }
         asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;" ::
                          : "memory");
@@ -176,7 +177,7 @@ template <class Tile, bool SUM_ROWS> struct GroupSums {
         asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
         __syncthreads();
         UNROLLED
-        for (uint32_t j = 0; j < Tile::columns / OCTET; j++)
+        for (uint32_t j = 0; j < Tile::columns / VEC8; j++)
             store_sums(layers[layer], row, 8 * j, settled(of[j]));
         if (SUM_ROWS)
             store_sums(layers[layer], row, Tile::columns, settled(of_rows[0]));

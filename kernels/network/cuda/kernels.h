@@ -3,7 +3,7 @@
  * last error. Every pointer is to device memory that the caller owns.
  *
  * Values are bf16 or float throughout. Channels are padded with zeros to a multiple of eight, an
- * "octet", so that every access is 16 bytes wide and every product suits the tensor cores. All
+ * "vec8", so that every access is 16 bytes wide and every product suits the tensor cores. All
  * kernels cover a whole batch: the rows that a short one lacks are zeros with no gradient.
  */
 #ifndef NETWORK_CUDA_KERNELS_H
@@ -12,15 +12,15 @@
 #include <cuda_runtime_api.h>
 #include <stdbool.h>
 
-#include "kernels/network/intake.h"
+#include "kernels/network/activation.h"
+#include "kernels/network/input-transform.h"
 #include "kernels/network/objective.h"
-#include "kernels/network/tail.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-enum { OCTET = 8, MOST_HEAD_UNITS = 4, MOST_NORM_BLOCKS = 256, MOST_BATCHNORM_BLOCKS = 256 };
+enum { VEC8 = 8, MOST_HEAD_OPS = 4, MOST_NORM_BLOCKS = 256, MOST_BATCHNORM_BLOCKS = 256 };
 
 /*
  * Small steps are bound by the gaps between kernels. From Hopper on, a kernel may start while the
@@ -59,11 +59,10 @@ SHARED uint32_t layout_size(struct layout layout)
     return layout_pixels(layout) * layout.pitch;
 }
 
-/* Among `count` floats that are "halved": every octet's first half, and then every second half. */
-SHARED uint32_t halved_place(uint32_t place, uint32_t count)
+/* Among `count` floats that are "halved": every vec8's first half, and then every second half. */
+SHARED uint32_t split_planes_index(uint32_t place, uint32_t count)
 {
-    return place / OCTET * (OCTET / 2) + place % (OCTET / 2) +
-           place % OCTET / (OCTET / 2) * (count / 2);
+    return place / VEC8 * (VEC8 / 2) + place % (VEC8 / 2) + place % VEC8 / (VEC8 / 2) * (count / 2);
 }
 
 /* All that is trained, in arrays with one indexing: padded matrices, and then padded vectors. */
@@ -76,19 +75,19 @@ struct parameters {
 };
 
 /* A stage on the device. */
-struct unit {
+struct op {
     struct layout input, output;
     uint32_t kernel; /* a convolution's; otherwise 0 */
     uint32_t window;
-    struct tail tail;
+    struct activation activation;
     uint32_t weight, bias; /* places in the parameters */
     const void *inputs;
-    void *outputs, *before; /* the tail */
-    float *exact;           /* the last unit's outputs again, with no rounding or padding */
-    uint8_t *choices;       /* of the pooling */
-    void *gradient;         /* of the values before the tail, and in a convolution, the pooling */
-    float *scratch;         /* see product_scratch() and batchnorm_scratch() */
-    float *statistics;      /* batch normalisation's means and then variances, with no padding */
+    void *outputs, *preactivation; /* the activation */
+    float *exact;                  /* the last op's outputs again, with no rounding or padding */
+    uint8_t *argmax;               /* of the pooling */
+    void *gradient;    /* of the values before the activation, and in a convolution, the pooling */
+    float *scratch;    /* see product_scratch() and batchnorm_scratch() */
+    float *statistics; /* batch normalisation's means and then variances, with no padding */
 };
 
 /* A block of rows, as struct block but all of one type, end to end. */
@@ -101,7 +100,7 @@ struct device_block {
 
 struct batch {
     void *inputs;
-    struct answer *answers;
+    struct target *targets;
 };
 
 /* Whether the kernels that this device runs were compiled for sm_90 or later. */
@@ -117,55 +116,54 @@ void fetch_steps(const struct queue *queue, struct step *steps, const struct ste
 void deliver_scores(const struct queue *queue, const struct score *row_scores, struct score *all,
                     uint32_t count, const uint32_t *cursor);
 
-void gather_batch(const struct queue *queue, enum order order, const struct intake *intake,
-                  const struct objective *objective, const struct device_block *blocks,
-                  struct layout layout, struct batch batch);
+void gather_batch(const struct queue *queue, enum order order,
+                  const struct input_transform *transform, const struct objective *objective,
+                  const struct device_block *blocks, struct layout layout, struct batch batch);
 /* Scores each row. Gives `last` its gradient, or with `log_posteriors` rewrites its `exact`. */
-void judge_batch(const struct queue *queue, const struct objective *objective,
-                 const struct answer *answers, const struct unit *last, struct score *row_scores,
-                 bool log_posteriors);
+void compute_loss(const struct queue *queue, const struct objective *objective,
+                  const struct target *targets, const struct op *last, struct score *row_scores,
+                  bool log_posteriors);
 
-/* The floats of scratch that a dense or convolutional unit's three products need. */
-size_t product_scratch(const struct queue *queue, const struct unit *unit);
-void product_forward(const struct queue *queue, enum order order,
-                     const struct parameters *parameters, const struct unit *unit);
-void product_backward(const struct queue *queue, enum order order,
-                      const struct parameters *parameters, const struct unit *unit,
-                      const struct unit *below);
+/* The floats of scratch that a dense or convolutional op's three products need. */
+size_t gemm_scratch(const struct queue *queue, const struct op *op);
+void gemm_forward(const struct queue *queue, enum order order, const struct parameters *parameters,
+                  const struct op *op);
+void gemm_backward(const struct queue *queue, enum order order, const struct parameters *parameters,
+                   const struct op *op, const struct op *below);
 /* The weights' gradient, with the optimiser's update as its epilogue. */
-void product_learn(const struct queue *queue, enum order order, const struct parameters *parameters,
-                   const struct unit *unit);
+void gemm_update_weights(const struct queue *queue, enum order order,
+                         const struct parameters *parameters, const struct op *op);
 /*
- * The rest of the first two, for a dense unit whose bare product a library has left in its
+ * The rest of the first two, for a dense op whose bare product a library has left in its
  * scratch: in floats going forward, and in the queue's type going back.
  */
 void finish_forward(const struct queue *queue, const struct parameters *parameters,
-                    const struct unit *unit);
-void finish_backward(const struct queue *queue, const struct unit *unit, const struct unit *below);
+                    const struct op *op);
+void finish_backward(const struct queue *queue, const struct op *op, const struct op *below);
 
 /*
- * The last `count` units, which are dense, as one kernel: their product_forward(), judge_batch(),
+ * The last `count` ops, which are dense, as one kernel: their product_forward(), judge_batch(),
  * and their product_backward() down to `below`. They have yet to learn.
  */
-bool head_fits(const struct queue *queue, const struct unit *units, uint32_t count);
+bool head_fits(const struct queue *queue, const struct op *ops, uint32_t count);
 void train_head(const struct queue *queue, enum order order, const struct parameters *parameters,
-                const struct objective *objective, const struct answer *answers,
-                const struct unit *below, const struct unit *units, uint32_t count,
+                const struct objective *objective, const struct target *targets,
+                const struct op *below, const struct op *ops, uint32_t count,
                 struct score *row_scores);
 
-void pooling_forward(const struct queue *queue, const struct unit *unit);
-void pooling_backward(const struct queue *queue, const struct unit *unit, const struct unit *below);
+void pooling_forward(const struct queue *queue, const struct op *op);
+void pooling_backward(const struct queue *queue, const struct op *op, const struct op *below);
 
-size_t batchnorm_scratch(const struct unit *unit);
+size_t batchnorm_scratch(const struct op *op);
 void batchnorm_forward(const struct queue *queue, const struct parameters *parameters,
-                       const struct unit *unit, bool training);
+                       const struct op *op, bool training);
 /* It learns too. `below` is NULL where no gradient is wanted. */
 void batchnorm_backward(const struct queue *queue, const struct parameters *parameters,
-                        const struct unit *unit, const struct unit *below);
+                        const struct op *op, const struct op *below);
 
 /* `squares` has room for MOST_NORM_BLOCKS. */
-void update_clipped(const struct queue *queue, const struct parameters *parameters, float limit,
-                    double *squares);
+void update_stored(const struct queue *queue, const struct parameters *parameters, float limit,
+                   double *squares);
 
 #ifdef __cplusplus
 }

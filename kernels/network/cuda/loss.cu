@@ -1,14 +1,14 @@
-/* The loss, its gradient and the way back through the last tail, with a warp for each row. */
+/* The loss, its gradient and the way back through the last activation, with a warp for each row. */
 #include "kernels/network/cuda/epilogues.cuh"
-#include "kernels/network/cuda/judge.cuh"
+#include "kernels/network/cuda/loss.cuh"
 
-constexpr uint32_t ROWS_A_BLOCK = 2, STRETCH = WARP * OCTET;
+constexpr uint32_t ROWS_A_BLOCK = 2, STRETCH = WARP * VEC8;
 
 template <class T>
-static __global__ void judge_rows(const __grid_constant__ Backward<T> backward,
-                                  const __grid_constant__ objective objective,
-                                  const answer *answers, score *scores, const step *step,
-                                  uint32_t rows, bool log_posteriors)
+static __global__ void loss_of_rows(const __grid_constant__ Backward<T> backward,
+                                    const __grid_constant__ objective objective,
+                                    const target *targets, score *scores, const step *step,
+                                    uint32_t rows, bool log_posteriors)
 {
     __shared__ Packed<float> gradients[ROWS_A_BLOCK][WARP];
     const struct step now = *step;
@@ -19,38 +19,38 @@ static __global__ void judge_rows(const __grid_constant__ Backward<T> backward,
     enter();
     if (row >= rows)
         return;
-    const answer answer = answers[row];
-    Judge judge(objective, answer, now, outputs);
+    const target target = targets[row];
+    RowLoss row_loss(objective, target, now, outputs);
 
-    /* Lanes work out single values, and then each takes an octet of them onward. */
+    /* Lanes work out single values, and then each takes a vec8 of them onward. */
     for (uint32_t first = 0; first < size; first += STRETCH) {
-        uint32_t mine = first + lane * OCTET;
-        auto fetched = backward.fetch(row, min(mine, size - OCTET));
+        uint32_t mine = first + lane * VEC8;
+        auto fetched = backward.fetch(row, min(mine, size - VEC8));
         for (uint32_t i = lane; i < min(STRETCH, size - first); i += WARP) {
             uint32_t pixel = first + i, channel = backward.pitch.peel(pixel);
             uint32_t column = pixel * layout.channels + channel;
-            gradients[threadIdx.y][i / OCTET].value[i % OCTET] =
-                channel < layout.channels ? judge.gradient(column, outputs[column]) : 0;
+            gradients[threadIdx.y][i / VEC8].value[i % VEC8] =
+                channel < layout.channels ? row_loss.gradient(column, outputs[column]) : 0;
         }
         __syncwarp();
         if (now.training && mine < size)
             backward.apply(now, row, mine, gradients[threadIdx.y][lane].unpacked(), fetched);
         __syncwarp();
     }
-    score score = judge.total();
+    score score = row_loss.total();
     if (lane == 0)
         scores[row] = score;
     for (uint32_t i = lane; log_posteriors && objective.softmax && i < objective.outputs; i += WARP)
-        outputs[i] -= judge.most + judge.log_sum;
+        outputs[i] -= row_loss.most + row_loss.log_sum;
 }
 
-void judge_batch(const queue *queue, const objective *objective, const answer *answers,
-                 const unit *last, score *row_scores, bool log_posteriors)
+void compute_loss(const queue *queue, const objective *objective, const target *targets,
+                  const op *last, score *row_scores, bool log_posteriors)
 {
     with_type(*queue, [&](auto type) {
         using T = decltype(type);
-        launch(*queue, ORDER_AFTER, judge_rows<T>, ceil_div(queue->rows, ROWS_A_BLOCK),
+        launch(*queue, ORDER_AFTER, loss_of_rows<T>, ceil_div(queue->rows, ROWS_A_BLOCK),
                dim3(WARP, ROWS_A_BLOCK), 0, Backward<T>(*last, layout_size(last->output)),
-               *objective, answers, row_scores, queue->step, queue->rows, log_posteriors);
+               *objective, targets, row_scores, queue->step, queue->rows, log_posteriors);
     });
 }

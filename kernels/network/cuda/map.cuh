@@ -1,5 +1,5 @@
 /*
- * A kernel with a thread for each octet: a source makes it, and an epilogue takes it.
+ * A kernel with a thread for each vec8: a source makes it, and an epilogue takes it.
  */
 #ifndef NETWORK_CUDA_MAP_CUH
 #define NETWORK_CUDA_MAP_CUH
@@ -7,12 +7,12 @@
 #include "kernels/network/cuda/epilogues.cuh"
 
 template <class Source, class Epilogue>
-__global__ void map_octets(const __grid_constant__ Source source,
-                           const __grid_constant__ Epilogue epilogue, const step *step,
-                           uint32_t rows, Divisor octets_along)
+__global__ void map_vec8s(const __grid_constant__ Source source,
+                          const __grid_constant__ Epilogue epilogue, const step *step,
+                          uint32_t rows, Divisor vecs_along)
 {
     const struct step now = *step;
-    uint32_t row = blockIdx.x * blockDim.x + threadIdx.x, column = octets_along.peel(row) * OCTET;
+    uint32_t row = blockIdx.x * blockDim.x + threadIdx.x, column = vecs_along.peel(row) * VEC8;
     enter();
     if (row < rows) {
         auto fetched = epilogue.fetch(row, column);
@@ -25,7 +25,7 @@ template <class T> struct Stored {
     const T *values;
     uint32_t columns;
 
-    DEVICE Octet operator()(const step &, uint32_t row, uint32_t column) const
+    DEVICE Vec8 operator()(const step &, uint32_t row, uint32_t column) const
     {
         return reinterpret_cast<const Packed<T> &>(values[row * columns + column]).unpacked();
     }
@@ -36,9 +36,9 @@ template <class Source, class Epilogue>
 void map(const queue &queue, layout layout, const Source &source, const Epilogue &epilogue)
 {
     constexpr uint32_t threads = 256;
-    uint32_t rows = queue.rows * layout_pixels(layout), octets_along = layout.pitch / OCTET;
-    launch(queue, ORDER_AFTER, map_octets<Source, Epilogue>, ceil_div(rows * octets_along, threads),
-           threads, 0, source, epilogue, queue.step, rows, Divisor(octets_along));
+    uint32_t rows = queue.rows * layout_pixels(layout), vecs_along = layout.pitch / VEC8;
+    launch(queue, ORDER_AFTER, map_vec8s<Source, Epilogue>, ceil_div(rows * vecs_along, threads),
+           threads, 0, source, epilogue, queue.step, rows, Divisor(vecs_along));
 }
 
 #endif

@@ -12,7 +12,7 @@
 template <class T> struct Plain {
     using Value = T;
     static constexpr bool repeats = false;
-    CUtensorMap map = {}; /* for Hopper's copy engine */
+    CUtensorMap map = {}; /* for Hopper's TMA */
     const T *values;
     uint32_t rows, columns;
 
@@ -31,7 +31,7 @@ template <class T> struct Plain {
  * A row for each pixel of the batch, holding the channels of the K by K pixels around it.
  * With a WINDOW of 2, the four pixels that are pooled together are consecutive rows.
  */
-template <class T, int WINDOW = 1> struct Patches {
+template <class T, int WINDOW = 1> struct Im2col {
     using Value = T;
     static constexpr bool repeats = true; /* each value K * K times, so L1 is worth going through */
     const T *values;
@@ -40,7 +40,7 @@ template <class T, int WINDOW = 1> struct Patches {
     Divisor windows_down, windows_along, kernel, pitch;
 
     /* `pixels_before` is how far a patch reaches up, and to the left. */
-    Patches(const void *first, uint32_t images, layout image, uint32_t size, uint32_t pixels_before)
+    Im2col(const void *first, uint32_t images, layout image, uint32_t size, uint32_t pixels_before)
         : values(static_cast<const T *>(first)),
           rows(images * (image.height / WINDOW) * (image.width / WINDOW) * WINDOW * WINDOW),
           columns(size * size * image.pitch), height(image.height), width(image.width),
@@ -85,27 +85,27 @@ template <class T> struct MirroredFilters {
 };
 
 /* A product's sums run along an operand's rows, or across them. Its other axis is its "lines". */
-template <class Matrix, bool ALONG> struct Operand {
+template <class Matrix, bool K_MAJOR> struct Operand {
     using Value = typename Matrix::Value;
-    static constexpr bool along = ALONG;
+    static constexpr bool k_major = K_MAJOR;
     Matrix matrix;
 
     uint32_t lines() const
     {
-        return ALONG ? matrix.rows : matrix.columns;
+        return K_MAJOR ? matrix.rows : matrix.columns;
     }
     uint32_t depth() const
     {
-        return ALONG ? matrix.columns : matrix.rows;
+        return K_MAJOR ? matrix.columns : matrix.rows;
     }
 };
 
-template <class Matrix> Operand<Matrix, true> along(Matrix matrix)
+template <class Matrix> Operand<Matrix, true> k_major(Matrix matrix)
 {
     return {matrix};
 }
 
-template <class Matrix> Operand<Matrix, false> across(Matrix matrix)
+template <class Matrix> Operand<Matrix, false> mn_major(Matrix matrix)
 {
     return {matrix};
 }

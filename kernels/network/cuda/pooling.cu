@@ -1,34 +1,34 @@
-/* Max pooling on its own, and with a window of one pixel, a tail on its own. */
+/* Max pooling on its own, and with a window of one pixel, a activation on its own. */
 #include "kernels/network/cuda/map.cuh"
 
 template <class T> struct Pooled {
-    unit self;
+    op self;
     Divisor width = self.output.width, height = self.output.height;
 
-    DEVICE Octet operator()(const step &, uint32_t row, uint32_t column) const
+    DEVICE Vec8 operator()(const step &, uint32_t row, uint32_t column) const
     {
         uint32_t window = self.window, pitch = self.input.pitch, image = row;
         uint32_t x = width.peel(image) * window, y = height.peel(image) * window;
         const T *corner = static_cast<const T *>(self.inputs) +
                           ((image * self.input.height + y) * self.input.width + x) * pitch + column;
-        Octet most = load_octet(corner);
-        Packed<uint8_t> choices = {};
+        Vec8 most = load_vec8(corner);
+        Packed<uint8_t> argmax = {};
         for (uint32_t place = 1; place < window * window; place++)
-            compete(
-                most, choices,
-                load_octet(corner + (place / window * self.input.width + place % window) * pitch),
+            keep_larger(
+                most, argmax,
+                load_vec8(corner + (place / window * self.input.width + place % window) * pitch),
                 place);
         if (window > 1)
-            store_octet(self.choices + row * pitch + column, choices);
+            store_vec8(self.argmax + row * pitch + column, argmax);
         return most;
     }
 };
 
 template <class T> struct Unpooled {
-    unit self;
+    op self;
     Divisor width = self.input.width, height = self.input.height, window = self.window;
 
-    DEVICE Octet operator()(const step &, uint32_t row, uint32_t column) const
+    DEVICE Vec8 operator()(const step &, uint32_t row, uint32_t column) const
     {
         uint32_t image = row, x = width.peel(image), y = height.peel(image);
         uint32_t place = window.peel(y) * window.value + window.peel(x);
@@ -36,24 +36,23 @@ template <class T> struct Unpooled {
             return {};
         uint32_t at =
             ((image * self.output.height + y) * self.output.width + x) * self.output.pitch + column;
-        Octet gradient = load_octet(static_cast<const T *>(self.gradient) + at);
-        return window.value > 1 ? chosen(gradient, fetch_octet(self.choices + at), place)
-                                : gradient;
+        Vec8 gradient = load_vec8(static_cast<const T *>(self.gradient) + at);
+        return window.value > 1 ? chosen(gradient, fetch_vec8(self.argmax + at), place) : gradient;
     }
 };
 
-void pooling_forward(const queue *queue, const unit *unit)
+void pooling_forward(const queue *queue, const op *op)
 {
     with_type(*queue, [&](auto type) {
         using T = decltype(type);
-        map(*queue, unit->output, Pooled<T>{*unit}, Forward<T>(*unit));
+        map(*queue, op->output, Pooled<T>{*op}, Forward<T>(*op));
     });
 }
 
-void pooling_backward(const queue *queue, const unit *unit, const struct unit *below)
+void pooling_backward(const queue *queue, const op *op, const struct op *below)
 {
     with_type(*queue, [&](auto type) {
         using T = decltype(type);
-        map(*queue, unit->input, Unpooled<T>{*unit}, Backward<T>(*below, unit->input.pitch));
+        map(*queue, op->input, Unpooled<T>{*op}, Backward<T>(*below, op->input.pitch));
     });
 }

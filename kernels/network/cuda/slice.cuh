@@ -16,9 +16,9 @@ struct Tile {
     static constexpr uint32_t warps_down = WARPS_DOWN, warps_along = WARPS_ALONG,
                               warps_deep = WARPS_DEEP;
     static constexpr uint32_t threads = WARPS_DOWN * WARPS_ALONG * WARPS_DEEP * WARP;
-    /* Of the sums in shared memory. The spare octet spreads them over the banks, and holds row
+    /* Of the sums in shared memory. The spare vec8 spreads them over the banks, and holds row
      * sums. */
-    static constexpr uint32_t pitch = COLUMNS + OCTET;
+    static constexpr uint32_t pitch = COLUMNS + VEC8;
     using Layers = float (*)[ROWS][pitch];
 };
 
@@ -43,16 +43,16 @@ template <bool THROUGH_L1> DEVICE void start_piece(const void *to, const void *f
  * A fragment is sixteen lines by sixteen terms, in quarters: lines 0 to 7 and then 8 to 15, for
  * each eight terms. Each lane points to one piece of it, which begins at this line and term.
  */
-template <bool ALONG> DEVICE uint2 fragment_corner()
+template <bool K_MAJOR> DEVICE uint2 fragment_corner()
 {
     uint32_t lane = threadIdx.x % WARP;
-    return {lane / 8 % 2 * 8 + (ALONG ? lane % 8 : 0), lane / 16 * 8 + (ALONG ? 0 : lane % 8)};
+    return {lane / 8 % 2 * 8 + (K_MAJOR ? lane % 8 : 0), lane / 16 * 8 + (K_MAJOR ? 0 : lane % 8)};
 }
 
-template <bool ALONG> DEVICE uint4 load_fragment(const void *piece)
+template <bool K_MAJOR> DEVICE uint4 load_fragment(const void *piece)
 {
     uint4 q;
-    if (ALONG)
+    if (K_MAJOR)
         asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                      : "=r"(q.x), "=r"(q.y), "=r"(q.z), "=r"(q.w)
                      : "r"(shared_address(piece)));
@@ -66,12 +66,12 @@ template <bool ALONG> DEVICE uint4 load_fragment(const void *piece)
 /*
  * A slice lies as in global memory, but cut into panels no wider than the banks. Within a panel's
  * row the pieces trade places by the row's number, so that a column of them uses every bank. This
- * is the layout that Hopper's copy engine writes and its tensor cores read.
+ * is the layout that Hopper's TMA writes and its tensor cores read.
  */
 template <class Operand, uint32_t LINES, uint32_t TERMS> struct Slice {
     using T = typename Operand::Value;
-    static constexpr bool along = Operand::along;
-    static constexpr uint32_t rows = along ? LINES : TERMS, columns = along ? TERMS : LINES;
+    static constexpr bool k_major = Operand::k_major;
+    static constexpr uint32_t rows = k_major ? LINES : TERMS, columns = k_major ? TERMS : LINES;
     static constexpr uint32_t width =
         columns * sizeof(T) < PANEL_BYTES ? columns : PANEL_BYTES / sizeof(T);
     static constexpr uint32_t piece = PIECE_BYTES / sizeof(T), pieces = width / piece;
@@ -80,12 +80,12 @@ template <class Operand, uint32_t LINES, uint32_t TERMS> struct Slice {
 
     DEVICE const T &in_row(uint32_t row, uint32_t column) const
     {
-        uint32_t twist = row / (PANEL_BYTES / PIECE_BYTES / pieces) % pieces;
-        return panels[column / width][row][column % width ^ twist * piece];
+        uint32_t swizzle = row / (PANEL_BYTES / PIECE_BYTES / pieces) % pieces;
+        return panels[column / width][row][column % width ^ swizzle * piece];
     }
     DEVICE const T &at(uint32_t line, uint32_t term) const
     {
-        return along ? in_row(line, term) : in_row(term, line);
+        return k_major ? in_row(line, term) : in_row(term, line);
     }
 
     /* All threads share the copy. */
@@ -98,17 +98,18 @@ template <class Operand, uint32_t LINES, uint32_t TERMS> struct Slice {
         UNROLLED
         for (uint32_t top = 0; top < rows; top += rows_at_once) {
             uint32_t row = top + threadIdx.x / per_row, place;
-            bool present = operand.matrix.locate(row + (along ? first_line : first_term),
-                                                 column + (along ? first_term : first_line), place);
-            start_piece<decltype(operand.matrix)::repeats && along>(
+            bool present =
+                operand.matrix.locate(row + (k_major ? first_line : first_term),
+                                      column + (k_major ? first_term : first_line), place);
+            start_piece<decltype(operand.matrix)::repeats && k_major>(
                 &in_row(row, column), operand.matrix.values + (present ? place : 0), present);
         }
     }
 
     DEVICE uint4 fragment(uint32_t line, uint32_t term) const
     {
-        uint2 corner = fragment_corner<along>();
-        return load_fragment<along>(&at(line + corner.x, term + corner.y));
+        uint2 corner = fragment_corner<k_major>();
+        return load_fragment<k_major>(&at(line + corner.x, term + corner.y));
     }
 };
 

@@ -8,17 +8,17 @@
 #ifndef NETWORK_CUDA_TILE_CUH
 #define NETWORK_CUDA_TILE_CUH
 
-#include "kernels/network/cuda/drain.cuh"
 #include "kernels/network/cuda/hopper.cuh"
+#include "kernels/network/cuda/store-tile.cuh"
 
 constexpr uint32_t MOST_SLOTS = 16;
 
 template <class Left, class Right>
-constexpr bool suit_engine = std::is_same_v<decltype(Left::matrix), Plain<bf16>>
+constexpr bool suit_tma = std::is_same_v<decltype(Left::matrix), Plain<bf16>>
     &&std::is_same_v<decltype(Right::matrix), Plain<bf16>>;
 
 /* A block's part of a product. Each way of streaming it calls `meanwhile` once loads are flying. */
-template <class Tile, class Left, class Right> struct Stream {
+template <class Tile, class Left, class Right> struct Mainloop {
     const Left &left;
     const Right &right;
     const Problem &problem;
@@ -76,47 +76,47 @@ template <class Tile, class Left, class Right> struct Stream {
         sums.store(layers());
     }
 
-    /* Thread N asks the copy engine to fill slot N, and asks again each time that it is used up. */
-    template <class Work> DEVICE void start_engine(Arrival *arrivals, Work meanwhile)
+    /* Thread N asks TMA to fill slot N, and asks again each time that it is used up. */
+    template <class Work> DEVICE void start_tma(Mbarrier *barriers, Work meanwhile)
     {
         uint32_t mine = threadIdx.x;
         bool fills = mine < problem.slots && mine < slices;
         for (uint32_t slot = 0; mine == 0 && slot < problem.slots; slot++)
-            arrivals[slot].reset();
+            barriers[slot].reset();
         if (mine == 0)
-            publish_to_engines();
+            fence_async_proxy();
         __syncthreads();
         if (fills) {
-            arrivals[mine].expect(sizeof *ring);
+            barriers[mine].expect(sizeof *ring);
             prefetch_map(left.matrix.map);
             if (weights_first)
                 request(ring[mine].right, right.matrix.map, first_column, term(mine),
-                        arrivals[mine]);
+                        barriers[mine]);
             else
                 prefetch_map(right.matrix.map);
         }
         enter(problem.when);
         if (fills)
-            request(ring[mine].left, left.matrix.map, top, term(mine), arrivals[mine]);
+            request(ring[mine].left, left.matrix.map, top, term(mine), barriers[mine]);
         if (fills && !weights_first)
-            request(ring[mine].right, right.matrix.map, first_column, term(mine), arrivals[mine]);
+            request(ring[mine].right, right.matrix.map, first_column, term(mine), barriers[mine]);
         meanwhile();
     }
-    template <class Sums> DEVICE void by_engine(Arrival *arrivals, Sums &&sums)
+    template <class Sums> DEVICE void by_tma(Mbarrier *barriers, Sums &&sums)
     {
         constexpr uint32_t lag = std::decay_t<Sums>::lag;
         uint32_t slot = 0, last_slot = 0, phase = 0;
 #pragma unroll 1
         for (uint32_t slice = 0; slice < slices; slice++) {
-            arrivals[slot].await(phase);
+            barriers[slot].await(phase);
             sums.add(ring[slot]);
             if (uint32_t next = slice - lag + problem.slots; slice + 1 > lag && next < slices) {
                 __syncthreads();
                 if (uint32_t used = lag ? last_slot : slot; threadIdx.x == used) {
-                    arrivals[used].expect(sizeof *ring);
-                    request(ring[used].left, left.matrix.map, top, term(next), arrivals[used]);
+                    barriers[used].expect(sizeof *ring);
+                    request(ring[used].left, left.matrix.map, top, term(next), barriers[used]);
                     request(ring[used].right, right.matrix.map, first_column, term(next),
-                            arrivals[used]);
+                            barriers[used]);
                 }
             }
             last_slot = slot++;
@@ -128,22 +128,22 @@ template <class Tile, class Left, class Right> struct Stream {
 
     template <class Work> DEVICE void run(bool sum_rows, Work meanwhile)
     {
-        if constexpr (ARCHITECTURE < 900 || !suit_engine<Left, Right>) {
-            by_threads(WarpSums<Tile>{sum_rows}, meanwhile);
+        if constexpr (ARCHITECTURE < 900 || !suit_tma<Left, Right>) {
+            by_threads(WarpMma<Tile>{sum_rows}, meanwhile);
         } else {
-            __shared__ Arrival arrivals[MOST_SLOTS];
+            __shared__ Mbarrier barriers[MOST_SLOTS];
             __shared__ __align__(128) uint32_t ones[2 * WARP];
             if (sum_rows && threadIdx.x < 2 * WARP) {
                 ones[threadIdx.x] = TWO_ONES;
-                publish_to_engines();
+                fence_async_proxy();
             }
-            start_engine(arrivals, meanwhile);
-            if constexpr (!HAS_GROUPS || !suits_groups<Tile>)
-                by_engine(arrivals, WarpSums<Tile>{sum_rows});
+            start_tma(barriers, meanwhile);
+            if constexpr (!HAS_WGMMA || !suits_wgmma<Tile>)
+                by_tma(barriers, WarpMma<Tile>{sum_rows});
             else if (sum_rows)
-                by_engine(arrivals, GroupSums<Tile, true>{ones});
+                by_tma(barriers, WarpgroupMma<Tile, true>{ones});
             else
-                by_engine(arrivals, GroupSums<Tile, false>{ones});
+                by_tma(barriers, WarpgroupMma<Tile, false>{ones});
         }
     }
 };
@@ -153,21 +153,21 @@ __global__ __launch_bounds__(Tile::threads, 512 / Tile::threads) void multiply_t
     const __grid_constant__ Left left, const __grid_constant__ Right right,
     const __grid_constant__ Epilogue epilogue, const __grid_constant__ Problem problem)
 {
-    extern __shared__ __align__(1024) char shared[]; /* the period of the slices' twist */
+    extern __shared__ __align__(1024) char shared[]; /* the period of the slices' swizzle */
     const step now = *problem.now;
     uint32_t tiles_along = ceil_div(problem.columns, Tile::columns);
     uint32_t top = blockIdx.x / tiles_along * Tile::rows;
     uint32_t first_column = blockIdx.x % tiles_along * Tile::columns;
-    Stream<Tile, Left, Right> stream = {
+    Mainloop<Tile, Left, Right> mainloop = {
         left, right,       problem, reinterpret_cast<Slot<Tile, Left, Right> *>(shared),
         top,  first_column};
-    Drain<Tile, Epilogue> drain = {epilogue, problem, top, first_column, {}, {}};
+    StoreTile<Tile, Epilogue> store_tile = {epilogue, problem, top, first_column, {}, {}};
 
-    stream.run(Epilogue::takes_row_sums && first_column == 0, [&] { drain.begin(); });
+    mainloop.run(Epilogue::takes_row_sums && first_column == 0, [&] { store_tile.begin(); });
     if (problem.splits == 1)
-        drain.finish_whole(now, stream.layers());
+        store_tile.finish_whole(now, mainloop.layers());
     else
-        drain.finish_split(stream.layers());
+        store_tile.finish_split(mainloop.layers());
     leave(problem.when);
 }
 

@@ -11,40 +11,40 @@ static int init_device(void)
     return 0;
 }
 
-static const struct multiplier *choose_multiplier(enum precision precision, bool many_zeros)
+static const struct gemm *choose_gemm(enum precision precision, bool many_zeros)
 {
     for (enum bf16_kind kind = BF16_AMX; precision != PRECISION_FP32 && kind > BF16_PORTABLE;
          kind--)
-        if (bf16_multiplier(kind))
-            return bf16_multiplier(kind);
+        if (bf16_gemm(kind))
+            return bf16_gemm(kind);
     if (precision == PRECISION_BF16)
-        return bf16_multiplier(BF16_PORTABLE);
-    return many_zeros && sparse_multiplier() ? sparse_multiplier() : blas_multiplier();
+        return bf16_gemm(BF16_PORTABLE);
+    return many_zeros && sparse_gemm() ? sparse_gemm() : blas_gemm();
 }
 
 static struct device_info device_info(void)
 {
-    bool fast = choose_multiplier(PRECISION_AUTO, false) != blas_multiplier();
+    bool fast = choose_gemm(PRECISION_AUTO, false) != blas_gemm();
     return (struct device_info){.precision = fast ? PRECISION_BF16 : PRECISION_FP32};
 }
 
 static bool ends_in_relu(const struct node *node)
 {
-    return node && node->stage->tail.activation == ACTIVATION_RELU;
+    return node && node->stage->activation.function == ACTIVATION_RELU;
 }
 
-static size_t patch_size(const struct multiplier *multiplier)
+static size_t patch_size(const struct gemm *gemm)
 {
-    return multiplier->patch_rows * multiplier->patch_columns;
+    return gemm->patch_rows * gemm->patch_columns;
 }
 
-static void choose_multipliers(struct backend *backend, struct node *node)
+static void choose_gemms(struct backend *backend, struct node *node)
 {
     enum precision precision = backend->setup.precision;
-    node->forward_by = choose_multiplier(precision, ends_in_relu(node->below));
-    node->backward_by = choose_multiplier(precision, ends_in_relu(node) || node->stage->window > 1);
-    backend->scratch_size = larger(
-        backend->scratch_size, larger(patch_size(node->forward_by), patch_size(node->backward_by)));
+    node->forward_gemm = choose_gemm(precision, ends_in_relu(node->below));
+    node->backward_gemm = choose_gemm(precision, ends_in_relu(node) || node->stage->window > 1);
+    backend->scratch_size = larger(backend->scratch_size, larger(patch_size(node->forward_gemm),
+                                                                 patch_size(node->backward_gemm)));
 }
 
 static size_t choose_threads(const struct backend_setup *setup, const struct plan *plan)
@@ -77,15 +77,15 @@ static void create_node(struct backend *backend, size_t place)
                        place ? node[-1].outputs : arena_allocate(arena, batch * inputs, size)},
         .gradient = {ROLE_GRADIENT, batch, outputs, .values = NULL},
     };
-    node->outputs = node->before = arena_allocate(arena, batch * outputs, size);
-    if (trainable && tail_needs_input(stage->tail))
-        node->before = arena_allocate(arena, batch * outputs, size);
+    node->outputs = node->preactivation = arena_allocate(arena, batch * outputs, size);
+    if (trainable && needs_preactivation(stage->activation))
+        node->preactivation = arena_allocate(arena, batch * outputs, size);
     if (trainable || last)
         node->gradient.values = arena_allocate(arena, batch * outputs, size);
     if (stage->window > 1)
-        node->choices = arena_allocate(arena, batch * outputs, sizeof *node->choices);
+        node->argmax = arena_allocate(arena, batch * outputs, sizeof *node->argmax);
     if (stage->kind == STAGE_DENSE || stage->kind == STAGE_CONV) {
-        choose_multipliers(backend, node);
+        choose_gemms(backend, node);
         struct shape shape = layer_weight_shape(stage->layer);
         node->weights =
             (struct matrix){ROLE_WEIGHTS, shape.axis[0], shape_size(&shape) / shape.axis[0],
@@ -99,7 +99,7 @@ static int create_arrays(struct backend *backend)
 {
     const struct backend_setup *setup = &backend->setup;
     struct arena *arena = &backend->arena;
-    backend->scratch_size = round_up(backend->plan.intake.frame, LANES);
+    backend->scratch_size = round_up(backend->plan.transform.frame, LANES);
     backend->examples = arena_allocate(arena, setup->batch, sizeof *backend->examples);
     backend->row_scores = arena_allocate(arena, setup->batch, sizeof *backend->row_scores);
     backend->nodes = arena_allocate(arena, backend->plan.count, sizeof *backend->nodes);
@@ -193,8 +193,8 @@ static int set_up(struct backend *backend)
     const struct backend_setup *setup = &backend->setup;
     if (plan_create(&backend->plan, setup->model) < 0)
         return -1;
-    backend->plan.intake.shift = setup->shift;
-    backend->plan.intake.flip = setup->flip;
+    backend->plan.transform.shift = setup->shift;
+    backend->plan.transform.flip = setup->flip;
     backend->objective = (struct objective){model_output_count(setup->model), backend->plan.softmax,
                                             setup->smoothing, setup->class_weights};
 

@@ -7,7 +7,7 @@
 #include "kernels/network/cpu/channels.h"
 
 /* One for each thread. Each array has a value for each channel. */
-struct ledger {
+struct batchnorm_scratch {
     double *sums, *products;
     float *inverse, *weight_gradient, *bias_gradient;
     struct channel_map forward, backward;
@@ -17,24 +17,25 @@ static void create(struct backend *backend, struct node *node)
 {
     struct arena *arena = &backend->arena;
     size_t channels = node->stage->input.channels;
-    struct ledger *ledgers = node->own = arena_allocate(arena, backend->threads, sizeof *ledgers);
-    for (size_t member = 0; ledgers && member < backend->threads; member++) {
-        struct ledger *ledger = &ledgers[member];
-        float **arrays[] = {&ledger->inverse,       &ledger->weight_gradient,
-                            &ledger->bias_gradient, &ledger->forward.centre,
-                            &ledger->forward.gain,  &ledger->forward.offset,
-                            &ledger->backward.gain, &ledger->backward.offset};
+    struct batchnorm_scratch *scratches = node->own =
+        arena_allocate(arena, backend->threads, sizeof *scratches);
+    for (size_t member = 0; scratches && member < backend->threads; member++) {
+        struct batchnorm_scratch *scratch = &scratches[member];
+        float **arrays[] = {&scratch->inverse,       &scratch->weight_gradient,
+                            &scratch->bias_gradient, &scratch->forward.centre,
+                            &scratch->forward.gain,  &scratch->forward.offset,
+                            &scratch->backward.gain, &scratch->backward.offset};
         for (size_t i = 0; i < COUNT_OF(arrays); i++)
             *arrays[i] = arena_allocate(arena, channels, sizeof(float));
-        ledger->backward.centre = ledger->forward.centre;
-        ledger->sums = arena_allocate(arena, channels, sizeof(double));
-        ledger->products = arena_allocate(arena, channels, sizeof(double));
+        scratch->backward.centre = scratch->forward.centre;
+        scratch->sums = arena_allocate(arena, channels, sizeof(double));
+        scratch->products = arena_allocate(arena, channels, sizeof(double));
     }
 }
 
-static struct ledger *my_ledger(const struct worker *worker, const struct node *node)
+static struct batchnorm_scratch *my_scratch(const struct worker *worker, const struct node *node)
 {
-    return (struct ledger *)node->own + worker->member;
+    return (struct batchnorm_scratch *)node->own + worker->member;
 }
 
 /* Of `rows` rows of the batch. */
@@ -47,12 +48,12 @@ static struct grid pixels_of(const struct node *node, size_t rows)
 /* Sums `values`, and their products with the inputs, and waits for the others to do so. */
 static void sum_together(const struct worker *worker, const struct node *node, const float *values)
 {
-    struct ledger *ledger = my_ledger(worker, node);
+    struct batchnorm_scratch *scratch = my_scratch(worker, node);
     struct range mine = my_share(worker, worker->step->count, 1);
     size_t place = mine.first * node->inputs.columns;
-    channel_sums(ledger->sums, ledger->products, values + place, node->inputs.values + place,
+    channel_sums(scratch->sums, scratch->products, values + place, node->inputs.values + place,
                  pixels_of(node, mine.count));
-    meet(worker);
+    barrier(worker);
 }
 
 struct totals {
@@ -61,11 +62,11 @@ struct totals {
 
 static struct totals totals_of(const struct worker *worker, const struct node *node, size_t channel)
 {
-    const struct ledger *ledgers = node->own;
+    const struct batchnorm_scratch *scratches = node->own;
     struct totals totals = {.count = (double)pixels_of(node, worker->step->count).rows};
     for (size_t member = 0; member < worker->backend->threads; member++) {
-        totals.sum += ledgers[member].sums[channel];
-        totals.product += ledgers[member].products[channel];
+        totals.sum += scratches[member].sums[channel];
+        totals.product += scratches[member].products[channel];
     }
     return totals;
 }
@@ -74,7 +75,7 @@ static void forward(const struct worker *worker, struct node *node)
 {
     const struct layer *layer = node->stage->layer;
     const struct step *step = worker->step;
-    struct ledger *ledger = my_ledger(worker, node);
+    struct batchnorm_scratch *scratch = my_scratch(worker, node);
     size_t channels = node->stage->input.channels, size = node->inputs.columns;
     float *weights = worker->backend->model->weights;
     float *means = weights + layer->statistics, *variances = means + channels;
@@ -90,16 +91,16 @@ static void forward(const struct worker *worker, struct node *node)
         } else {
             spread = (struct spread){means[i], variances[i]};
         }
-        ledger->inverse[i] = inverse_deviation(spread.variance);
-        ledger->forward.centre[i] = spread.mean;
-        ledger->forward.gain[i] = ledger->inverse[i] * weights[layer->weight + i];
-        ledger->forward.offset[i] = weights[layer->bias + i];
+        scratch->inverse[i] = inverse_deviation(spread.variance);
+        scratch->forward.centre[i] = spread.mean;
+        scratch->forward.gain[i] = scratch->inverse[i] * weights[layer->weight + i];
+        scratch->forward.offset[i] = weights[layer->bias + i];
     }
 
     struct range mine = my_share(worker, step->count, 1);
     for (size_t place = mine.first * size; place < (mine.first + mine.count) * size;
          place += size) {
-        channels_map(node->outputs + place, node->inputs.values + place, ledger->forward,
+        channels_map(node->outputs + place, node->inputs.values + place, scratch->forward,
                      pixels_of(node, 1));
         finish_outputs(worker, node, place, size);
     }
@@ -107,18 +108,18 @@ static void forward(const struct worker *worker, struct node *node)
 
 static void backward(const struct worker *worker, struct node *node)
 {
-    struct ledger *ledger = my_ledger(worker, node);
+    struct batchnorm_scratch *scratch = my_scratch(worker, node);
     const float *weights = worker->backend->model->weights + node->stage->layer->weight;
     sum_together(worker, node, node->gradient.values);
     for (size_t i = 0; i < node->stage->input.channels; i++) {
         struct totals totals = totals_of(worker, node, i);
         struct batchnorm_gradient gradient =
             batchnorm_gradient_of(totals.sum, totals.product, totals.count,
-                                  ledger->forward.centre[i], ledger->inverse[i], weights[i]);
-        ledger->weight_gradient[i] = gradient.weight;
-        ledger->bias_gradient[i] = gradient.bias;
-        ledger->backward.gain[i] = gradient.gain;
-        ledger->backward.offset[i] = gradient.offset;
+                                  scratch->forward.centre[i], scratch->inverse[i], weights[i]);
+        scratch->weight_gradient[i] = gradient.weight;
+        scratch->bias_gradient[i] = gradient.bias;
+        scratch->backward.gain[i] = gradient.gain;
+        scratch->backward.offset[i] = gradient.offset;
     }
     if (!node->passes_gradient)
         return;
@@ -128,20 +129,21 @@ static void backward(const struct worker *worker, struct node *node)
     for (size_t place = mine.first * size; place < (mine.first + mine.count) * size;
          place += size) {
         channels_mix(node->below->gradient.values + place, node->inputs.values + place,
-                     ledger->backward, node->gradient.values + place, ledger->forward.gain,
+                     scratch->backward, node->gradient.values + place, scratch->forward.gain,
                      pixels_of(node, 1));
         finish_gradient(worker, node->below, place, size);
     }
 }
 
-static void learn_weights(const struct worker *worker, struct node *node)
+static void update_node(const struct worker *worker, struct node *node)
 {
     const struct layer *layer = node->stage->layer;
-    const struct ledger *ledger = my_ledger(worker, node);
+    const struct batchnorm_scratch *scratch = my_scratch(worker, node);
     struct range mine = my_share(worker, node->stage->input.channels, LANES);
     struct grid grid = flat_grid(mine.count);
-    learn(worker, layer->weight + mine.first, grid, ledger->weight_gradient + mine.first);
-    learn(worker, layer->bias + mine.first, grid, ledger->bias_gradient + mine.first);
+    update_parameter(worker, layer->weight + mine.first, grid,
+                     scratch->weight_gradient + mine.first);
+    update_parameter(worker, layer->bias + mine.first, grid, scratch->bias_gradient + mine.first);
 }
 
-const struct node_kind batchnorm_node = {create, forward, backward, learn_weights};
+const struct node_kind batchnorm_node = {create, forward, backward, update_node};

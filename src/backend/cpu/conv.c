@@ -13,7 +13,7 @@
 enum { BAND_VALUES = 1 << 16, LEAST_BAND = 256, MOST_BAND = 1024 };
 
 /* What each thread works in. */
-struct bench {
+struct conv_scratch {
     float *images, *image_gradient;  /* a group's, with their borders */
     struct matrix patches, gradient; /* a band's */
     float *sums; /* of the weights' gradient and then the bias's, over this thread's images */
@@ -26,7 +26,7 @@ struct conv {
     size_t inside;      /* where the image proper begins in that */
     struct grid patch;
     uint32_t *corners; /* of a group's patches */
-    struct bench *benches;
+    struct conv_scratch *scratches;
 };
 
 static void find_corners(struct conv *conv, const struct stage *stage)
@@ -41,24 +41,26 @@ static void find_corners(struct conv *conv, const struct stage *stage)
     }
 }
 
-static void create_bench(struct backend *backend, const struct node *node, struct bench *bench)
+static void create_scratch(struct backend *backend, const struct node *node,
+                           struct conv_scratch *scratch)
 {
     const struct conv *conv = node->own;
     struct arena *arena = &backend->arena;
     size_t filters = node->weights.rows, depth = node->weights.columns, size = sizeof(float);
     size_t image_values = conv->group * conv->image_size + PATCH_SLACK;
-    bench->images = arena_allocate(arena, image_values, size);
-    bench->patches =
+    scratch->images = arena_allocate(arena, image_values, size);
+    scratch->patches =
         (struct matrix){ROLE_INPUTS, conv->band, depth,
                         .values = arena_allocate(arena, conv->band * depth + PATCH_SLACK, size)};
-    bench->gradient = (struct matrix){ROLE_GRADIENT, conv->band, filters,
-                                      .values = arena_allocate(arena, conv->band * filters, size)};
-    add_copies(backend, node, &bench->patches);
-    add_copies(backend, node, &bench->gradient);
+    scratch->gradient =
+        (struct matrix){ROLE_GRADIENT, conv->band, filters,
+                        .values = arena_allocate(arena, conv->band * filters, size)};
+    add_copies(backend, node, &scratch->patches);
+    add_copies(backend, node, &scratch->gradient);
     if (is_trainable(backend))
-        bench->sums = arena_allocate(arena, filters * (depth + 1), size);
+        scratch->sums = arena_allocate(arena, filters * (depth + 1), size);
     if (node->passes_gradient)
-        bench->image_gradient = arena_allocate(arena, image_values, size);
+        scratch->image_gradient = arena_allocate(arena, image_values, size);
 }
 
 static void create(struct backend *backend, struct node *node)
@@ -78,12 +80,12 @@ static void create(struct backend *backend, struct node *node)
     conv->image_size = (stage->input.height + kernel - 1) * conv->patch.stride;
     conv->inside = (kernel - 1) / 2 * (conv->patch.stride + channels);
     conv->corners = arena_allocate(&backend->arena, rows, sizeof *conv->corners);
-    conv->benches = arena_allocate(&backend->arena, backend->threads, sizeof *conv->benches);
+    conv->scratches = arena_allocate(&backend->arena, backend->threads, sizeof *conv->scratches);
     if (backend->arena.failed)
         return;
     find_corners(conv, stage);
     for (size_t member = 0; member < backend->threads; member++)
-        create_bench(backend, node, &conv->benches[member]);
+        create_scratch(backend, node, &conv->scratches[member]);
     add_copies(backend, node, &node->weights);
 }
 
@@ -125,12 +127,12 @@ static struct band band_at(const struct node *node, struct range group, size_t r
 
 /* Packs only the copy that the coming product reads. */
 static void take_patches(const struct worker *worker, const struct conv *conv, struct range rows,
-                         bool along)
+                         bool plain)
 {
-    const struct bench *bench = &conv->benches[worker->member];
-    struct matrix patches = bench->patches;
-    *(along ? &patches.across : &patches.along) = NULL;
-    patches_copy(patches.values, bench->images, conv->corners + rows.first, rows.count,
+    const struct conv_scratch *scratch = &conv->scratches[worker->member];
+    struct matrix patches = scratch->patches;
+    *(plain ? &patches.transposed : &patches.plain) = NULL;
+    patches_copy(patches.values, scratch->images, conv->corners + rows.first, rows.count,
                  conv->patch);
     pack(&patches, (struct tile){0, rows.count, 0, patches.columns});
 }
@@ -139,48 +141,48 @@ static void forward_band(const struct worker *worker, struct node *node, struct 
 {
     const struct backend *backend = worker->backend;
     const struct conv *conv = node->own;
-    struct bench *bench = &conv->benches[worker->member];
+    struct conv_scratch *scratch = &conv->scratches[worker->member];
     size_t filters = node->weights.rows;
     float *outputs = node->outputs + band.place;
-    float *unpooled = node->choices ? bench->gradient.values : outputs;
+    float *unpooled = node->argmax ? scratch->gradient.values : outputs;
     take_patches(worker, conv, band.rows, true);
-    node->forward_by->multiply(&(struct product){&bench->patches,
-                                                 &node->weights,
-                                                 node->weights.columns,
-                                                 {0, band.rows.count, 0, filters},
-                                                 unpooled,
-                                                 filters,
-                                                 false});
-    if (node->choices)
-        pool_forward(outputs, node->choices + band.place, unpooled, band.pooling);
+    node->forward_gemm->multiply(&(struct product){&scratch->patches,
+                                                   &node->weights,
+                                                   node->weights.columns,
+                                                   {0, band.rows.count, 0, filters},
+                                                   unpooled,
+                                                   filters,
+                                                   false});
+    if (node->argmax)
+        pool_forward(outputs, node->argmax + band.place, unpooled, band.pooling);
     add_to_rows(outputs, band.results, backend->model->weights + node->stage->layer->bias);
     finish_outputs(worker, node, band.place, band.results.rows * filters);
 }
 
 static void backward_band(const struct worker *worker, struct node *node, struct band band)
 {
-    const struct multiplier *multiplier = node->backward_by;
+    const struct gemm *gemm = node->backward_gemm;
     const struct conv *conv = node->own;
-    struct bench *bench = &conv->benches[worker->member];
+    struct conv_scratch *scratch = &conv->scratches[worker->member];
     size_t filters = node->weights.rows, depth = node->weights.columns, rows = band.rows.count;
     float *pooled = node->gradient.values + band.place;
-    struct matrix gradient = bench->gradient;
-    if (node->choices)
-        pool_backward(pooled, node->choices + band.place, gradient.values, band.pooling);
+    struct matrix gradient = scratch->gradient;
+    if (node->argmax)
+        pool_backward(pooled, node->argmax + band.place, gradient.values, band.pooling);
     else
         gradient.values = pooled;
     pack(&gradient, (struct tile){0, rows, 0, filters});
 
     take_patches(worker, conv, band.rows, false);
-    multiplier->multiply(&(struct product){
-        &gradient, &bench->patches, rows, {0, filters, 0, depth}, bench->sums, depth, true});
-    add_rows_up(bench->sums + filters * depth, pooled, band.results);
+    gemm->multiply(&(struct product){
+        &gradient, &scratch->patches, rows, {0, filters, 0, depth}, scratch->sums, depth, true});
+    add_rows_up(scratch->sums + filters * depth, pooled, band.results);
     if (!node->passes_gradient)
         return;
-    float *of_patches = bench->patches.values; /* which have served, and are still in cache */
-    multiplier->multiply(&(struct product){
+    float *of_patches = scratch->patches.values; /* which have served, and are still in cache */
+    gemm->multiply(&(struct product){
         &gradient, &node->weights, filters, {0, rows, 0, depth}, of_patches, depth, false});
-    patches_add_back(of_patches, bench->image_gradient, conv->corners + band.rows.first, rows,
+    patches_add_back(of_patches, scratch->image_gradient, conv->corners + band.rows.first, rows,
                      conv->patch);
 }
 
@@ -188,7 +190,7 @@ static void for_bands(const struct worker *worker, struct node *node, struct ran
                       void (*work)(const struct worker *, struct node *, struct band))
 {
     const struct conv *conv = node->own;
-    copy_images(node, group, node->inputs.values, conv->benches[worker->member].images, true);
+    copy_images(node, group, node->inputs.values, conv->scratches[worker->member].images, true);
     for (size_t row = 0; row < group.count * conv->pixels; row += conv->band)
         work(worker, node, band_at(node, group, row));
 }
@@ -211,43 +213,43 @@ static void forward(const struct worker *worker, struct node *node)
 static void backward(const struct worker *worker, struct node *node)
 {
     const struct conv *conv = node->own;
-    struct bench *bench = &conv->benches[worker->member];
+    struct conv_scratch *scratch = &conv->scratches[worker->member];
     size_t size = node->inputs.columns;
-    memset(bench->sums, 0, node->weights.rows * (node->weights.columns + 1) * sizeof(float));
+    memset(scratch->sums, 0, node->weights.rows * (node->weights.columns + 1) * sizeof(float));
     for (struct range group = {0}; next_group(worker, conv, &group);) {
         if (node->passes_gradient)
-            memset(bench->image_gradient, 0, group.count * conv->image_size * sizeof(float));
+            memset(scratch->image_gradient, 0, group.count * conv->image_size * sizeof(float));
         for_bands(worker, node, group, backward_band);
         if (node->passes_gradient) {
-            copy_images(node, group, node->below->gradient.values, bench->image_gradient, false);
+            copy_images(node, group, node->below->gradient.values, scratch->image_gradient, false);
             finish_gradient(worker, node->below, group.first * size, group.count * size);
         }
     }
 }
 
 /* Adds every thread's sums into the first thread's, and learns from those. */
-static void learn_run(const struct worker *worker, const struct conv *conv, size_t first,
-                      size_t count, size_t place)
+static void update_run(const struct worker *worker, const struct conv *conv, size_t first,
+                       size_t count, size_t place)
 {
-    float *total = conv->benches[0].sums + first;
+    float *total = conv->scratches[0].sums + first;
     for (size_t member = 1; member < worker->backend->threads; member++)
-        add_rows_up(total, conv->benches[member].sums + first, flat_grid(count));
-    learn(worker, place, flat_grid(count), total);
+        add_rows_up(total, conv->scratches[member].sums + first, flat_grid(count));
+    update_parameter(worker, place, flat_grid(count), total);
 }
 
-static void learn_weights(const struct worker *worker, struct node *node)
+static void update_node(const struct worker *worker, struct node *node)
 {
     const struct layer *layer = node->stage->layer;
     size_t filters = node->weights.rows, depth = node->weights.columns;
     struct tile tile = my_tile(worker, &node->weights);
     for (size_t row = tile.row; row < tile.row + tile.rows; row++) {
         size_t first = row * depth + tile.column;
-        learn_run(worker, node->own, first, tile.columns, layer->weight + first);
+        update_run(worker, node->own, first, tile.columns, layer->weight + first);
     }
     pack(&node->weights, tile);
     struct range mine = my_share(worker, filters, LANES);
-    learn_run(worker, node->own, filters * depth + mine.first, mine.count,
-              layer->bias + mine.first);
+    update_run(worker, node->own, filters * depth + mine.first, mine.count,
+               layer->bias + mine.first);
 }
 
-const struct node_kind conv_node = {create, forward, backward, learn_weights};
+const struct node_kind conv_node = {create, forward, backward, update_node};

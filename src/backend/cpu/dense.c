@@ -19,15 +19,15 @@ static void create(struct backend *backend, struct node *node)
 }
 
 /* Moves `patch` on through `tile`, from all zeros. False once the tile is covered. */
-static bool next_patch(const struct multiplier *multiplier, struct tile tile, struct tile *patch)
+static bool next_patch(const struct gemm *gemm, struct tile tile, struct tile *patch)
 {
     size_t row_end = tile.row + tile.rows, column_end = tile.column + tile.columns;
     if (patch->rows == 0)
         *patch = (struct tile){.row = tile.row, .column = tile.column};
     else if ((patch->column += patch->columns) == column_end)
         *patch = (struct tile){.row = patch->row + patch->rows, .column = tile.column};
-    patch->rows = smaller(multiplier->patch_rows, row_end - patch->row);
-    patch->columns = smaller(multiplier->patch_columns, column_end - patch->column);
+    patch->rows = smaller(gemm->patch_rows, row_end - patch->row);
+    patch->columns = smaller(gemm->patch_columns, column_end - patch->column);
     return patch->rows && patch->columns;
 }
 
@@ -35,11 +35,11 @@ static bool next_patch(const struct multiplier *multiplier, struct tile tile, st
  * Into the thread's scratch. Its rows in the result lie beside another thread's, whose prefetcher
  * would steal their lines between one pass over them and the next.
  */
-static void multiply(const struct worker *worker, const struct multiplier *multiplier,
+static void multiply(const struct worker *worker, const struct gemm *gemm,
                      const struct matrix *left, const struct matrix *right, size_t depth,
                      struct tile patch)
 {
-    multiplier->multiply(
+    gemm->multiply(
         &(struct product){left, right, depth, patch, worker->scratch, patch.columns, false});
 }
 
@@ -51,8 +51,8 @@ static void forward(const struct worker *worker, struct node *node)
     if (!is_dense(node->below))
         pack_together(worker, &node->inputs);
     struct tile tile = my_tile(worker, &node->gradient); /* shaped as the outputs are */
-    for (struct tile patch = {0}; next_patch(node->forward_by, tile, &patch);) {
-        multiply(worker, node->forward_by, &node->inputs, &node->weights, node->inputs.columns,
+    for (struct tile patch = {0}; next_patch(node->forward_gemm, tile, &patch);) {
+        multiply(worker, node->forward_gemm, &node->inputs, &node->weights, node->inputs.columns,
                  patch);
         for (size_t r = 0; r < patch.rows; r++) {
             size_t place = (patch.row + r) * width + patch.column;
@@ -74,8 +74,8 @@ static void backward(const struct worker *worker, struct node *node)
         return;
     struct matrix *result = &node->below->gradient;
     struct tile tile = my_tile(worker, result);
-    for (struct tile patch = {0}; next_patch(node->backward_by, tile, &patch);) {
-        multiply(worker, node->backward_by, &node->gradient, &node->weights, node->weights.rows,
+    for (struct tile patch = {0}; next_patch(node->backward_gemm, tile, &patch);) {
+        multiply(worker, node->backward_gemm, &node->gradient, &node->weights, node->weights.rows,
                  patch);
         for (size_t r = 0; r < patch.rows; r++) {
             size_t place = (patch.row + r) * width + patch.column;
@@ -87,7 +87,7 @@ static void backward(const struct worker *worker, struct node *node)
     }
 }
 
-static void learn_bias(const struct worker *worker, struct node *node)
+static void update_bias(const struct worker *worker, struct node *node)
 {
     struct range mine = my_share(worker, node->weights.rows, LANES);
     for (size_t first = mine.first, end = first + mine.count, count; first < end; first += count) {
@@ -95,23 +95,24 @@ static void learn_bias(const struct worker *worker, struct node *node)
         memset(worker->scratch, 0, count * sizeof *worker->scratch);
         add_rows_up(worker->scratch, node->gradient.values + first,
                     (struct grid){worker->step->count, count, node->gradient.columns});
-        learn(worker, node->stage->layer->bias + first, flat_grid(count), worker->scratch);
+        update_parameter(worker, node->stage->layer->bias + first, flat_grid(count),
+                         worker->scratch);
     }
 }
 
-static void learn_weights(const struct worker *worker, struct node *node)
+static void update_node(const struct worker *worker, struct node *node)
 {
     size_t width = node->weights.columns;
     struct tile tile = my_tile(worker, &node->weights);
-    for (struct tile patch = {0}; next_patch(node->backward_by, tile, &patch);) {
-        multiply(worker, node->backward_by, &node->gradient, &node->inputs, worker->step->count,
+    for (struct tile patch = {0}; next_patch(node->backward_gemm, tile, &patch);) {
+        multiply(worker, node->backward_gemm, &node->gradient, &node->inputs, worker->step->count,
                  patch);
-        learn(worker, node->stage->layer->weight + patch.row * width + patch.column,
-              (struct grid){patch.rows, patch.columns, width}, worker->scratch);
+        update_parameter(worker, node->stage->layer->weight + patch.row * width + patch.column,
+                         (struct grid){patch.rows, patch.columns, width}, worker->scratch);
         if (!worker->backend->gradients)
             pack(&node->weights, patch);
     }
-    learn_bias(worker, node);
+    update_bias(worker, node);
 }
 
-const struct node_kind dense_node = {create, forward, backward, learn_weights};
+const struct node_kind dense_node = {create, forward, backward, update_node};

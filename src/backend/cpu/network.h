@@ -8,8 +8,8 @@
 #define BACKEND_CPU_NETWORK_H
 
 #include "base/pool.h"
+#include "kernels/network/cpu/gemm.h"
 #include "kernels/network/cpu/pointwise.h"
-#include "kernels/network/cpu/product.h"
 #include "kernels/network/objective.h"
 #include "model/backend.h"
 #include "model/stages.h"
@@ -17,14 +17,14 @@
 /* A stage, with its arrays. Each has a row for each of the batch's, without padding. */
 struct node {
     const struct stage *stage;
-    struct node *below, *above;                        /* NULL at the ends */
-    bool passes_gradient;                              /* to the node below */
-    const struct multiplier *forward_by, *backward_by; /* the second makes both gradients */
+    struct node *below, *above;                      /* NULL at the ends */
+    bool passes_gradient;                            /* to the node below */
+    const struct gemm *forward_gemm, *backward_gemm; /* the second makes both gradients */
     struct matrix inputs, weights;
-    float *outputs, *before; /* the tail */
-    uint8_t *choices;        /* of the pooling */
-    struct matrix gradient;  /* of the values before the tail */
-    void *own;               /* what only this kind of stage knows */
+    float *outputs, *preactivation; /* the activation */
+    uint8_t *argmax;                /* of the pooling */
+    struct matrix gradient;         /* of the values before the activation */
+    void *own;                      /* what only this kind of stage knows */
 };
 
 struct backend {
@@ -62,19 +62,19 @@ struct node_kind {
     /* Gives the node below its gradient, if it needs one. */
     void (*backward)(const struct worker *worker, struct node *node);
     /* Once no `backward` needs the weights any more. NULL where there are none. */
-    void (*learn)(const struct worker *worker, struct node *node);
+    void (*update_parameter)(const struct worker *worker, struct node *node);
 };
 
 extern const struct node_kind dense_node, conv_node, batchnorm_node, pool_node;
 
-const struct multiplier *blas_multiplier(void);
+const struct gemm *blas_gemm(void);
 
 static inline bool is_trainable(const struct backend *backend)
 {
     return backend->model->moments != NULL;
 }
 
-static inline void meet(const struct worker *worker)
+static inline void barrier(const struct worker *worker)
 {
     pool_barrier(worker->backend->pool);
 }
@@ -92,15 +92,17 @@ void pack(const struct matrix *matrix, struct tile tile);
 /* The whole team packs a matrix that it has met since writing, and meets again. */
 void pack_together(const struct worker *worker, const struct matrix *matrix);
 
-/* A node's tail, forwards and backwards, on the values that begin at `place` in its arrays. */
+/* A node's activation, forwards and backwards, on the values that begin at `place` in its arrays.
+ */
 void finish_outputs(const struct worker *worker, struct node *node, size_t place, size_t count);
 void finish_gradient(const struct worker *worker, struct node *node, size_t place, size_t count);
 /*
  * Updates the grid of weights that begins at `place` in the model, or with clipping stores the
  * gradient for later. The gradient's rows lie end to end.
  */
-void learn(const struct worker *worker, size_t place, struct grid grid, const float *gradient);
+void update_parameter(const struct worker *worker, size_t place, struct grid grid,
+                      const float *gradient);
 /* With clipping, once the team has met after the last learn(). */
-void learn_clipped(const struct worker *worker);
+void update_stored(const struct worker *worker);
 
 #endif

@@ -1,4 +1,4 @@
-/* Max pooling on its own, and with a window of one pixel, a tail on its own. */
+/* Max pooling on its own, and with a window of one pixel, a activation on its own. */
 #include <string.h>
 
 #include "backend/cpu/network.h"
@@ -17,13 +17,13 @@ static void pool_row(struct node *node, size_t row, bool forwards)
                extent_size(input) * sizeof *whole);
         return;
     }
-    uint8_t *choices = node->choices + row * extent_size(output);
+    uint8_t *argmax = node->argmax + row * extent_size(output);
     struct pooling pooling = {output.width, window * input.channels, window, input.channels, line};
     for (size_t y = 0, at = 0; y < output.height; y++, at += output.width * output.channels) {
         if (forwards)
-            pool_forward(pooled + at, choices + at, whole + y * window * line, pooling);
+            pool_forward(pooled + at, argmax + at, whole + y * window * line, pooling);
         else
-            pool_backward(pooled + at, choices + at, whole + y * window * line, pooling);
+            pool_backward(pooled + at, argmax + at, whole + y * window * line, pooling);
     }
 }
 

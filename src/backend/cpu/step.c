@@ -24,38 +24,39 @@ static const struct span *span_of(const struct block *block, size_t row)
     return span;
 }
 
-static size_t row_bytes(const struct intake *intake, const struct span *span)
+static size_t row_bytes(const struct input_transform *transform, const struct span *span)
 {
-    return intake->frame * (intake->gray ? 3 : 1) * dtype_size(span->type);
+    return transform->frame * (transform->gray ? 3 : 1) * dtype_size(span->type);
 }
 
-static const char *row_in(const struct intake *intake, const struct span *span, size_t row)
+static const char *row_in(const struct input_transform *transform, const struct span *span,
+                          size_t row)
 {
-    return (const char *)span->values + (row - span->first) * row_bytes(intake, span);
+    return (const char *)span->values + (row - span->first) * row_bytes(transform, span);
 }
 
 /* Shuffled rows come from all over memory, where no hardware prefetcher can foresee them. */
-static void fetch_early(const struct intake *intake, const struct block *block,
+static void fetch_early(const struct input_transform *transform, const struct block *block,
                         struct example example)
 {
     size_t first = example.row - example.before;
     const struct span *span = span_of(block, first);
     size_t rows = smaller(example.before + example.after + 1, span->first + span->count - first);
-    size_t size = smaller(rows * row_bytes(intake, span), MOST_BYTES_AHEAD);
-    const char *bytes = row_in(intake, span, first);
+    size_t size = smaller(rows * row_bytes(transform, span), MOST_BYTES_AHEAD);
+    const char *bytes = row_in(transform, span, first);
     for (size_t at = 0; at < size; at += CACHE_LINE)
         __builtin_prefetch(bytes + at);
 }
 
-static void gather_row(const struct intake *intake, const struct block *block,
+static void gather_row(const struct input_transform *transform, const struct block *block,
                        struct example example, float *to)
 {
     const struct span *span = span_of(block, example.row - example.before);
-    int32_t context = (int32_t)intake->context;
-    for (int32_t offset = -context; offset <= context; offset++, to += intake->frame) {
+    int32_t context = (int32_t)transform->context;
+    for (int32_t offset = -context; offset <= context; offset++, to += transform->frame) {
         size_t row = neighbour(example, offset);
         span += row == span->first + span->count;
-        gather_frame(to, row_in(intake, span, row), (enum stored)span->type, intake);
+        gather_frame(to, row_in(transform, span, row), (enum stored)span->type, transform);
     }
 }
 
@@ -63,7 +64,7 @@ static void gather(const struct worker *worker)
 {
     const struct backend *backend = worker->backend;
     const struct step *step = worker->step;
-    const struct intake *intake = &backend->plan.intake;
+    const struct input_transform *transform = &backend->plan.transform;
     const struct block *block = &backend->blocks[step->slot];
     const struct matrix *inputs = &backend->nodes[0].inputs;
     struct range mine = my_share(worker, step->count, 1);
@@ -74,18 +75,18 @@ static void gather(const struct worker *worker)
     }
     for (size_t row = mine.first; row < end; row++) {
         if (row + ROWS_AHEAD < end)
-            fetch_early(intake, block, block->examples[backend->examples[row + ROWS_AHEAD]]);
+            fetch_early(transform, block, block->examples[backend->examples[row + ROWS_AHEAD]]);
         float *to = inputs->values + row * inputs->columns;
-        struct motion motion = motion_of(intake, step, row);
+        struct motion motion = motion_of(transform, step, row);
         bool moves = motion.down || motion.right || motion.mirrored;
-        gather_row(intake, block, block->examples[backend->examples[row]],
+        gather_row(transform, block, block->examples[backend->examples[row]],
                    moves ? worker->scratch : to);
         if (moves)
-            move_image(to, worker->scratch, intake, motion);
+            move_image(to, worker->scratch, transform, motion);
     }
 }
 
-static void judge(const struct worker *worker, struct node *last, float *outputs)
+static void compute_loss(const struct worker *worker, struct node *last, float *outputs)
 {
     const struct backend *backend = worker->backend;
     const struct step *step = worker->step;
@@ -94,11 +95,11 @@ static void judge(const struct worker *worker, struct node *last, float *outputs
     struct range mine = my_share(worker, step->count, 1);
     for (size_t row = mine.first; row < mine.first + mine.count; row++) {
         size_t example = backend->examples[row], place = row * width;
-        struct answer answer = answer_of(&backend->objective, step, block->examples[example].label,
+        struct target target = target_of(&backend->objective, step, block->examples[example].label,
                                          block->targets ? block->targets + example * width : NULL);
         float log_sum;
         backend->row_scores[row] =
-            row_loss(&backend->objective, answer, last->outputs + place,
+            row_loss(&backend->objective, target, last->outputs + place,
                      last->gradient.values + place, 1 / (float)step->count, &log_sum);
         for (size_t i = place; outputs && i < place + width; i++)
             outputs[i] = last->outputs[i] - log_sum;
@@ -122,7 +123,7 @@ void step_pack_weights(const struct worker *worker)
     for (struct node *node = worker->backend->nodes; node; node = node->above)
         if (node->weights.values)
             pack(&node->weights, my_tile(worker, &node->weights));
-    meet(worker);
+    barrier(worker);
 }
 
 static void train(const struct worker *worker, struct node *last)
@@ -131,16 +132,16 @@ static void train(const struct worker *worker, struct node *last)
     struct node *lowest = &backend->nodes[backend->plan.first_trained];
     for (struct node *node = last; node != lowest->below; node = node->below) {
         kind_of(node)->backward(worker, node);
-        meet(worker);
+        barrier(worker);
     }
     /* From the top down, so that the weights which the next step needs first are the warmest. */
     for (struct node *node = last; node != lowest->below; node = node->below)
-        if (kind_of(node)->learn)
-            kind_of(node)->learn(worker, node);
-    meet(worker);
+        if (kind_of(node)->update_parameter)
+            kind_of(node)->update_parameter(worker, node);
+    barrier(worker);
     if (backend->gradients) {
-        learn_clipped(worker);
-        meet(worker);
+        update_stored(worker);
+        barrier(worker);
         step_pack_weights(worker);
     }
 }
@@ -150,13 +151,13 @@ void step_run(const struct worker *worker, struct score *score, float *outputs)
     const struct backend *backend = worker->backend;
     struct node *last = &backend->nodes[backend->plan.count - 1];
     gather(worker);
-    meet(worker);
+    barrier(worker);
     for (struct node *node = backend->nodes; node <= last; node++) {
         kind_of(node)->forward(worker, node);
-        meet(worker);
+        barrier(worker);
     }
-    judge(worker, last, outputs);
-    meet(worker);
+    compute_loss(worker, last, outputs);
+    barrier(worker);
     if (worker->member == 0)
         *score = add_scores(backend->row_scores, worker->step->count);
     if (worker->step->training)

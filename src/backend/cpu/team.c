@@ -1,4 +1,4 @@
-/* What all kinds of node share: cutting work into tiles, packing, tails, and learning. */
+/* What all kinds of node share: cutting work into tiles, packing, activations, and learning. */
 #include "backend/cpu/network.h"
 
 #include <string.h>
@@ -22,74 +22,74 @@ struct tile my_tile(const struct worker *worker, const struct matrix *matrix)
             best_down = down;
         }
     }
-    size_t across = threads / best_down;
-    if (worker->member >= best_down * across)
+    size_t sideways = threads / best_down;
+    if (worker->member >= best_down * sideways)
         return (struct tile){0};
-    struct range down = share_of(rows, PACKED_BLOCK, worker->member / across, best_down);
-    struct range along = share_of(columns, PACKED_BLOCK, worker->member % across, across);
-    return (struct tile){down.first, down.count, along.first, along.count};
+    struct range down = share_of(rows, PACKED_BLOCK, worker->member / sideways, best_down);
+    struct range right = share_of(columns, PACKED_BLOCK, worker->member % sideways, sideways);
+    return (struct tile){down.first, down.count, right.first, right.count};
 }
 
-static void *copy_for(struct backend *backend, const struct matrix *matrix,
-                      const struct multiplier *multiplier, bool along)
+static void *copy_for(struct backend *backend, const struct matrix *matrix, const struct gemm *gemm,
+                      bool plain)
 {
-    size_t size = !multiplier                       ? 0
-                  : is_on_left(matrix->role, along) ? multiplier->left_size
-                                                    : multiplier->right_size;
+    size_t size = !gemm ? 0 : is_on_left(matrix->role, plain) ? gemm->left_size : gemm->right_size;
     size_t count = whole_blocks(matrix->rows) * whole_blocks(matrix->columns);
     return size ? arena_allocate(&backend->arena, count, size) : NULL;
 }
 
 void add_copies(struct backend *backend, const struct node *node, struct matrix *matrix)
 {
-    const struct multiplier *learning = is_trainable(backend) ? node->backward_by : NULL;
-    const struct multiplier *passing = node->passes_gradient ? node->backward_by : NULL;
-    matrix->along_for = matrix->role == ROLE_GRADIENT ? passing : node->forward_by;
-    matrix->across_for = matrix->role == ROLE_WEIGHTS ? passing : learning;
-    matrix->along = copy_for(backend, matrix, matrix->along_for, true);
-    matrix->across = copy_for(backend, matrix, matrix->across_for, false);
+    const struct gemm *learning = is_trainable(backend) ? node->backward_gemm : NULL;
+    const struct gemm *passing = node->passes_gradient ? node->backward_gemm : NULL;
+    matrix->plain_for = matrix->role == ROLE_GRADIENT ? passing : node->forward_gemm;
+    matrix->transposed_for = matrix->role == ROLE_WEIGHTS ? passing : learning;
+    matrix->plain = copy_for(backend, matrix, matrix->plain_for, true);
+    matrix->transposed = copy_for(backend, matrix, matrix->transposed_for, false);
 }
 
-/* A matrix that has both copies has them for one multiplier, which makes them in one pass. */
+/* A matrix that has both copies has them for one GEMM, which makes them in one pass. */
 void pack(const struct matrix *matrix, struct tile tile)
 {
-    if (matrix->along || matrix->across)
-        (matrix->along ? matrix->along_for : matrix->across_for)->pack(matrix, tile);
+    if (matrix->plain || matrix->transposed)
+        (matrix->plain ? matrix->plain_for : matrix->transposed_for)->pack(matrix, tile);
 }
 
 void pack_together(const struct worker *worker, const struct matrix *matrix)
 {
-    if (matrix->along || matrix->across) {
+    if (matrix->plain || matrix->transposed) {
         pack(matrix, my_tile(worker, matrix));
-        meet(worker);
+        barrier(worker);
     }
 }
 
 void finish_outputs(const struct worker *worker, struct node *node, size_t place, size_t count)
 {
-    tail_forward(node->stage->tail, worker->step, node->outputs, node->before, place, count);
+    activation_forward(node->stage->activation, worker->step, node->outputs, node->preactivation,
+                       place, count);
 }
 
 void finish_gradient(const struct worker *worker, struct node *node, size_t place, size_t count)
 {
-    tail_backward(node->stage->tail, worker->step, node->gradient.values, node->before, place,
-                  count);
+    activation_backward(node->stage->activation, worker->step, node->gradient.values,
+                        node->preactivation, place, count);
 }
 
 static void update(const struct worker *worker, size_t place, struct grid grid,
                    const float *gradient, float factor)
 {
     const struct model *model = worker->backend->model;
-    struct learners learners = {model->weights + place, model->moments + place, NULL};
+    struct optimizer_state state = {model->weights + place, model->moments + place, NULL};
     if (model->optimizer == OPTIMIZER_ADAMW)
-        learners.squares = learners.means + model->trained_count;
+        state.squares = state.means + model->trained_count;
     struct update settings = worker->step->update;
     if (place >= model->matrix_count)
         settings.decay = 0;
-    update_weights(settings, learners, grid, gradient, grid.columns, factor);
+    update_weights(settings, state, grid, gradient, grid.columns, factor);
 }
 
-void learn(const struct worker *worker, size_t place, struct grid grid, const float *gradient)
+void update_parameter(const struct worker *worker, size_t place, struct grid grid,
+                      const float *gradient)
 {
     float *stored = worker->backend->gradients;
     if (!stored)
@@ -99,13 +99,13 @@ void learn(const struct worker *worker, size_t place, struct grid grid, const fl
                grid.columns * sizeof *gradient);
 }
 
-void learn_clipped(const struct worker *worker)
+void update_stored(const struct worker *worker)
 {
     const struct backend *backend = worker->backend;
     const struct model *model = backend->model;
     struct range mine = my_share(worker, model->trained_count, LANES);
     backend->squares[worker->member] = sum_of_squares(backend->gradients + mine.first, mine.count);
-    meet(worker);
+    barrier(worker);
 
     double squares = 0;
     for (size_t member = 0; member < backend->threads; member++)

@@ -66,8 +66,8 @@ static int set_up(struct backend *backend)
     const struct backend_setup *setup = &backend->setup;
     if (init_device() < 0 || plan_create(&backend->plan, setup->model) < 0)
         return -1;
-    backend->plan.intake.shift = setup->shift;
-    backend->plan.intake.flip = setup->flip;
+    backend->plan.transform.shift = setup->shift;
+    backend->plan.transform.flip = setup->flip;
     backend->objective = (struct objective){model_output_count(setup->model), backend->plan.softmax,
                                             setup->smoothing, setup->class_weights};
     backend->queue = (struct queue){
@@ -86,7 +86,7 @@ static int set_up(struct backend *backend)
     if (cuda_check(status, "starting") < 0 || network_lay_out(backend) < 0 ||
         state_put(backend) < 0)
         return -1;
-    for (size_t i = 0, steps = LONGEST_SERIES; setup->model->moments && i < GRAPHS;
+    for (size_t i = 0, steps = LONGEST_GRAPH; setup->model->moments && i < GRAPHS;
          i++, steps /= GRAPH_GROWTH)
         if (capture(backend, steps, &backend->graphs[i]) < 0)
             return -1;
@@ -150,7 +150,7 @@ static int train(struct backend *backend, const struct step *steps, size_t count
 {
     if (post_steps(backend, steps, count) < 0)
         return -1;
-    for (size_t i = 0, length = LONGEST_SERIES, left = count; left > 0; i++, length /= GRAPH_GROWTH)
+    for (size_t i = 0, length = LONGEST_GRAPH, left = count; left > 0; i++, length /= GRAPH_GROWTH)
         for (; left >= length; left -= length)
             if (cuda_check(cudaGraphLaunch(backend->graphs[i], backend->queue.stream),
                            "starting steps") < 0)
@@ -161,11 +161,11 @@ static int train(struct backend *backend, const struct step *steps, size_t count
 static int forward(struct backend *backend, const struct step *steps, size_t count,
                    struct score *scores, float *outputs)
 {
-    const float *exact = backend->nodes[backend->plan.count - 1].unit.exact;
+    const float *exact = backend->nodes[backend->plan.count - 1].op.exact;
     if (post_steps(backend, steps, count) < 0)
         return -1;
-    for (size_t done = 0; !outputs && done < count; done += LONGEST_SERIES)
-        if (series_enqueue(backend, smaller(count - done, LONGEST_SERIES), SERIES_SCORES) < 0)
+    for (size_t done = 0; !outputs && done < count; done += LONGEST_GRAPH)
+        if (series_enqueue(backend, smaller(count - done, LONGEST_GRAPH), SERIES_SCORES) < 0)
             return -1;
     for (size_t done = 0; outputs && done < count; done++) {
         size_t values = (size_t)steps[done].count * backend->objective.outputs;

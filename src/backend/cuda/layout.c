@@ -1,4 +1,4 @@
-/* Shapes the units, and gives everything its place in one allocation on the device. */
+/* Shapes the ops, and gives everything its place in one allocation on the device. */
 #include "backend/cuda/network.h"
 
 enum { ALIGNMENT = 256 };
@@ -11,7 +11,7 @@ static const double LIBRARY_MULTIPLIES = 8e8;
 static struct layout layout_of(struct extent extent)
 {
     return (struct layout){extent.height, extent.width, extent.channels,
-                           round_up(extent.channels, OCTET)};
+                           round_up(extent.channels, VEC8)};
 }
 
 /* Padding each pixel would multiply a gray image's size by eight, so do it only for a reason. */
@@ -30,10 +30,9 @@ static size_t size_of(struct layout layout)
 }
 
 /* A convolution's gradient is taken back through its pooling at once. */
-static size_t gradient_size(const struct unit *unit)
+static size_t gradient_size(const struct op *op)
 {
-    return unit->kernel ? (size_t)layout_pixels(unit->input) * unit->output.pitch
-                        : size_of(unit->output);
+    return op->kernel ? (size_t)layout_pixels(op->input) * op->output.pitch : size_of(op->output);
 }
 
 static int shape_units(struct backend *backend)
@@ -41,14 +40,14 @@ static int shape_units(struct backend *backend)
     struct layout layout = input_layout(&backend->plan);
     for (size_t i = 0; i < backend->plan.count; i++) {
         const struct stage *stage = &backend->plan.stages[i];
-        bool only_tail = stage->kind == STAGE_POOL && stage->window == 1;
-        struct unit unit = {layout, only_tail ? layout : layout_of(stage->output),
-                            stage->layer->kernel, stage->window, .tail = stage->tail};
-        if (larger(size_of(unit.input), gradient_size(&unit)) * backend->setup.batch >= MOST_VALUES)
+        bool only_activation = stage->kind == STAGE_POOL && stage->window == 1;
+        struct op op = {layout, only_activation ? layout : layout_of(stage->output),
+                        stage->layer->kernel, stage->window, .activation = stage->activation};
+        if (larger(size_of(op.input), gradient_size(&op)) * backend->setup.batch >= MOST_VALUES)
             return failure("a batch of %zu rows has 2^31 values or more at %s; lower --batch",
                            backend->setup.batch, layer_text(stage->layer).text);
-        backend->nodes[i] = (struct node){stage, .unit = unit};
-        layout = unit.output;
+        backend->nodes[i] = (struct node){stage, .op = op};
+        layout = op.output;
     }
     return 0;
 }
@@ -65,17 +64,17 @@ static int place_parameters(struct backend *backend)
     struct node *end = backend->nodes + backend->plan.count;
     size_t used = 0;
     for (struct node *node = backend->nodes; node < end; node++) {
-        struct unit *unit = &node->unit;
-        size_t taps = unit->kernel ? unit->kernel * unit->kernel : layout_pixels(unit->input);
+        struct op *op = &node->op;
+        size_t taps = op->kernel ? op->kernel * op->kernel : layout_pixels(op->input);
         if (layer_has_matrix(node->stage->layer))
-            unit->weight = take(&used, taps * unit->input.pitch * unit->output.pitch);
+            op->weight = take(&used, taps * op->input.pitch * op->output.pitch);
     }
     backend->parameters.matrix_count = used;
     for (struct node *node = backend->nodes; node < end; node++) {
         if (node->stage->kind == STAGE_BATCHNORM)
-            node->unit.weight = take(&used, node->unit.output.pitch);
+            node->op.weight = take(&used, node->op.output.pitch);
         if (node->stage->kind != STAGE_POOL)
-            node->unit.bias = take(&used, node->unit.output.pitch);
+            node->op.bias = take(&used, node->op.output.pitch);
     }
     backend->parameters.count = used;
     return used < MOST_VALUES ? 0 : failure("with padding, the model has 2^31 weights or more");
@@ -84,13 +83,13 @@ static int place_parameters(struct backend *backend)
 static bool uses_library(const struct backend *backend, const struct node *node)
 {
     double multiplies =
-        (double)backend->queue.rows * layout_size(node->unit.input) * node->unit.output.pitch;
+        (double)backend->queue.rows * layout_size(node->op.input) * node->op.output.pitch;
     return node->stage->kind == STAGE_DENSE &&
            (!backend->queue.bf16 || multiplies >= LIBRARY_MULTIPLIES);
 }
 
 /* Until there is memory, this only counts. */
-static void *carve(struct backend *backend, size_t count, size_t size)
+static void *suballocate(struct backend *backend, size_t count, size_t size)
 {
     size_t offset = take(&backend->memory_size, count * size);
     return backend->memory && count ? backend->memory + offset : NULL;
@@ -103,38 +102,39 @@ static size_t value_size(const struct backend *backend)
 
 static size_t scratch_size(const struct backend *backend, const struct node *node)
 {
-    const struct unit *unit = &node->unit;
+    const struct op *op = &node->op;
     if (node->stage->kind == STAGE_POOL)
         return 0;
     if (node->stage->kind == STAGE_BATCHNORM)
-        return batchnorm_scratch(unit);
-    size_t bare = backend->queue.rows * larger(size_of(unit->input), unit->output.pitch);
-    return larger(product_scratch(&backend->queue, unit), uses_library(backend, node) ? bare : 0);
+        return batchnorm_scratch(op);
+    size_t bare = backend->queue.rows * larger(size_of(op->input), op->output.pitch);
+    return larger(gemm_scratch(&backend->queue, op), uses_library(backend, node) ? bare : 0);
 }
 
 static void carve_unit(struct backend *backend, struct node *node)
 {
     const struct model *model = backend->model;
-    struct unit *unit = &node->unit;
-    size_t rows = backend->queue.rows, outputs = rows * size_of(unit->output),
+    struct op *op = &node->op;
+    size_t rows = backend->queue.rows, outputs = rows * size_of(op->output),
            size = value_size(backend);
     bool last = node == &backend->nodes[backend->plan.count - 1];
-    unit->inputs = node == backend->nodes ? NULL : node[-1].unit.outputs;
-    unit->outputs = carve(backend, outputs, size);
-    unit->before = tail_needs_input(unit->tail) ? carve(backend, outputs, size) : unit->outputs;
-    unit->exact = carve(backend, last ? rows * backend->objective.outputs : 0, sizeof(float));
-    unit->choices = carve(backend, unit->window > 1 ? outputs : 0, sizeof *unit->choices);
-    unit->gradient = carve(backend, rows * gradient_size(unit), size);
-    unit->scratch = carve(backend, scratch_size(backend, node), sizeof *unit->scratch);
+    op->inputs = node == backend->nodes ? NULL : node[-1].op.outputs;
+    op->outputs = suballocate(backend, outputs, size);
+    op->preactivation =
+        needs_preactivation(op->activation) ? suballocate(backend, outputs, size) : op->outputs;
+    op->exact = suballocate(backend, last ? rows * backend->objective.outputs : 0, sizeof(float));
+    op->argmax = suballocate(backend, op->window > 1 ? outputs : 0, sizeof *op->argmax);
+    op->gradient = suballocate(backend, rows * gradient_size(op), size);
+    op->scratch = suballocate(backend, scratch_size(backend, node), sizeof *op->scratch);
     if (node->stage->kind == STAGE_BATCHNORM && backend->memory)
-        unit->statistics =
+        op->statistics =
             backend->statistics + (node->stage->layer->statistics - model->trained_count);
 }
 
 /* Leaves `*array` pointing to a copy on the device. */
 static int carve_copy(struct backend *backend, const void **array, size_t count, size_t size)
 {
-    void *copy = carve(backend, *array ? count : 0, size);
+    void *copy = suballocate(backend, *array ? count : 0, size);
     if (!copy)
         return 0;
     cudaError_t status =
@@ -150,50 +150,52 @@ static int carve_all(struct backend *backend)
     size_t rows = backend->queue.rows, count = parameters->count;
     size_t moments = model->moments ? count : 0;
     backend->memory_size = 0;
-    parameters->weights = carve(backend, count, value_size(backend));
-    parameters->remainders = carve(backend, backend->queue.bf16 ? count : 0, sizeof(int16_t));
-    parameters->means = carve(backend, moments, sizeof(float));
+    parameters->weights = suballocate(backend, count, value_size(backend));
+    parameters->remainders = suballocate(backend, backend->queue.bf16 ? count : 0, sizeof(int16_t));
+    parameters->means = suballocate(backend, moments, sizeof(float));
     parameters->squares =
-        carve(backend, model->optimizer == OPTIMIZER_ADAMW ? moments : 0, sizeof(float));
-    parameters->gradients = carve(backend, backend->setup.clip > 0 ? count : 0, sizeof(float));
-    backend->squares = carve(backend, MOST_NORM_BLOCKS, sizeof *backend->squares);
-    backend->statistics = carve(backend, model->weight_count - model->trained_count, sizeof(float));
+        suballocate(backend, model->optimizer == OPTIMIZER_ADAMW ? moments : 0, sizeof(float));
+    parameters->gradients =
+        suballocate(backend, backend->setup.clip > 0 ? count : 0, sizeof(float));
+    backend->squares = suballocate(backend, MOST_NORM_BLOCKS, sizeof *backend->squares);
+    backend->statistics =
+        suballocate(backend, model->weight_count - model->trained_count, sizeof(float));
     for (size_t i = 0; i < COUNT_OF(backend->batches); i++)
         backend->batches[i] = (struct batch){
-            carve(backend, rows * size_of(backend->nodes[0].unit.input), value_size(backend)),
-            carve(backend, rows, sizeof(struct answer))};
+            suballocate(backend, rows * size_of(backend->nodes[0].op.input), value_size(backend)),
+            suballocate(backend, rows, sizeof(struct target))};
     for (size_t i = 0; i < backend->plan.count; i++)
         carve_unit(backend, &backend->nodes[i]);
-    backend->steps = carve(backend, LONGEST_SERIES, sizeof *backend->steps);
-    backend->row_scores = carve(backend, LONGEST_SERIES * rows, sizeof *backend->row_scores);
-    backend->cursor = carve(backend, 2, sizeof *backend->cursor);
-    backend->blocks = carve(backend, BLOCK_SLOTS, sizeof *backend->blocks);
+    backend->steps = suballocate(backend, LONGEST_GRAPH, sizeof *backend->steps);
+    backend->row_scores = suballocate(backend, LONGEST_GRAPH * rows, sizeof *backend->row_scores);
+    backend->cursor = suballocate(backend, 2, sizeof *backend->cursor);
+    backend->blocks = suballocate(backend, BLOCK_SLOTS, sizeof *backend->blocks);
 
-    struct intake *intake = &backend->plan.intake;
-    const void *mean = intake->mean, *gain = intake->gain,
+    struct input_transform *transform = &backend->plan.transform;
+    const void *mean = transform->mean, *gain = transform->gain,
                *weights = backend->objective.class_weights;
-    if (carve_copy(backend, &mean, intake->frame, sizeof(double)) < 0 ||
-        carve_copy(backend, &gain, intake->frame, sizeof(double)) < 0 ||
+    if (carve_copy(backend, &mean, transform->frame, sizeof(double)) < 0 ||
+        carve_copy(backend, &gain, transform->frame, sizeof(double)) < 0 ||
         carve_copy(backend, &weights, backend->objective.outputs, sizeof(float)) < 0)
         return -1;
-    intake->mean = mean;
-    intake->gain = gain;
+    transform->mean = mean;
+    transform->gain = gain;
     backend->objective.class_weights = weights;
     return 0;
 }
 
 static int prepare_library(struct backend *backend, struct node *node)
 {
-    const struct unit *unit = &node->unit;
-    size_t rows = backend->queue.rows, inputs = size_of(unit->input), outputs = unit->output.pitch;
+    const struct op *op = &node->op;
+    size_t rows = backend->queue.rows, inputs = size_of(op->input), outputs = op->output.pitch;
     struct library_request forward = {rows, outputs, inputs, true, .bf16 = backend->queue.bf16};
     struct library_request backward = {rows, inputs, outputs, false, .bf16 = backend->queue.bf16};
     node->forward_is_finished =
-        !tail_needs_input(unit->tail) && !unit->tail.drop_below && !unit->exact;
+        !needs_preactivation(op->activation) && !op->activation.drop_below && !op->exact;
     forward.exact = !node->forward_is_finished;
     if (node->forward_is_finished) {
-        forward.bias = (char *)backend->parameters.weights + unit->bias * value_size(backend);
-        forward.relu = unit->tail.activation == ACTIVATION_RELU;
+        forward.bias = (char *)backend->parameters.weights + op->bias * value_size(backend);
+        forward.relu = op->activation.function == ACTIVATION_RELU;
     }
     if (!(node->forward = library_prepare(&backend->library, &forward)))
         return -1;
@@ -202,16 +204,16 @@ static int prepare_library(struct backend *backend, struct node *node)
                                                                                                 : 0;
 }
 
-/* As many of the last dense units as fit, as long as a trained unit is left below them. */
+/* As many of the last dense ops as fit, as long as a trained op is left below them. */
 static size_t choose_head(const struct backend *backend)
 {
-    struct unit units[MOST_HEAD_UNITS];
+    struct op ops[MOST_HEAD_OPS];
     size_t count = 0;
     for (size_t place = backend->plan.count - 1;
-         place > backend->plan.first_trained && count < MOST_HEAD_UNITS; place--, count++) {
-        units[count] = backend->nodes[place].unit;
+         place > backend->plan.first_trained && count < MOST_HEAD_OPS; place--, count++) {
+        ops[count] = backend->nodes[place].op;
         if (backend->plan.stages[place].kind != STAGE_DENSE ||
-            !head_fits(&backend->queue, units, count + 1))
+            !head_fits(&backend->queue, ops, count + 1))
             break;
     }
     return count;

@@ -13,12 +13,12 @@
 #include "model/stages.h"
 
 /* Graphs hold 1, 4, 16 and 64 steps. */
-enum { GRAPHS = 4, GRAPH_GROWTH = 4, LONGEST_SERIES = 64 };
+enum { GRAPHS = 4, GRAPH_GROWTH = 4, LONGEST_GRAPH = 64 };
 
 struct node {
     const struct stage *stage;
-    struct unit unit;
-    /* A dense unit's products, where cuBLASLt makes them. */
+    struct op op;
+    /* A dense op's products, where cuBLASLt makes them. */
     struct library_product *forward, *backward;
     bool forward_is_finished; /* by the library's own epilogue */
 };
@@ -73,7 +73,7 @@ int cuda_check(cudaError_t status, const char *doing);
 /* On failure, says how much was wanted for `what`, how much is free, and which flag to lower. */
 int device_allocate(void *pointer_address, size_t size, const char *what, const char *flag);
 
-/* layout.c: shapes the units, and gives everything its place in device memory. */
+/* layout.c: shapes the ops, and gives everything its place in device memory. */
 int network_lay_out(struct backend *backend);
 
 /* state.c: between the model's arrays and the device's, which are padded and split. */

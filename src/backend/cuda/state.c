@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "backend/cuda/network.h"
-#include "kernels/network/split.h"
+#include "kernels/network/master-weights.h"
 
 /* One direction of travel, through arrays on the host that are laid out as the device's are. */
 struct transfer {
@@ -27,15 +27,13 @@ static void rearrange(const struct transfer *transfer, float *plain)
     for (const struct node *node = backend->nodes; node < backend->nodes + backend->plan.count;
          node++) {
         const struct layer *layer = node->stage->layer;
-        const struct unit *unit = &node->unit;
+        const struct op *op = &node->op;
         if (node->stage->kind == STAGE_POOL)
             continue;
         struct shape shape = layer_weight_shape(layer);
-        move_runs(transfer, plain + layer->weight, transfer->padded + unit->weight,
-                  shape_size(&shape) / unit->input.channels, unit->input.channels,
-                  unit->input.pitch);
-        move_runs(transfer, plain + layer->bias, transfer->padded + unit->bias, 1, shape.axis[0],
-                  0);
+        move_runs(transfer, plain + layer->weight, transfer->padded + op->weight,
+                  shape_size(&shape) / op->input.channels, op->input.channels, op->input.pitch);
+        move_runs(transfer, plain + layer->bias, transfer->padded + op->bias, 1, shape.axis[0], 0);
     }
 }
 
@@ -71,13 +69,13 @@ static int copy_weights(const struct transfer *transfer, float *device)
 static int copy_moments(const struct transfer *transfer, float *device)
 {
     uint32_t count = transfer->backend->parameters.count;
-    size_t half = OCTET / 2 * sizeof(float);
-    for (uint32_t i = 0; transfer->to_device && i < count; i += OCTET / 2)
-        memcpy(transfer->staged + halved_place(i, count), transfer->padded + i, half);
+    size_t half = VEC8 / 2 * sizeof(float);
+    for (uint32_t i = 0; transfer->to_device && i < count; i += VEC8 / 2)
+        memcpy(transfer->staged + split_planes_index(i, count), transfer->padded + i, half);
     if (copy(transfer, transfer->staged, device, count * sizeof(float)) < 0)
         return -1;
-    for (uint32_t i = 0; !transfer->to_device && i < count; i += OCTET / 2)
-        memcpy(transfer->padded + i, transfer->staged + halved_place(i, count), half);
+    for (uint32_t i = 0; !transfer->to_device && i < count; i += VEC8 / 2)
+        memcpy(transfer->padded + i, transfer->staged + split_planes_index(i, count), half);
     return 0;
 }
 

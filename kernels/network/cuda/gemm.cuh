@@ -2,8 +2,8 @@
  * A whole product: the choice of tile, and the launches. The choice follows from the shapes and
  * the number of multiprocessors, never from a timing, so that a run repeats to the byte.
  */
-#ifndef NETWORK_CUDA_PRODUCT_CUH
-#define NETWORK_CUDA_PRODUCT_CUH
+#ifndef NETWORK_CUDA_GEMM_CUH
+#define NETWORK_CUDA_GEMM_CUH
 
 #include <algorithm>
 
@@ -22,7 +22,7 @@ using ExactTile = Tile<64, 64, 32, 2, 2, 1, 3>; /* the only one for fp32 */
 /* Half a multiprocessor's shared memory, so that the next kernel can start beside this one. */
 constexpr size_t HOPPER_RING_BYTES = 98 << 10;
 
-/* The two smallest are tiny and narrow for a dense unit, but flat and tall for a convolution. */
+/* The two smallest are tiny and narrow for a dense op, but flat and tall for a convolution. */
 enum TileKind { SMALLEST, SMALL, SQUARE, LONG, LARGE, TILE_KINDS };
 
 struct Choice {
@@ -30,71 +30,70 @@ struct Choice {
     uint32_t splits;
 };
 
-enum Form { FORM_FORWARD, FORM_BACKWARD, FORM_LEARN };
+enum Form { FORM_FORWARD, FORM_INPUT_GRADIENT, FORM_WEIGHT_GRADIENT };
 
-/* A unit's product, as rows by columns by depth. */
-Choice choose_tiles(const queue &queue, const unit &unit, Form form);
+/* An op's product, as rows by columns by depth. */
+Choice choose_tiles(const queue &queue, const op &op, Form form);
 
 constexpr uint32_t ADDING_THREADS = 256, SPLITS_A_THREAD = 4;
 
-/* The threads of a column of the block share an octet's splits, and add up in a fixed order. */
+/* The threads of a column of the block share a vec8's splits, and add up in a fixed order. */
 template <class Epilogue>
 __global__ void add_splits(const __grid_constant__ Epilogue epilogue, Problem problem,
-                           Divisor octets_along)
+                           Divisor vecs_along)
 {
     __shared__ Packed<float> parts[ADDING_THREADS];
     const step now = *problem.now;
-    uint32_t row = blockIdx.x * blockDim.x + threadIdx.x, place = row * OCTET;
-    uint32_t column = octets_along.peel(row) * OCTET,
-             split_size = problem.rows * octets_along.value * OCTET;
+    uint32_t row = blockIdx.x * blockDim.x + threadIdx.x, place = row * VEC8;
+    uint32_t column = vecs_along.peel(row) * VEC8,
+             split_size = problem.rows * vecs_along.value * VEC8;
     bool present = row < problem.rows, leads = present && threadIdx.y == 0;
-    Halved partials = {problem.partials, problem.splits * split_size};
+    SplitPlanes partials = {problem.partials, problem.splits * split_size};
     enter();
 
     typename Epilogue::Fetched fetched = {};
-    Learner for_sum = {};
+    OptimizerState for_sum = {};
     if (leads && column < problem.columns)
         fetched = epilogue.fetch(row, column);
     else if constexpr (Epilogue::takes_row_sums)
         for_sum = leads ? epilogue.fetch_for_sum(row) : for_sum;
-    Octet octet = {};
+    Vec8 vec = {};
     for (uint32_t first = threadIdx.y; present && first < problem.splits;
          first += SPLITS_A_THREAD * blockDim.y) {
-        Octet some[SPLITS_A_THREAD] = {};
+        Vec8 some[SPLITS_A_THREAD] = {};
         UNROLLED
         for (uint32_t i = 0; i < SPLITS_A_THREAD; i++)
             if (uint32_t split = first + i * blockDim.y; split < problem.splits)
                 some[i] = partials.load(split * split_size + place);
         UNROLLED
         for (uint32_t i = 0; i < SPLITS_A_THREAD; i++)
-            octet += some[i];
+            vec += some[i];
     }
     for (uint32_t half = blockDim.y / 2, mine = threadIdx.y * blockDim.x + threadIdx.x; half > 0;
          half /= 2) {
         if (threadIdx.y >= half && threadIdx.y < 2 * half)
-            store_octet(parts[mine].value, octet);
+            store_vec8(parts[mine].value, vec);
         __syncthreads();
         if (threadIdx.y < half)
-            octet += parts[mine + half * blockDim.x].unpacked();
+            vec += parts[mine + half * blockDim.x].unpacked();
     }
 
     if (leads && column < problem.columns)
-        epilogue.apply(now, row, column, octet, fetched);
+        epilogue.apply(now, row, column, vec, fetched);
     else if constexpr (Epilogue::takes_row_sums)
         if (leads)
-            epilogue.apply_sum(now, row, octet[0], for_sum);
+            epilogue.apply_sum(now, row, vec[0], for_sum);
 }
 
 template <class Epilogue>
 void finish_splits(const queue &queue, const Epilogue &epilogue, Problem problem)
 {
-    uint32_t sharers = 1, octets_along = partial_pitch<Epilogue>(problem.columns) / OCTET;
+    uint32_t sharers = 1, vecs_along = partial_pitch<Epilogue>(problem.columns) / VEC8;
     while (sharers < ADDING_THREADS / 2 && sharers * SPLITS_A_THREAD < problem.splits)
         sharers *= 2;
     dim3 threads(ADDING_THREADS / sharers, sharers);
-    launch(queue, ORDER_AFTER, add_splits<Epilogue>,
-           ceil_div(problem.rows * octets_along, threads.x), threads, 0, epilogue, problem,
-           Divisor(octets_along));
+    launch(queue, ORDER_AFTER, add_splits<Epilogue>, ceil_div(problem.rows * vecs_along, threads.x),
+           threads, 0, epilogue, problem, Divisor(vecs_along));
 }
 
 template <class Tile, class Left, class Right, class Epilogue>
@@ -106,10 +105,10 @@ void multiply_in(const queue &queue, Left left, Right right, const Epilogue &epi
     problem.split_depth = slices * Tile::terms;
     problem.splits = ceil_div(problem.depth, problem.split_depth);
     uint32_t slots = Tile::slots;
-    if constexpr (suit_engine<Left, Right>) {
+    if constexpr (suit_tma<Left, Right>) {
         if (queue.hopper) {
-            describe_to_engine<decltype(Slot::left)>(left.matrix);
-            describe_to_engine<decltype(Slot::right)>(right.matrix);
+            encode_tensor_map<decltype(Slot::left)>(left.matrix);
+            encode_tensor_map<decltype(Slot::right)>(right.matrix);
             slots = std::min<uint32_t>(HOPPER_RING_BYTES / sizeof(Slot), MOST_SLOTS);
         }
     }
@@ -125,19 +124,19 @@ void multiply_in(const queue &queue, Left left, Right right, const Epilogue &epi
 }
 
 template <class Left, class Right, class Epilogue>
-void multiply(const queue &queue, order order, const unit &unit, Form form, const Left &left,
+void multiply(const queue &queue, order order, const op &op, Form form, const Left &left,
               const Right &right, const Epilogue &epilogue)
 {
-    Choice choice = choose_tiles(queue, unit, form);
+    Choice choice = choose_tiles(queue, op, form);
     Problem problem = {left.lines(), right.lines(), left.depth(), choice.splits, 0, 0,
-                       unit.scratch, queue.step,    order};
+                       op.scratch,   queue.step,    order};
     auto in = [&](auto tile) {
         multiply_in<decltype(tile)>(queue, left, right, epilogue, problem);
     };
     if constexpr (std::is_same_v<typename Left::Value, float>) {
         in(ExactTile());
     } else {
-        constexpr bool dense = suit_engine<Left, Right>;
+        constexpr bool dense = suit_tma<Left, Right>;
         switch (choice.tile) {
         case SMALLEST:
             return in(std::conditional_t<dense, TinyTile, FlatTile>());
@@ -153,15 +152,15 @@ void multiply(const queue &queue, order order, const unit &unit, Form form, cons
     }
 }
 
-/* The terms of each of a unit's sums, which is a row of its weights. */
-inline uint32_t depth_of(const unit &unit)
+/* The terms of each of an op's sums, which is a row of its weights. */
+inline uint32_t depth_of(const op &op)
 {
-    return unit.kernel ? unit.kernel * unit.kernel * unit.input.pitch : layout_size(unit.input);
+    return op.kernel ? op.kernel * op.kernel * op.input.pitch : layout_size(op.input);
 }
 
-template <class T> const T *weights_of(const parameters &parameters, const unit &unit)
+template <class T> const T *weights_of(const parameters &parameters, const op &op)
 {
-    return static_cast<const T *>(parameters.weights) + unit.weight;
+    return static_cast<const T *>(parameters.weights) + op.weight;
 }
 
 #endif

@@ -1,18 +1,18 @@
 /* The two ends of a series of steps, which trade with the host's memory. */
 #include "kernels/network/cuda/device.cuh"
 
-enum { THIS_SERIES, NEXT_SERIES };
+enum { THIS_GRAPH, NEXT_GRAPH };
 
 static __global__ void copy_steps(step *steps, const step *all, uint32_t count, uint32_t *cursor)
 {
-    uint32_t first = cursor[NEXT_SERIES];
+    uint32_t first = cursor[NEXT_GRAPH];
     __syncthreads();
     /* Word by word, so that the reads across the bus are few and wide. */
     for (uint32_t i = threadIdx.x; i < count * sizeof(step) / sizeof(uint32_t); i += blockDim.x)
         reinterpret_cast<uint32_t *>(steps)[i] = reinterpret_cast<const uint32_t *>(all + first)[i];
     if (threadIdx.x == 0) {
-        cursor[THIS_SERIES] = first;
-        cursor[NEXT_SERIES] = first + count;
+        cursor[THIS_GRAPH] = first;
+        cursor[NEXT_GRAPH] = first + count;
     }
 }
 
@@ -29,7 +29,7 @@ static __global__ void add_scores(const score *row_scores, score *all, uint32_t 
     }
     score total = {float(sum_of_lanes(loss)), float(sum_of_lanes(correct))};
     if (threadIdx.x == 0)
-        all[cursor[THIS_SERIES] + blockIdx.x] = total;
+        all[cursor[THIS_GRAPH] + blockIdx.x] = total;
 }
 
 void fetch_steps(const queue *queue, step *steps, const step *all, uint32_t count, uint32_t *cursor)

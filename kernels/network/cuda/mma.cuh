@@ -1,8 +1,8 @@
 /*
  * A warp's part of a tile's sums, on the tensor cores of any GPU from Ampere on, or in exact fp32.
  */
-#ifndef NETWORK_CUDA_SUMS_CUH
-#define NETWORK_CUDA_SUMS_CUH
+#ifndef NETWORK_CUDA_MMA_CUH
+#define NETWORK_CUDA_MMA_CUH
 
 #include "kernels/network/cuda/slice.cuh"
 
@@ -26,7 +26,7 @@ DEVICE void store_sums(float (*layer)[PITCH], uint32_t row, uint32_t column, flo
     *reinterpret_cast<float2 *>(to + 8 * PITCH) = {sums.z, sums.w};
 }
 
-template <class Tile> struct WarpSums {
+template <class Tile> struct WarpMma {
     static constexpr uint32_t down = Tile::rows / Tile::warps_down / FRAGMENT;
     static constexpr uint32_t along = Tile::columns / Tile::warps_along / FRAGMENT;
     static constexpr uint32_t lag = 0; /* slices that are still being read when add() returns */

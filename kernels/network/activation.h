@@ -1,13 +1,13 @@
 /*
- * A stage's tail: the activation and dropout that are applied to each value as it is produced.
- * The functions have no branches and call no library, so that loops over them vectorise.
+ * A stage's activation: the activation and dropout that are applied to each value as it is
+ * produced. The functions have no branches and call no library, so that loops over them vectorise.
  */
-#ifndef NETWORK_TAIL_H
-#define NETWORK_TAIL_H
+#ifndef NETWORK_ACTIVATION_H
+#define NETWORK_ACTIVATION_H
 
 #include "kernels/network/step.h"
 
-enum activation {
+enum nonlinearity {
     ACTIVATION_NONE,
     ACTIVATION_RELU,
     ACTIVATION_GELU,
@@ -15,8 +15,8 @@ enum activation {
     ACTIVATION_TANH
 };
 
-struct tail {
-    enum activation activation;
+struct activation {
+    enum nonlinearity function;
     uint32_t drop_below; /* the chance of dropping a value, in 2^-32ths */
     float keep_gain;
     uint32_t salt; /* tells this stage's masks from the others' */
@@ -62,9 +62,9 @@ SHARED float normal_below(float x)
 }
 
 /* A NaN stays one, so that it reaches the loss and is noticed. */
-SHARED float activate(enum activation activation, float x)
+SHARED float activate(enum nonlinearity function, float x)
 {
-    switch (activation) {
+    switch (function) {
     case ACTIVATION_RELU:
         return x < 0 ? 0 : x;
     case ACTIVATION_GELU:
@@ -78,9 +78,9 @@ SHARED float activate(enum activation activation, float x)
     }
 }
 
-SHARED float activation_slope(enum activation activation, float x)
+SHARED float activation_slope(enum nonlinearity function, float x)
 {
-    switch (activation) {
+    switch (function) {
     case ACTIVATION_RELU:
         return x > 0 ? 1 : 0;
     case ACTIVATION_GELU:
@@ -94,26 +94,27 @@ SHARED float activation_slope(enum activation activation, float x)
     }
 }
 
-/* Whether the slope needs the value from before the tail. ReLU's can be read off its result. */
-SHARED int tail_needs_input(struct tail tail)
+/* Whether the slope needs the value from before the activation. ReLU's can be read off its result.
+ */
+SHARED int needs_preactivation(struct activation activation)
 {
-    return tail.activation > ACTIVATION_RELU;
+    return activation.function > ACTIVATION_RELU;
 }
 
-SHARED int tail_drops(struct tail tail, const struct step *step)
+SHARED int has_dropout(struct activation activation, const struct step *step)
 {
-    return tail.drop_below && step->training;
+    return activation.drop_below && step->training;
 }
 
-SHARED uint32_t dropout_key(struct tail tail, const struct step *step)
+SHARED uint32_t dropout_key(struct activation activation, const struct step *step)
 {
-    return noise(step->noise_key, ~tail.salt);
+    return noise(step->noise_key, ~activation.salt);
 }
 
 /* `place` counts the values of the whole batch, with no padding. */
-SHARED float dropout_gain(struct tail tail, uint32_t key, uint32_t place)
+SHARED float dropout_gain(struct activation activation, uint32_t key, uint32_t place)
 {
-    return noise(key, place) < tail.drop_below ? 0 : tail.keep_gain;
+    return noise(key, place) < activation.drop_below ? 0 : activation.keep_gain;
 }
 
 #endif

@@ -1,9 +1,9 @@
 /*
- * From a tile's sums in shared memory to its epilogue. Each thread takes whole octets, so that the
+ * From a tile's sums in shared memory to its epilogue. Each thread takes whole vec8s, so that the
  * epilogue's accesses are wide and coalesced.
  */
-#ifndef NETWORK_CUDA_DRAIN_CUH
-#define NETWORK_CUDA_DRAIN_CUH
+#ifndef NETWORK_CUDA_STORE_TILE_CUH
+#define NETWORK_CUDA_STORE_TILE_CUH
 
 #include "kernels/network/cuda/epilogues.cuh"
 
@@ -13,18 +13,18 @@ struct Problem {
     uint32_t splits, split_depth;
     uint32_t slots; /* in the ring */
 
-    float *partials; /* [split][row][column], with an octet more for the row's sum if it is taken */
+    float *partials; /* [split][row][column], with a vec8 more for the row's sum if it is taken */
     const step *now;
     order when;
 };
 
 template <class Epilogue> constexpr __host__ __device__ uint32_t partial_pitch(uint32_t columns)
 {
-    return columns + (Epilogue::takes_row_sums ? OCTET : 0);
+    return columns + (Epilogue::takes_row_sums ? VEC8 : 0);
 }
 
-template <class Tile, class Epilogue> struct Drain {
-    static constexpr uint32_t per_row = Tile::columns / OCTET, fold = Epilogue::fold;
+template <class Tile, class Epilogue> struct StoreTile {
+    static constexpr uint32_t per_row = Tile::columns / VEC8, fold = Epilogue::fold;
     static constexpr uint32_t turns = ceil_div(Tile::rows / fold * per_row, Tile::threads);
     static constexpr uint32_t at_once = turns < 2 ? turns : 2;
     using Layers = typename Tile::Layers;
@@ -33,7 +33,7 @@ template <class Tile, class Epilogue> struct Drain {
     const Problem &problem;
     uint32_t top, first_column;
     typename Epilogue::Fetched fetched[at_once];
-    Learner for_sum;
+    OptimizerState for_sum;
 
     DEVICE uint32_t row(uint32_t turn) const
     {
@@ -41,20 +41,20 @@ template <class Tile, class Epilogue> struct Drain {
     }
     DEVICE uint32_t column() const
     {
-        return threadIdx.x % per_row * OCTET;
+        return threadIdx.x % per_row * VEC8;
     }
     DEVICE bool has(uint32_t turn) const
     {
         return row(turn) < Tile::rows && top + row(turn) < problem.rows &&
                first_column + column() < problem.columns;
     }
-    static DEVICE Octet total(Layers layers, uint32_t row, uint32_t column)
+    static DEVICE Vec8 total(Layers layers, uint32_t row, uint32_t column)
     {
-        Octet octet = reinterpret_cast<const Packed<float> &>(layers[0][row][column]).unpacked();
+        Vec8 vec = reinterpret_cast<const Packed<float> &>(layers[0][row][column]).unpacked();
         UNROLLED
         for (uint32_t layer = 1; layer < Tile::warps_deep; layer++)
-            octet += reinterpret_cast<const Packed<float> &>(layers[layer][row][column]).unpacked();
-        return octet;
+            vec += reinterpret_cast<const Packed<float> &>(layers[layer][row][column]).unpacked();
+        return vec;
     }
 
     DEVICE void fetch(uint32_t first_turn)
@@ -72,15 +72,15 @@ template <class Tile, class Epilogue> struct Drain {
             if (!has(first_turn + i))
                 break;
             uint32_t mine = row(first_turn + i), result_row = (top + mine) / fold;
-            Octet octet = total(layers, mine, column());
+            Vec8 vec = total(layers, mine, column());
             if constexpr (fold > 1) {
-                Packed<uint8_t> choices = {};
+                Packed<uint8_t> argmax = {};
                 UNROLLED
                 for (uint32_t place = 1; place < fold; place++)
-                    compete(octet, choices, total(layers, mine + place, column()), place);
-                epilogue.note_choices(result_row, first_column + column(), choices);
+                    keep_larger(vec, argmax, total(layers, mine + place, column()), place);
+                epilogue.store_argmax(result_row, first_column + column(), argmax);
             }
-            epilogue.apply(step, result_row, first_column + column(), octet, fetched[i]);
+            epilogue.apply(step, result_row, first_column + column(), vec, fetched[i]);
         }
     }
     DEVICE bool has_row_sum() const
@@ -120,7 +120,7 @@ template <class Tile, class Epilogue> struct Drain {
     {
         uint32_t pitch = partial_pitch<Epilogue>(problem.columns);
         uint32_t corner = (blockIdx.y * problem.rows + top) * pitch;
-        Halved partials = {problem.partials, problem.splits * problem.rows * pitch};
+        SplitPlanes partials = {problem.partials, problem.splits * problem.rows * pitch};
         __syncthreads();
         for (uint32_t turn = 0; turn < turns && has(turn); turn++)
             partials.store(corner + row(turn) * pitch + first_column + column(),

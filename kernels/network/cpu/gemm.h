@@ -8,12 +8,12 @@
  *     input gradient    = gradient  x weights
  *     weight gradient   = gradient' x inputs
  *
- * A multiplier may want a copy in its own layout for each use. Whoever writes a tile of a matrix
+ * A GEMM may want a copy in its own layout for each use. Whoever writes a tile of a matrix
  * packs it at once, while it is in cache, and then every thread reads those copies.
  * The caller owns every array.
  */
-#ifndef NETWORK_CPU_PRODUCT_H
-#define NETWORK_CPU_PRODUCT_H
+#ifndef NETWORK_CPU_GEMM_H
+#define NETWORK_CPU_GEMM_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -27,8 +27,8 @@ struct matrix {
     enum role role;
     size_t rows, columns; /* a short batch leaves the last rows unused */
     float *values;
-    void *along, *across; /* in whole blocks; NULL where the copy is not needed */
-    const struct multiplier *along_for, *across_for;
+    void *plain, *transposed; /* in whole blocks; NULL where the copy is not needed */
+    const struct gemm *plain_for, *transposed_for;
 };
 
 static inline size_t at_most(size_t value, size_t most)
@@ -41,9 +41,9 @@ static inline size_t whole_blocks(size_t length)
     return (length + PACKED_BLOCK - 1) / PACKED_BLOCK * PACKED_BLOCK;
 }
 
-static inline bool is_on_left(enum role role, bool along)
+static inline bool is_on_left(enum role role, bool plain)
 {
-    return role == ROLE_GRADIENT || (role == ROLE_INPUTS && along);
+    return role == ROLE_GRADIENT || (role == ROLE_INPUTS && plain);
 }
 
 struct tile {
@@ -59,17 +59,17 @@ struct product {
     bool add; /* to what is there */
 };
 
-static inline bool left_is_along(const struct product *product)
+static inline bool left_is_plain(const struct product *product)
 {
     return product->right->role == ROLE_WEIGHTS;
 }
 
-static inline bool right_is_along(const struct product *product)
+static inline bool right_is_plain(const struct product *product)
 {
     return product->left->role == ROLE_INPUTS;
 }
 
-struct multiplier {
+struct gemm {
     size_t left_size, right_size; /* of a copy for that side, in bytes a value; 0 for no copy */
     /* The largest tile worth making at once: the rest of the work follows while it is in cache. */
     size_t patch_rows, patch_columns;
@@ -82,8 +82,8 @@ struct multiplier {
 enum bf16_kind { BF16_PORTABLE, BF16_AVX512, BF16_AMX, BF16_KINDS };
 
 /* Each is NULL where this processor cannot run it. */
-const struct multiplier *bf16_multiplier(enum bf16_kind kind);
+const struct gemm *bf16_gemm(enum bf16_kind kind);
 /* In fp32, and the faster the more of the left operand is zero. */
-const struct multiplier *sparse_multiplier(void);
+const struct gemm *sparse_gemm(void);
 
 #endif

@@ -2,8 +2,8 @@
  * A model's input layers, as one description that the batch gather follows: make each frame gray,
  * normalise it, and then either splice its neighbours to it or move it as an image.
  */
-#ifndef NETWORK_INTAKE_H
-#define NETWORK_INTAKE_H
+#ifndef NETWORK_INPUT_TRANSFORM_H
+#define NETWORK_INPUT_TRANSFORM_H
 
 #include "kernels/common/half.h"
 #include "kernels/network/step.h"
@@ -11,7 +11,7 @@
 /* The tensor format's types, by their numbers there. */
 enum stored { STORED_U8, STORED_I32, STORED_F16, STORED_F32, STORED_F64 };
 
-struct intake {
+struct input_transform {
     uint32_t gray;          /* a stored row has three values for each of the frame's */
     uint32_t frame;         /* values */
     uint32_t context;       /* frames on each side */
@@ -59,22 +59,24 @@ struct motion {
     int32_t down, right, mirrored;
 };
 
-SHARED struct motion motion_of(const struct intake *intake, const struct step *step, uint32_t row)
+SHARED struct motion motion_of(const struct input_transform *transform, const struct step *step,
+                               uint32_t row)
 {
     struct motion motion = {0, 0, 0};
-    if (step->training && (intake->shift || intake->flip)) {
-        uint32_t choices = 2 * intake->shift + 1;
-        motion.down = (int32_t)(noise(step->noise_key, 3 * row) % choices - intake->shift);
-        motion.right = (int32_t)(noise(step->noise_key, 3 * row + 1) % choices - intake->shift);
-        motion.mirrored = (int32_t)(noise(step->noise_key, 3 * row + 2) & intake->flip);
+    if (step->training && (transform->shift || transform->flip)) {
+        uint32_t places = 2 * transform->shift + 1;
+        motion.down = (int32_t)(noise(step->noise_key, 3 * row) % places - transform->shift);
+        motion.right = (int32_t)(noise(step->noise_key, 3 * row + 1) % places - transform->shift);
+        motion.mirrored = (int32_t)(noise(step->noise_key, 3 * row + 2) & transform->flip);
     }
     return motion;
 }
 
 /* The pixel that the motion brings to (y, x). The image's edges repeat. */
-SHARED uint32_t moved_pixel(const struct intake *intake, struct motion motion, int32_t y, int32_t x)
+SHARED uint32_t moved_pixel(const struct input_transform *transform, struct motion motion,
+                            int32_t y, int32_t x)
 {
-    int32_t last_x = (int32_t)intake->width - 1, last_y = (int32_t)intake->height - 1;
+    int32_t last_x = (int32_t)transform->width - 1, last_y = (int32_t)transform->height - 1;
     y = clamped(y - motion.down, 0, last_y);
     x = clamped(x - motion.right, 0, last_x);
     return (uint32_t)(y * (last_x + 1) + (motion.mirrored ? last_x - x : x));

@@ -10,12 +10,12 @@ static __global__ void sum_squares(const float *gradients, uint32_t count, doubl
     __shared__ double of_warps[THREADS / WARP];
     enter();
     double sum = 0;
-    for (uint32_t place = (blockIdx.x * THREADS + threadIdx.x) * OCTET; place < count;
-         place += gridDim.x * THREADS * OCTET) {
-        Octet octet = load_octet(gradients + place);
+    for (uint32_t place = (blockIdx.x * THREADS + threadIdx.x) * VEC8; place < count;
+         place += gridDim.x * THREADS * VEC8) {
+        Vec8 vec = load_vec8(gradients + place);
         UNROLLED
-        for (int i = 0; i < OCTET; i++)
-            sum += double(octet[i]) * octet[i];
+        for (int i = 0; i < VEC8; i++)
+            sum += double(vec[i]) * vec[i];
     }
     sum = sum_of_lanes(sum);
     if (threadIdx.x % WARP == 0)
@@ -37,12 +37,12 @@ static __global__ void update_all(Optimizer<T> optimizer, parameters all, float 
         sum += squares[block];
     float factor = clip_factor(sum_of_lanes(sum), limit);
 
-    for (uint32_t place = (blockIdx.x * THREADS + threadIdx.x) * OCTET; place < all.count;
-         place += gridDim.x * THREADS * OCTET) {
+    for (uint32_t place = (blockIdx.x * THREADS + threadIdx.x) * VEC8; place < all.count;
+         place += gridDim.x * THREADS * VEC8) {
         auto state = optimizer.fetch(place);
-        Octet gradient = Halved{all.gradients, all.count}.load(place);
+        Vec8 gradient = SplitPlanes{all.gradients, all.count}.load(place);
         UNROLLED
-        for (int i = 0; i < OCTET; i++)
+        for (int i = 0; i < VEC8; i++)
             gradient[i] *= factor;
         update update = with_decay;
         update.decay = place < all.matrix_count ? update.decay : 0;
@@ -50,10 +50,10 @@ static __global__ void update_all(Optimizer<T> optimizer, parameters all, float 
     }
 }
 
-void update_clipped(const queue *queue, const parameters *parameters, float limit, double *squares)
+void update_stored(const queue *queue, const parameters *parameters, float limit, double *squares)
 {
     uint32_t blocks =
-        std::min<uint32_t>(ceil_div(parameters->count, THREADS * OCTET), MOST_NORM_BLOCKS);
+        std::min<uint32_t>(ceil_div(parameters->count, THREADS * VEC8), MOST_NORM_BLOCKS);
     launch(*queue, ORDER_AFTER, sum_squares, blocks, THREADS, 0, parameters->gradients,
            parameters->count, squares);
     with_type(*queue, [&](auto type) {

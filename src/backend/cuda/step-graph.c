@@ -5,8 +5,8 @@
  *     forward 1 - forward 2 - forward 3 - loss - backward 3 - backward 2 - learn 1
  *     gather                                                  learn 3      learn 2
  *
- * A unit learns only after its backward kernel, which needs the weights as they were. Where the
- * last units are narrow, one kernel does all from their forward to their backward.
+ * An op learns only after its backward kernel, which needs the weights as they were. Where the
+ * last ops are narrow, one kernel does all from their forward to their backward.
  */
 #include "backend/cuda/network.h"
 
@@ -17,20 +17,20 @@ struct enqueuing {
     bool training;
 };
 
-static struct unit unit_of(const struct enqueuing *step, const struct node *node)
+static struct op unit_of(const struct enqueuing *step, const struct node *node)
 {
-    struct unit unit = node->unit;
+    struct op op = node->op;
     if (node == step->backend->nodes)
-        unit.inputs = step->batch.inputs;
-    return unit;
+        op.inputs = step->batch.inputs;
+    return op;
 }
 
 static int multiply_in_library(const struct enqueuing *step, const struct library_product *product,
-                               const struct unit *unit, const void *values, void *result)
+                               const struct op *op, const void *values, void *result)
 {
     const struct backend *backend = step->backend;
     const char *weights = backend->parameters.weights;
-    weights += (size_t)unit->weight * (step->queue.bf16 ? 2 : 4);
+    weights += (size_t)op->weight * (step->queue.bf16 ? 2 : 4);
     return library_multiply(&backend->library, product, values, weights, result,
                             step->queue.stream);
 }
@@ -45,19 +45,19 @@ static enum order forward_order(const struct enqueuing *step, const struct node 
 static int forward(const struct enqueuing *step, const struct node *node)
 {
     const struct parameters *parameters = &step->backend->parameters;
-    struct unit unit = unit_of(step, node);
+    struct op op = unit_of(step, node);
     if (node->stage->kind == STAGE_POOL) {
-        pooling_forward(&step->queue, &unit);
+        pooling_forward(&step->queue, &op);
     } else if (node->stage->kind == STAGE_BATCHNORM) {
-        batchnorm_forward(&step->queue, parameters, &unit, step->training);
+        batchnorm_forward(&step->queue, parameters, &op, step->training);
     } else if (!node->forward) {
-        product_forward(&step->queue, forward_order(step, node), parameters, &unit);
+        gemm_forward(&step->queue, forward_order(step, node), parameters, &op);
     } else if (node->forward_is_finished) {
-        return multiply_in_library(step, node->forward, &unit, unit.inputs, unit.outputs);
+        return multiply_in_library(step, node->forward, &op, op.inputs, op.outputs);
     } else {
-        if (multiply_in_library(step, node->forward, &unit, unit.inputs, unit.scratch) < 0)
+        if (multiply_in_library(step, node->forward, &op, op.inputs, op.scratch) < 0)
             return -1;
-        finish_forward(&step->queue, parameters, &unit);
+        finish_forward(&step->queue, parameters, &op);
     }
     return 0;
 }
@@ -66,21 +66,21 @@ static int forward(const struct enqueuing *step, const struct node *node)
 static int backward(const struct enqueuing *step, const struct node *node)
 {
     const struct backend *backend = step->backend;
-    struct unit unit = unit_of(step, node);
-    const struct unit *below =
-        node > &backend->nodes[backend->plan.first_trained] ? &node[-1].unit : NULL;
+    struct op op = unit_of(step, node);
+    const struct op *below =
+        node > &backend->nodes[backend->plan.first_trained] ? &node[-1].op : NULL;
     if (node->stage->kind == STAGE_POOL) {
-        pooling_backward(&step->queue, &unit, below);
+        pooling_backward(&step->queue, &op, below);
     } else if (node->stage->kind == STAGE_BATCHNORM) {
-        batchnorm_backward(&step->queue, &backend->parameters, &unit, below);
+        batchnorm_backward(&step->queue, &backend->parameters, &op, below);
     } else if (!below) {
-        product_learn(&step->queue, ORDER_AFTER, &backend->parameters, &unit);
+        gemm_update_weights(&step->queue, ORDER_AFTER, &backend->parameters, &op);
     } else if (!node->backward) {
-        product_backward(&step->queue, ORDER_WEIGHTS_FIRST, &backend->parameters, &unit, below);
+        gemm_backward(&step->queue, ORDER_WEIGHTS_FIRST, &backend->parameters, &op, below);
     } else {
-        if (multiply_in_library(step, node->backward, &unit, unit.gradient, unit.scratch) < 0)
+        if (multiply_in_library(step, node->backward, &op, op.gradient, op.scratch) < 0)
             return -1;
-        finish_backward(&step->queue, &unit, below);
+        finish_backward(&step->queue, &op, below);
     }
     return 0;
 }
@@ -89,11 +89,11 @@ static void through_head(const struct enqueuing *step, const struct node *first,
                          struct score *scores)
 {
     const struct backend *backend = step->backend;
-    struct unit units[MOST_HEAD_UNITS];
+    struct op ops[MOST_HEAD_OPS];
     for (size_t i = 0; i < backend->head; i++)
-        units[i] = first[i].unit;
+        ops[i] = first[i].op;
     train_head(&step->queue, forward_order(step, first), &backend->parameters, &backend->objective,
-               step->batch.answers, &first[-1].unit, units, backend->head, scores);
+               step->batch.targets, &first[-1].op, ops, backend->head, scores);
 }
 
 static int train(const struct enqueuing *step)
@@ -106,11 +106,11 @@ static int train(const struct enqueuing *step)
             return -1;
         for (const struct node *node = &backend->nodes[above]; node < learnt; node++)
             if (layer_has_matrix(node->stage->layer))
-                product_learn(&step->queue, ORDER_BESIDE, &backend->parameters, &node->unit);
+                gemm_update_weights(&step->queue, ORDER_BESIDE, &backend->parameters, &node->op);
         learnt = &backend->nodes[above];
     }
     if (backend->setup.clip > 0)
-        update_clipped(&step->queue, &backend->parameters, backend->setup.clip, backend->squares);
+        update_stored(&step->queue, &backend->parameters, backend->setup.clip, backend->squares);
     return 0;
 }
 
@@ -124,8 +124,8 @@ static struct enqueuing step_of(const struct backend *backend, size_t place, boo
 static void gather(struct enqueuing step, enum order order)
 {
     const struct backend *backend = step.backend;
-    gather_batch(&step.queue, order, &backend->plan.intake, &backend->objective, backend->blocks,
-                 backend->nodes[0].unit.input, step.batch);
+    gather_batch(&step.queue, order, &backend->plan.transform, &backend->objective, backend->blocks,
+                 backend->nodes[0].op.input, step.batch);
 }
 
 int series_enqueue(const struct backend *backend, size_t count, enum series_kind kind)
@@ -149,8 +149,8 @@ int series_enqueue(const struct backend *backend, size_t count, enum series_kind
         if (head <= last)
             through_head(&step, head, scores);
         else
-            judge_batch(&step.queue, &backend->objective, step.batch.answers, &last->unit, scores,
-                        kind == SERIES_OUTPUTS);
+            compute_loss(&step.queue, &backend->objective, step.batch.targets, &last->op, scores,
+                         kind == SERIES_OUTPUTS);
         if (!gathered)
             gather(step_of(backend, place + 1, training), ORDER_BESIDE);
         if (training && train(&step) < 0)

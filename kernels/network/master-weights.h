@@ -3,8 +3,8 @@
  * half alone, so an fp32 master weight and its bf16 copy take four bytes together, not six: the
  * update is bound by memory, and moves that much less.
  */
-#ifndef NETWORK_SPLIT_H
-#define NETWORK_SPLIT_H
+#ifndef NETWORK_MASTER_WEIGHTS_H
+#define NETWORK_MASTER_WEIGHTS_H
 
 #include "kernels/common/shared.h"
 

@@ -2,8 +2,8 @@
  * One row's loss and its gradient, by one warp. Such work is a chain of dependent instructions,
  * which no other warp is there to hide, so each lane takes as few values as it can.
  */
-#ifndef NETWORK_CUDA_JUDGE_CUH
-#define NETWORK_CUDA_JUDGE_CUH
+#ifndef NETWORK_CUDA_LOSS_CUH
+#define NETWORK_CUDA_LOSS_CUH
 
 #include "kernels/network/cuda/device.cuh"
 
@@ -13,17 +13,17 @@ DEVICE int32_t ordered(int32_t bits)
     return bits ^ (bits >> 31 & INT32_MAX);
 }
 
-struct Judge {
+struct RowLoss {
     const objective &goal;
-    const answer &truth;
+    const target &truth;
     float factor; /* of the gradient */
     float most = -INFINITY, log_sum = 0, share = 0;
     float loss = 0; /* this lane's part */
     int32_t best = INT32_MAX;
 
-    DEVICE Judge(const objective &objective, const answer &answer, const step &step,
-                 const float *outputs)
-        : goal(objective), truth(answer), factor(quotient(answer.weight, step.count))
+    DEVICE RowLoss(const objective &objective, const target &target, const step &step,
+                   const float *outputs)
+        : goal(objective), truth(target), factor(quotient(target.weight, step.count))
     {
         int32_t count = goal.outputs, lane = threadIdx.x % WARP;
 #pragma unroll 4
@@ -48,7 +48,7 @@ struct Judge {
     /* Each column is to be asked for once, by any lane. */
     DEVICE float gradient(int32_t column, float output)
     {
-        float target = wanted(truth, column), error = output - target;
+        float target = target_at(truth, column), error = output - target;
         float mean = quotient(1, goal.outputs);
         loss += goal.softmax ? target * (log_sum + (most - output)) : error * error * mean;
         return factor * (goal.softmax ? __expf(output - most) * share - target : 2 * error * mean);
@@ -57,7 +57,7 @@ struct Judge {
     DEVICE score total() const
     {
         float sum = sum_of_lanes(loss);
-        return {truth.targets || truth.label >= 0 ? truth.weight * sum : 0,
+        return {truth.values || truth.label >= 0 ? truth.weight * sum : 0,
                 float(best == truth.label)};
     }
 };
