@@ -50,9 +50,10 @@ static wire real(struct translation *to, float value)
     return graph_constant(&to->graph, ELEMENT_FLOAT, SCALAR, &value);
 }
 
-static wire weights(struct translation *to, struct shape shape, size_t place)
+static wire weights(struct translation *to, const struct parameter *parameter)
 {
-    return graph_constant(&to->graph, ELEMENT_FLOAT, shape, to->model->weights + place);
+    return graph_constant(&to->graph, ELEMENT_FLOAT, parameter->shape,
+                          to->model->weights + parameter->offset);
 }
 
 static wire rounded(struct translation *to, enum element element, struct shape shape,
@@ -155,8 +156,8 @@ static void add_input_layers(struct translation *to, enum element element)
 static void add_dense(struct translation *to, const struct layer *layer)
 {
     as_vectors(to, &layer->input);
-    wire matrix = weights(to, layer_weight_shape(layer), layer->weight);
-    wire bias = weights(to, vector(layer->size), layer->bias);
+    wire matrix = weights(to, &layer->parameters[WEIGHT]);
+    wire bias = weights(to, &layer->parameters[BIAS]);
     to->rows = graph_node(&to->graph,
                           &(struct node){"Gemm", {to->rows, matrix, bias}, {integer("transB", 1)}});
 }
@@ -168,7 +169,7 @@ static void add_conv(struct translation *to, const struct layer *layer)
     float *filters = arena_allocate(&to->arena, shape_size(&shape), sizeof *filters);
     if (!filters)
         return;
-    const float *from = to->model->weights + layer->weight;
+    const float *from = to->model->weights + layer->parameters[WEIGHT].offset;
     for (size_t filter = 0; filter < layer->size; filter++)
         for (size_t tap = 0; tap < taps; tap++)
             for (size_t channel = 0; channel < channels; channel++)
@@ -176,7 +177,7 @@ static void add_conv(struct translation *to, const struct layer *layer)
 
     as_images(to, &layer->input);
     wire kernel = graph_constant(&to->graph, ELEMENT_FLOAT, shape, filters);
-    wire bias = weights(to, vector(layer->size), layer->bias);
+    wire bias = weights(to, &layer->parameters[BIAS]);
     size_t before = (side - 1) / 2, after = side / 2;
     struct attribute pads = four("pads", before, before, after, after);
     to->rows = graph_node(
@@ -196,13 +197,10 @@ static void add_batchnorm(struct translation *to, const struct layer *layer)
 {
     if (layer->input.rank > 1)
         as_images(to, &layer->input);
-    struct shape shape = layer_weight_shape(layer);
-    size_t places[] = {layer->weight, layer->bias, layer->statistics,
-                       layer->statistics + shape.axis[0]};
     struct attribute epsilon = {"epsilon", ATTRIBUTE_FLOAT, .real = BATCHNORM_EPSILON};
     struct node node = {"BatchNormalization", {to->rows}, {epsilon}};
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        node.inputs[i + 1] = weights(to, shape, places[i]);
+    for (size_t i = 0; i < layer->parameter_count; i++)
+        node.inputs[i + 1] = weights(to, &layer->parameters[i]);
     to->rows = graph_node(&to->graph, &node);
 }
 

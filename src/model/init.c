@@ -116,21 +116,20 @@ static int fit_targets(struct model *model, const struct moments *moments)
 static void draw_weights(struct model *model, uint64_t seed)
 {
     double gain = 0.1;
-    for (size_t number = model->layer_count; number > 0; number--) {
-        const struct layer *layer = &model->layers[number - 1];
-        struct shape shape = layer_weight_shape(layer);
-        float *weights = model->weights + layer->weight;
-        size_t outputs = shape.axis[0];
-        if (layer_has_matrix(layer)) {
-            size_t count = shape_size(&shape);
-            double deviation = gain * sqrt(2.0 * (double)outputs / (double)count);
-            uint64_t key = random_bits(seed, number);
-            for (size_t i = 0; i < count; i++)
+    for (size_t place = model->parameter_count; place-- > 0;) {
+        const struct parameter *parameter = &model->parameters[place];
+        float *weights = model->weights + parameter->offset;
+        if (parameter->role == PARAMETER_MATRIX) {
+            double outputs = (double)parameter->shape.axis[0];
+            double deviation = gain * sqrt(2 * outputs / (double)parameter->count);
+            uint64_t key = random_bits(seed, parameter->layer);
+            for (size_t i = 0; i < parameter->count; i++)
                 weights[i] = (float)(deviation * random_normal(key, i));
             gain = 1;
+        } else if (parameter->role == PARAMETER_SCALE || parameter->role == PARAMETER_VARIANCE) {
+            for (size_t i = 0; i < parameter->count; i++)
+                weights[i] = 1;
         }
-        for (size_t i = 0; layer->kind == LAYER_BATCHNORM && i < outputs; i++)
-            weights[i] = model->weights[layer->statistics + outputs + i] = 1;
     }
 }
 

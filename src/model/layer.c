@@ -125,17 +125,24 @@ int layer_connect(struct layer *layer, const struct shape *input)
     return 0;
 }
 
-struct shape layer_weight_shape(const struct layer *layer)
+size_t layer_declare(const struct layer *layer, struct parameter *parameters)
 {
     size_t channels = extent_of(&layer->input).channels;
-    switch (layer->kind) {
-    case LAYER_DENSE:
-        return (struct shape){2, {layer->size, shape_size(&layer->input)}};
-    case LAYER_CONV:
-        return (struct shape){4, {layer->size, layer->kernel, layer->kernel, channels}};
-    case LAYER_BATCHNORM:
-        return (struct shape){1, {channels}};
-    default:
-        return (struct shape){0};
+    if (layer->kind == LAYER_BATCHNORM) {
+        struct shape shape = {1, {channels}};
+        parameters[WEIGHT] = (struct parameter){"weight", PARAMETER_SCALE, .shape = shape};
+        parameters[BIAS] = (struct parameter){"bias", PARAMETER_BIAS, .shape = shape};
+        parameters[RUNNING_MEAN] = (struct parameter){"mean", PARAMETER_MEAN, .shape = shape};
+        parameters[RUNNING_VARIANCE] =
+            (struct parameter){"variance", PARAMETER_VARIANCE, .shape = shape};
+        return 4;
     }
+    if (!layer_has_matrix(layer))
+        return 0;
+    struct shape dense = {2, {layer->size, shape_size(&layer->input)}};
+    struct shape conv = {4, {layer->size, layer->kernel, layer->kernel, channels}};
+    parameters[WEIGHT] = (struct parameter){"weight", PARAMETER_MATRIX,
+                                            .shape = layer->kind == LAYER_DENSE ? dense : conv};
+    parameters[BIAS] = (struct parameter){"bias", PARAMETER_BIAS, .shape = {1, {layer->size}}};
+    return 2;
 }

@@ -5,7 +5,7 @@
 #ifndef MODEL_LAYER_H
 #define MODEL_LAYER_H
 
-#include "tensor/values.h"
+#include "model/parameter.h"
 
 enum { MOST_CONTEXT = 1000, MOST_KERNEL = 31, MOST_WINDOW = 16 };
 
@@ -32,8 +32,8 @@ struct layer {
     size_t kernel; /* conv's K */
     double chance; /* dropout's P */
     struct shape input, output;
-    /* Places in the model's weights. Batch normalisation's statistics: means, then variances. */
-    size_t weight, bias, statistics;
+    const struct parameter *parameters; /* its own, in the model's table */
+    size_t parameter_count;
 };
 
 /* Any row seen as an image: a vector is one pixel, and a matrix has one channel. */
@@ -59,7 +59,7 @@ struct short_text layer_text(const struct layer *layer);
 
 /* Sets both shapes, or says why the layer cannot take this input. */
 int layer_connect(struct layer *layer, const struct shape *input);
-/* Of rank 0 where the layer has none. The first axis is also the length of its bias. */
-struct shape layer_weight_shape(const struct layer *layer);
+/* Gives the name, role and shape of each of its parameters, and returns how many there are. */
+size_t layer_declare(const struct layer *layer, struct parameter *parameters);
 
 #endif

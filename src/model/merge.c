@@ -138,12 +138,11 @@ static void absorb(struct model *merged, const struct model *model)
     blend(merged->weights, model->weights, merged->trained_count, share);
     if (merged->moments)
         blend(merged->moments, model->moments, model_moment_count(merged), share);
-    for (size_t i = 0; i < merged->layer_count; i++) {
-        const struct layer *layer = &merged->layers[i];
-        if (layer->kind == LAYER_BATCHNORM)
-            blend_statistics(merged->weights + layer->statistics,
-                             model->weights + layer->statistics, layer_weight_shape(layer).axis[0],
-                             share);
+    for (size_t i = 0; i < merged->parameter_count; i++) {
+        const struct parameter *parameter = &merged->parameters[i];
+        if (parameter->role == PARAMETER_MEAN)
+            blend_statistics(merged->weights + parameter->offset,
+                             model->weights + parameter->offset, parameter->count, share);
     }
 }
 

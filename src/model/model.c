@@ -84,32 +84,44 @@ static int connect_layers(struct model *model)
     return 0;
 }
 
-static size_t take(struct model *model, size_t count)
+static int list_parameters(struct model *model)
 {
-    model->weight_count += count;
-    return model->weight_count - count;
+    model->parameters = arena_allocate(&model->arena, model->layer_count * MOST_LAYER_PARAMETERS,
+                                       sizeof *model->parameters);
+    if (!model->parameters)
+        return -1;
+    for (size_t place = 1; place <= model->layer_count; place++) {
+        struct layer *layer = &model->layers[place - 1];
+        struct parameter *own = model->parameters + model->parameter_count;
+        layer->parameters = own;
+        layer->parameter_count = layer_declare(layer, own);
+        model->parameter_count += layer->parameter_count;
+        for (size_t i = 0; i < layer->parameter_count; i++) {
+            own[i].layer = place;
+            own[i].count = smaller(shape_size(&own[i].shape), MOST_WEIGHTS);
+        }
+    }
+    return 0;
+}
+
+/* Returns where the section ends. */
+static size_t place_section(struct model *model, enum section section, size_t offset)
+{
+    for (size_t i = 0; i < model->parameter_count; i++) {
+        struct parameter *parameter = &model->parameters[i];
+        if (section_of(parameter) == section) {
+            parameter->offset = offset;
+            offset += parameter->count;
+        }
+    }
+    return offset;
 }
 
 static int place_weights(struct model *model)
 {
-    struct layer *end = model->layers + model->layer_count;
-    for (struct layer *layer = model->layers; layer < end; layer++) {
-        struct shape shape = layer_weight_shape(layer);
-        if (layer_has_matrix(layer))
-            layer->weight = take(model, smaller(shape_size(&shape), MOST_WEIGHTS));
-    }
-    model->matrix_count = model->weight_count;
-    for (struct layer *layer = model->layers; layer < end; layer++) {
-        size_t channels = layer_weight_shape(layer).axis[0];
-        if (layer->kind == LAYER_BATCHNORM)
-            layer->weight = take(model, channels);
-        layer->bias = take(model, channels);
-    }
-    model->trained_count = model->weight_count;
-    for (struct layer *layer = model->layers; layer < end; layer++)
-        if (layer->kind == LAYER_BATCHNORM)
-            layer->statistics = take(model, 2 * layer_weight_shape(layer).axis[0]);
-
+    model->matrix_count = place_section(model, SECTION_MATRICES, 0);
+    model->trained_count = place_section(model, SECTION_VECTORS, model->matrix_count);
+    model->weight_count = place_section(model, SECTION_STATISTICS, model->trained_count);
     if (model->matrix_count == 0)
         return failure("there is nothing to train: the model needs a dense or conv layer");
     if (model->weight_count > MOST_WEIGHTS)
@@ -125,7 +137,7 @@ static struct scaling allocate_scaling(struct arena *arena, size_t count)
 
 int model_lay_out(struct model *model)
 {
-    if (connect_layers(model) < 0 || place_weights(model) < 0)
+    if (connect_layers(model) < 0 || list_parameters(model) < 0 || place_weights(model) < 0)
         return -1;
     /* Splicing only repeats frames, so norm sees the same features on either side of it. */
     const struct layer *gray = model_find(model, LAYER_GRAY);

@@ -49,11 +49,10 @@ struct model {
     struct scaling inputs, targets; /* of the norm layer, and of a regression */
     struct layer *layers;
     size_t layer_count;
+    struct parameter *parameters;
+    size_t parameter_count;
 
-    /*
-     * One array, so that merging and rolling back are vector operations: the matrices, which
-     * alone decay; the other weights that are trained; and batch normalisation's statistics.
-     */
+    /* All parameters in one array, so that merging and rolling back are vector operations. */
     float *weights;
     size_t matrix_count, trained_count, weight_count;
 

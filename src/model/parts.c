@@ -1,5 +1,7 @@
 #include "model/parts.h"
 
+enum { MOST_OTHER_PARTS = 7 }; /* than parameters */
+
 /* A part of layer `number`, from 1, or of the whole model where that is 0. */
 static void add_part(struct parts *parts, size_t number, const char *name, enum dtype type,
                      struct shape shape, void *values)
@@ -19,20 +21,19 @@ static struct shape vector(size_t length)
     return (struct shape){1, {length}};
 }
 
-static void add_layer(struct parts *parts, const struct model *model, size_t number)
+static void add_layers(struct parts *parts, const struct model *model)
 {
-    const struct layer *layer = &model->layers[number - 1];
-    struct shape shape = layer_weight_shape(layer), channels = vector(shape.axis[0]);
-    add_part(parts, number, "weight", DTYPE_F32, shape, model->weights + layer->weight);
-    add_part(parts, number, "bias", DTYPE_F32, channels, model->weights + layer->bias);
-    if (layer->kind == LAYER_BATCHNORM) {
-        float *statistics = model->weights + layer->statistics;
-        add_part(parts, number, "mean", DTYPE_F32, channels, statistics);
-        add_part(parts, number, "variance", DTYPE_F32, channels, statistics + shape.axis[0]);
-    } else if (layer->kind == LAYER_NORM) {
-        add_part(parts, number, "mean", DTYPE_F64, vector(model->inputs.count), model->inputs.mean);
-        add_part(parts, number, "scale", DTYPE_F64, vector(model->inputs.count),
-                 model->inputs.scale);
+    const struct layer *norm = model_find(model, LAYER_NORM);
+    if (norm) {
+        size_t number = (size_t)(norm - model->layers) + 1;
+        struct shape shape = vector(model->inputs.count);
+        add_part(parts, number, "mean", DTYPE_F64, shape, model->inputs.mean);
+        add_part(parts, number, "scale", DTYPE_F64, shape, model->inputs.scale);
+    }
+    for (size_t i = 0; i < model->parameter_count; i++) {
+        const struct parameter *parameter = &model->parameters[i];
+        add_part(parts, parameter->layer, parameter->name, DTYPE_F32, parameter->shape,
+                 model->weights + parameter->offset);
     }
 }
 
@@ -44,15 +45,15 @@ void parts_add_outer_momentum(struct parts *parts, const struct model *model)
 
 struct parts *parts_of(const struct model *model)
 {
-    struct parts *parts = allocate(1, sizeof *parts);
+    size_t most = model->parameter_count + MOST_OTHER_PARTS;
+    struct parts *parts = allocate(1, sizeof *parts + most * sizeof *parts->part);
     if (!parts)
         return NULL;
     const struct scaling *targets = &model->targets;
     add_part(parts, 0, "class_rows", DTYPE_F64, vector(model->classes.count), model->class_rows);
     add_part(parts, 0, "target.mean", DTYPE_F64, vector(targets->count), targets->mean);
     add_part(parts, 0, "target.scale", DTYPE_F64, vector(targets->count), targets->scale);
-    for (size_t number = 1; number <= model->layer_count; number++)
-        add_layer(parts, model, number);
+    add_layers(parts, model);
     add_part(parts, 0, "optimizer", DTYPE_F32, vector(model_moment_count(model)), model->moments);
     parts_add_outer_momentum(parts, model);
     return parts;

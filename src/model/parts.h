@@ -18,8 +18,8 @@ struct part {
 };
 
 struct parts {
-    struct part part[4 * MOST_LAYERS + 8];
     size_t count;
+    struct part part[];
 };
 
 /* The caller frees the list. */

@@ -39,15 +39,14 @@ static void make_model(struct model *model, const struct trial_case *the_case)
     }
     for (size_t i = 0; i < model->weight_count; i++)
         model->weights[i] = (float)(0.2 * random_normal(3, i));
-    for (const struct layer *layer = model->layers; layer < model->layers + model->layer_count;
-         layer++) {
-        struct shape shape = layer_weight_shape(layer);
-        size_t outputs = shape.axis[0], count = outputs ? shape_size(&shape) : 0;
-        for (size_t i = 0; layer_has_matrix(layer) && i < count; i++)
-            model->weights[layer->weight + i] *= 5 * sqrtf((float)outputs / (float)count);
-        for (size_t i = 0; layer->kind == LAYER_BATCHNORM && i < outputs; i++) {
-            model->weights[layer->weight + i] += 1;
-            model->weights[layer->statistics + outputs + i] += 1.5f;
+    for (size_t place = 0; place < model->parameter_count; place++) {
+        const struct parameter *parameter = &model->parameters[place];
+        float *weights = model->weights + parameter->offset;
+        for (size_t i = 0; i < parameter->count; i++) {
+            if (parameter->role == PARAMETER_MATRIX)
+                weights[i] *= 5 * sqrtf((float)parameter->shape.axis[0] / (float)parameter->count);
+            else if (parameter->role == PARAMETER_SCALE || parameter->role == PARAMETER_VARIANCE)
+                weights[i] += parameter->role == PARAMETER_SCALE ? 1 : 1.5f;
         }
     }
 }
@@ -160,28 +159,26 @@ double relative_distance(const float *a, const float *b, size_t count)
     return apart == 0 ? 0 : isfinite(apart) ? sqrt(apart / size) : INFINITY;
 }
 
+static double mean_square(const float *values, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += (double)values[i] * values[i];
+    return sum / (double)count;
+}
+
 double worst_moment_distance(const struct trial *a, const struct trial *b)
 {
     const struct model *model = &b->model;
-    double worst = 0;
-    for (const struct layer *layer = model->layers; layer < model->layers + model->layer_count;
-         layer++) {
-        struct shape shape = layer_weight_shape(layer);
-        if (shape.rank == 0)
-            continue;
-        worst = fmax(worst, relative_distance(a->model.moments + layer->weight,
-                                              model->moments + layer->weight, shape_size(&shape)));
+    double worst = 0, typical = mean_square(model->moments, model->trained_count);
+    for (size_t i = 0; i < model->parameter_count; i++) {
+        const struct parameter *parameter = &model->parameters[i];
+        size_t offset = parameter->offset, count = parameter->count;
         /* Batch normalisation further on cancels a bias, whose gradient is then only rounding. */
-        bool cancelled = false;
-        for (const struct layer *next = layer + 1; next < model->layers + model->layer_count;
-             next++) {
-            cancelled |= next->kind == LAYER_BATCHNORM;
-            if (next->kind != LAYER_DENSE)
-                break;
-        }
-        if (!cancelled)
-            worst = fmax(worst, relative_distance(a->model.moments + layer->bias,
-                                                  model->moments + layer->bias, shape.axis[0]));
+        if (is_trained(parameter) && (parameter->role == PARAMETER_MATRIX ||
+                                      mean_square(model->moments + offset, count) > 1e-4 * typical))
+            worst = fmax(worst, relative_distance(a->model.moments + offset,
+                                                  model->moments + offset, count));
     }
     return worst;
 }

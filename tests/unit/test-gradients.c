@@ -67,12 +67,10 @@ static void gradients_match_finite_differences(void **state)
         float *gradient = test_malloc(model->trained_count * sizeof *gradient);
         loss_and_gradient(&trial);
         memcpy(gradient, model->moments, model->trained_count * sizeof *gradient);
-        for (size_t i = 0; i < model->layer_count; i++) {
-            struct shape shape = layer_weight_shape(&model->layers[i]);
-            check_some(&trial, gradient, model->layers[i].weight,
-                       shape.rank ? shape_size(&shape) : 0);
-            check_some(&trial, gradient, model->layers[i].bias, shape.axis[0]);
-        }
+        for (size_t i = 0; i < model->parameter_count; i++)
+            if (is_trained(&model->parameters[i]))
+                check_some(&trial, gradient, model->parameters[i].offset,
+                           model->parameters[i].count);
         test_free(gradient);
         trial_end(&trial);
     }

@@ -51,9 +51,9 @@ static size_t choose_threads(const struct backend_setup *setup, const struct pla
 {
     double multiplies = 0;
     for (const struct stage *stage = plan->stages; stage < plan->stages + plan->count; stage++) {
-        struct shape weights = layer_weight_shape(stage->layer);
+        size_t weights = stage->layer->parameter_count ? stage->layer->parameters[WEIGHT].count : 0;
         size_t uses = stage->kind == STAGE_CONV ? stage->input.height * stage->input.width : 1;
-        multiplies += (double)setup->batch * (double)(uses * shape_size(&weights));
+        multiplies += (double)setup->batch * (double)(uses * weights);
     }
     size_t worthwhile = (size_t)fmin(1 + multiplies / LEAST_MULTIPLIES, MOST_THREADS);
     return setup->threads ? setup->threads : smaller(usable_cores(), worthwhile);
@@ -86,10 +86,10 @@ static void create_node(struct backend *backend, size_t place)
         node->argmax = arena_allocate(arena, batch * outputs, sizeof *node->argmax);
     if (stage->kind == STAGE_DENSE || stage->kind == STAGE_CONV) {
         choose_gemms(backend, node);
-        struct shape shape = layer_weight_shape(stage->layer);
+        struct shape shape = parameter_of(node, WEIGHT)->shape;
         node->weights =
             (struct matrix){ROLE_WEIGHTS, shape.axis[0], shape_size(&shape) / shape.axis[0],
-                            .values = backend->model->weights + stage->layer->weight};
+                            .values = weights_of(backend, node, WEIGHT)};
     }
     if (kind_of(node)->create)
         kind_of(node)->create(backend, node);

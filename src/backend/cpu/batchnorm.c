@@ -73,12 +73,13 @@ static struct totals totals_of(const struct worker *worker, const struct node *n
 
 static void forward(const struct worker *worker, struct node *node)
 {
-    const struct layer *layer = node->stage->layer;
     const struct step *step = worker->step;
     struct batchnorm_scratch *scratch = my_scratch(worker, node);
     size_t channels = node->stage->input.channels, size = node->inputs.columns;
-    float *weights = worker->backend->model->weights;
-    float *means = weights + layer->statistics, *variances = means + channels;
+    const float *weights = weights_of(worker->backend, node, WEIGHT);
+    const float *biases = weights_of(worker->backend, node, BIAS);
+    float *means = weights_of(worker->backend, node, RUNNING_MEAN);
+    float *variances = weights_of(worker->backend, node, RUNNING_VARIANCE);
     if (step->training)
         sum_together(worker, node, node->inputs.values);
     for (size_t i = 0; i < channels; i++) {
@@ -93,8 +94,8 @@ static void forward(const struct worker *worker, struct node *node)
         }
         scratch->inverse[i] = inverse_deviation(spread.variance);
         scratch->forward.centre[i] = spread.mean;
-        scratch->forward.gain[i] = scratch->inverse[i] * weights[layer->weight + i];
-        scratch->forward.offset[i] = weights[layer->bias + i];
+        scratch->forward.gain[i] = scratch->inverse[i] * weights[i];
+        scratch->forward.offset[i] = biases[i];
     }
 
     struct range mine = my_share(worker, step->count, 1);
@@ -109,7 +110,7 @@ static void forward(const struct worker *worker, struct node *node)
 static void backward(const struct worker *worker, struct node *node)
 {
     struct batchnorm_scratch *scratch = my_scratch(worker, node);
-    const float *weights = worker->backend->model->weights + node->stage->layer->weight;
+    const float *weights = weights_of(worker->backend, node, WEIGHT);
     sum_together(worker, node, node->gradient.values);
     for (size_t i = 0; i < node->stage->input.channels; i++) {
         struct totals totals = totals_of(worker, node, i);
@@ -137,13 +138,13 @@ static void backward(const struct worker *worker, struct node *node)
 
 static void update_node(const struct worker *worker, struct node *node)
 {
-    const struct layer *layer = node->stage->layer;
     const struct batchnorm_scratch *scratch = my_scratch(worker, node);
     struct range mine = my_share(worker, node->stage->input.channels, LANES);
     struct grid grid = flat_grid(mine.count);
-    update_parameter(worker, layer->weight + mine.first, grid,
+    update_parameter(worker, parameter_of(node, WEIGHT), mine.first, grid,
                      scratch->weight_gradient + mine.first);
-    update_parameter(worker, layer->bias + mine.first, grid, scratch->bias_gradient + mine.first);
+    update_parameter(worker, parameter_of(node, BIAS), mine.first, grid,
+                     scratch->bias_gradient + mine.first);
 }
 
 const struct node_kind batchnorm_node = {create, forward, backward, update_node};

@@ -155,7 +155,7 @@ static void forward_band(const struct worker *worker, struct node *node, struct 
                                                    false});
     if (node->argmax)
         pool_forward(outputs, node->argmax + band.place, unpooled, band.pooling);
-    add_to_rows(outputs, band.results, backend->model->weights + node->stage->layer->bias);
+    add_to_rows(outputs, band.results, weights_of(backend, node, BIAS));
     finish_outputs(worker, node, band.place, band.results.rows * filters);
 }
 
@@ -229,27 +229,26 @@ static void backward(const struct worker *worker, struct node *node)
 
 /* Adds every thread's sums into the first thread's, and learns from those. */
 static void update_run(const struct worker *worker, const struct conv *conv, size_t first,
-                       size_t count, size_t place)
+                       size_t count, const struct parameter *parameter, size_t place)
 {
     float *total = conv->scratches[0].sums + first;
     for (size_t member = 1; member < worker->backend->threads; member++)
         add_rows_up(total, conv->scratches[member].sums + first, flat_grid(count));
-    update_parameter(worker, place, flat_grid(count), total);
+    update_parameter(worker, parameter, place, flat_grid(count), total);
 }
 
 static void update_node(const struct worker *worker, struct node *node)
 {
-    const struct layer *layer = node->stage->layer;
     size_t filters = node->weights.rows, depth = node->weights.columns;
     struct tile tile = my_tile(worker, &node->weights);
     for (size_t row = tile.row; row < tile.row + tile.rows; row++) {
         size_t first = row * depth + tile.column;
-        update_run(worker, node->own, first, tile.columns, layer->weight + first);
+        update_run(worker, node->own, first, tile.columns, parameter_of(node, WEIGHT), first);
     }
     pack(&node->weights, tile);
     struct range mine = my_share(worker, filters, LANES);
     update_run(worker, node->own, filters * depth + mine.first, mine.count,
-               layer->bias + mine.first);
+               parameter_of(node, BIAS), mine.first);
 }
 
 const struct node_kind conv_node = {create, forward, backward, update_node};

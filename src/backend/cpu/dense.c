@@ -46,7 +46,7 @@ static void multiply(const struct worker *worker, const struct gemm *gemm,
 static void forward(const struct worker *worker, struct node *node)
 {
     const struct backend *backend = worker->backend;
-    const float *bias = backend->model->weights + node->stage->layer->bias;
+    const float *bias = weights_of(backend, node, BIAS);
     size_t width = node->weights.rows;
     if (!is_dense(node->below))
         pack_together(worker, &node->inputs);
@@ -95,7 +95,7 @@ static void update_bias(const struct worker *worker, struct node *node)
         memset(worker->scratch, 0, count * sizeof *worker->scratch);
         add_rows_up(worker->scratch, node->gradient.values + first,
                     (struct grid){worker->step->count, count, node->gradient.columns});
-        update_parameter(worker, node->stage->layer->bias + first, flat_grid(count),
+        update_parameter(worker, parameter_of(node, BIAS), first, flat_grid(count),
                          worker->scratch);
     }
 }
@@ -107,7 +107,7 @@ static void update_node(const struct worker *worker, struct node *node)
     for (struct tile patch = {0}; next_patch(node->backward_gemm, tile, &patch);) {
         multiply(worker, node->backward_gemm, &node->gradient, &node->inputs, worker->step->count,
                  patch);
-        update_parameter(worker, node->stage->layer->weight + patch.row * width + patch.column,
+        update_parameter(worker, parameter_of(node, WEIGHT), patch.row * width + patch.column,
                          (struct grid){patch.rows, patch.columns, width}, worker->scratch);
         if (!worker->backend->gradients)
             pack(&node->weights, patch);

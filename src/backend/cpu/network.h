@@ -74,6 +74,18 @@ static inline bool is_trainable(const struct backend *backend)
     return backend->model->moments != NULL;
 }
 
+/* One of a node's own, by its place among them. */
+static inline const struct parameter *parameter_of(const struct node *node, size_t which)
+{
+    return &node->stage->layer->parameters[which];
+}
+
+static inline float *weights_of(const struct backend *backend, const struct node *node,
+                                size_t which)
+{
+    return backend->model->weights + parameter_of(node, which)->offset;
+}
+
 static inline void barrier(const struct worker *worker)
 {
     pool_barrier(worker->backend->pool);
@@ -97,11 +109,11 @@ void pack_together(const struct worker *worker, const struct matrix *matrix);
 void finish_outputs(const struct worker *worker, struct node *node, size_t place, size_t count);
 void finish_gradient(const struct worker *worker, struct node *node, size_t place, size_t count);
 /*
- * Updates the grid of weights that begins at `place` in the model, or with clipping stores the
- * gradient for later. The gradient's rows lie end to end.
+ * Updates the grid of weights that begins at `first` in a parameter, or stores its gradient for
+ * later. The gradient's rows lie end to end.
  */
-void update_parameter(const struct worker *worker, size_t place, struct grid grid,
-                      const float *gradient);
+void update_parameter(const struct worker *worker, const struct parameter *parameter, size_t first,
+                      struct grid grid, const float *gradient);
 /* With clipping, once the team has met after the last learn(). */
 void update_stored(const struct worker *worker);
 

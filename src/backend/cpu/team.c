@@ -75,45 +75,54 @@ void finish_gradient(const struct worker *worker, struct node *node, size_t plac
                         node->preactivation, place, count);
 }
 
-static void update(const struct worker *worker, size_t place, struct grid grid,
-                   const float *gradient, float factor)
+static void optimize(const struct worker *worker, const struct parameter *parameter, size_t first,
+                     struct grid grid, const float *gradient, float factor)
 {
     const struct model *model = worker->backend->model;
+    size_t place = parameter->offset + first;
     struct optimizer_state state = {model->weights + place, model->moments + place, NULL};
     if (model->optimizer == OPTIMIZER_ADAMW)
         state.squares = state.means + model->trained_count;
     struct update settings = worker->step->update;
-    if (place >= model->matrix_count)
+    if (parameter->role != PARAMETER_MATRIX)
         settings.decay = 0;
     update_weights(settings, state, grid, gradient, grid.columns, factor);
 }
 
-void update_parameter(const struct worker *worker, size_t place, struct grid grid,
-                      const float *gradient)
+void update_parameter(const struct worker *worker, const struct parameter *parameter, size_t first,
+                      struct grid grid, const float *gradient)
 {
     float *stored = worker->backend->gradients;
     if (!stored)
-        update(worker, place, grid, gradient, 1);
+        optimize(worker, parameter, first, grid, gradient, 1);
     for (size_t r = 0; stored && r < grid.rows; r++)
-        memcpy(stored + place + r * grid.stride, gradient + r * grid.columns,
+        memcpy(stored + parameter->offset + first + r * grid.stride, gradient + r * grid.columns,
                grid.columns * sizeof *gradient);
 }
 
-void update_stored(const struct worker *worker)
+/* What the stored gradients are to be multiplied by. */
+static float clip(const struct worker *worker)
 {
     const struct backend *backend = worker->backend;
-    const struct model *model = backend->model;
-    struct range mine = my_share(worker, model->trained_count, LANES);
+    struct range mine = my_share(worker, backend->model->trained_count, LANES);
     backend->squares[worker->member] = sum_of_squares(backend->gradients + mine.first, mine.count);
     barrier(worker);
 
     double squares = 0;
     for (size_t member = 0; member < backend->threads; member++)
         squares += backend->squares[member];
-    float factor = clip_factor(squares, backend->setup.clip);
-    size_t end = mine.first + mine.count;
-    size_t border = smaller(larger(model->matrix_count, mine.first), end);
-    update(worker, mine.first, flat_grid(border - mine.first), backend->gradients + mine.first,
-           factor);
-    update(worker, border, flat_grid(end - border), backend->gradients + border, factor);
+    return clip_factor(squares, backend->setup.clip);
+}
+
+void update_stored(const struct worker *worker)
+{
+    const struct model *model = worker->backend->model;
+    float factor = clip(worker);
+    for (size_t i = 0; i < model->parameter_count; i++) {
+        const struct parameter *parameter = &model->parameters[i];
+        struct range mine = my_share(worker, parameter->count, LANES);
+        if (is_trained(parameter))
+            optimize(worker, parameter, mine.first, flat_grid(mine.count),
+                     worker->backend->gradients + parameter->offset + mine.first, factor);
+    }
 }

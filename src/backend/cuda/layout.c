@@ -128,7 +128,8 @@ static void carve_unit(struct backend *backend, struct node *node)
     op->scratch = suballocate(backend, scratch_size(backend, node), sizeof *op->scratch);
     if (node->stage->kind == STAGE_BATCHNORM && backend->memory)
         op->statistics =
-            backend->statistics + (node->stage->layer->statistics - model->trained_count);
+            backend->statistics +
+            (node->stage->layer->parameters[RUNNING_MEAN].offset - model->trained_count);
 }
 
 /* Leaves `*array` pointing to a copy on the device. */

@@ -30,10 +30,11 @@ static void rearrange(const struct transfer *transfer, float *plain)
         const struct op *op = &node->op;
         if (node->stage->kind == STAGE_POOL)
             continue;
-        struct shape shape = layer_weight_shape(layer);
-        move_runs(transfer, plain + layer->weight, transfer->padded + op->weight,
+        struct shape shape = layer->parameters[WEIGHT].shape;
+        move_runs(transfer, plain + layer->parameters[WEIGHT].offset, transfer->padded + op->weight,
                   shape_size(&shape) / op->input.channels, op->input.channels, op->input.pitch);
-        move_runs(transfer, plain + layer->bias, transfer->padded + op->bias, 1, shape.axis[0], 0);
+        move_runs(transfer, plain + layer->parameters[BIAS].offset, transfer->padded + op->bias, 1,
+                  shape.axis[0], 0);
     }
 }
 
