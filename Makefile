@@ -138,7 +138,7 @@ $(BUILD)/kernels/evolve/source.o: $(addprefix kernels/,evolve/prelude.cl common/
 	    sed 's/[0-9][0-9]*/&,/g'; echo '0};'; } | $(CC) $(CFLAGS) -x c -c -o $@ -
 
 .SECONDEXPANSION:
-$(BUILD)/%.a: $$(call objects,$$*/*.c $$*/*.cu)
+$(BUILD)/%.a: $$(call objects,$$*/*.c $$*/*.cu $$*/layers/*.c)
 	@mkdir -p $(@D) && rm -f $@
 	$(AR) rcs $@ $^
 

@@ -1,6 +1,25 @@
+#include <string.h>
+
 #include "cmd/tool.h"
+#include "model/graph.h"
 #include "model/init.h"
 #include "model/store.h"
+
+enum { HELP_WIDTH = 80 };
+
+static const char *summarise(void)
+{
+    static char text[1024] = "Make an untrained model for a data set, from these layers:";
+    size_t column = HELP_WIDTH;
+    for (const struct layer_type *const *type = layer_types; *type; type++) {
+        struct short_text usage = layer_usage(*type);
+        size_t used = strlen(text), width = 2 + strlen(usage.text);
+        bool wraps = column + width > HELP_WIDTH;
+        snprintf(text + used, sizeof text - used, "%s  %s", wraps ? "\n" : "", usage.text);
+        column = wraps ? width : column + width;
+    }
+    return text;
+}
 
 int main(int argc, char **argv)
 {
@@ -16,9 +35,7 @@ int main(int argc, char **argv)
     const struct command command = {
         .name = "nn-init",
         .operands = "LAYER...",
-        .summary = "Make an untrained model for a data set, from these layers:\n"
-                   "  gray  norm  splice:N  dense[:N]  conv:N:K  maxpool:N  batchnorm  dropout:P\n"
-                   "  relu  gelu  sigmoid  tanh  softmax",
+        .summary = summarise(),
         .example = "nn-init --data train.nnt norm dense:256 relu dense softmax > first.nnt",
         .options = options,
         .least_operands = 1,
@@ -28,9 +45,7 @@ int main(int argc, char **argv)
 
     struct model model = {0};
     struct reader reader = {0};
-    int result = 0;
-    for (size_t i = 0; result == 0 && i < layers.count; i++)
-        result = model_add_layers(&model, layers.word[i]);
+    int result = graph_parse(&model, (const char *const *)layers.word, layers.count);
     if (result == 0)
         result = output_probe(path, OUTPUT_BINARY);
     if (result == 0)

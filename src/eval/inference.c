@@ -14,9 +14,9 @@ struct held_row {
 
 static size_t choose_batch(const struct model *model)
 {
-    size_t widest = shape_size(&model->schema.shape);
-    for (size_t i = 0; i < model->layer_count; i++)
-        widest = larger(widest, shape_size(&model->layers[i].output));
+    size_t widest = 1;
+    for (size_t i = 0; i < model->value_count; i++)
+        widest = larger(widest, shape_size(&model->values[i].shape));
     return larger(smaller(BATCH_VALUES / widest, MOST_BATCH_ROWS), 1);
 }
 

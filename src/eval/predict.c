@@ -7,7 +7,7 @@
 
 double *log_priors_of(const struct model *model)
 {
-    if (!model_find(model, LAYER_SOFTMAX)) {
+    if (!model_find(model, &softmax_layer)) {
         failure("likelihoods need a model that ends in softmax");
         return NULL;
     }
@@ -26,7 +26,7 @@ static void interpret(const struct model *model, double *values)
     const struct scaling *targets = &model->targets;
     for (size_t i = 0; i < targets->count; i++)
         values[i] = targets->mean[i] + targets->scale[i] * values[i];
-    if (model->layers[model->layer_count - 1].kind != LAYER_SOFTMAX)
+    if (!model_find(model, &softmax_layer))
         return;
     double most = -INFINITY, sum = 0;
     for (size_t i = 0; i < model->classes.count; i++)

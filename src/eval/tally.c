@@ -61,7 +61,7 @@ static void add_targets(struct tally *tally, const struct prediction *row)
 
 static double class_loss(const struct model *model, const struct prediction *row)
 {
-    if (model->layers[model->layer_count - 1].kind == LAYER_SOFTMAX)
+    if (model_find(model, &softmax_layer))
         return -row->outputs[row->column];
     double squares = 0;
     for (size_t i = 0; i < model->classes.count; i++) {

@@ -19,12 +19,12 @@ static int stats_start(struct data_stats *stats, const struct model *model,
                        const struct schema *schema)
 {
     struct extent image = extent_of(&schema->shape);
-    bool gray = model_find(model, LAYER_GRAY) && schema->shape.rank > 1;
+    bool gray = model_find(model, &gray_layer) && schema->shape.rank > 1;
     if (gray && image.channels == 3 &&
         !(stats->gray = allocate(image.height * image.width, sizeof *stats->gray)))
         return -1;
     size_t features = gray ? 1 : moments_features_of(&schema->shape);
-    if (model_find(model, LAYER_NORM) && moments_create(&stats->inputs, features) < 0)
+    if (model_find(model, &norm_layer) && moments_create(&stats->inputs, features) < 0)
         return -1;
     if (schema->target_count && moments_create(&stats->targets, schema->target_count) < 0)
         return -1;
@@ -92,22 +92,20 @@ static int fit_targets(struct model *model, const struct moments *moments)
 {
     if (standardise(&model->targets, moments, "target") < 0)
         return -1;
-    const struct layer *last = &model->layers[model->layer_count - 1];
-    while (last->kind == LAYER_DROPOUT || last->kind == LAYER_MAXPOOL)
-        last--;
-    bool squashed = last->kind == LAYER_SIGMOID || last->kind == LAYER_TANH;
-    if (!squashed && last->kind != LAYER_RELU && last->kind != LAYER_GELU)
+    struct bounds bounds = model_output(model)->bounds;
+    if (isinf(bounds.least))
         return 0;
-
-    double least = last->kind == LAYER_TANH ? -1 : 0, most = squashed ? 1 : INFINITY;
+    const struct layer *last = model_output(model)->producer;
+    while (last->type == &dropout_layer || window_taps(last->window))
+        last = last->input->producer;
     for (size_t i = 0; i < moments->features; i++) {
-        if (moments->least[i] < least || moments->most[i] > most)
+        if (moments->least[i] < bounds.least || moments->most[i] > bounds.most)
             return failure("target %zu runs from %g to %g, which a last layer of %s cannot reach; "
                            "end with dense",
                            i + 1, moments->least[i], moments->most[i], layer_text(last).text);
         double size = hypot(model->targets.mean[i], model->targets.scale[i]);
         model->targets.mean[i] = 0;
-        model->targets.scale[i] = squashed ? 1 : size;
+        model->targets.scale[i] = isinf(bounds.most) ? size : 1;
     }
     return 0;
 }

@@ -1,39 +1,27 @@
 /*
- * The kinds of layer: how each is written, the shape that it gives, and the weights that it has.
- * A layer owns nothing.
+ * Layers, and the values between them. Each type of layer has a file in layers/ that fills in a
+ * struct layer_type, and a line in the table of layer.c.
+ *
+ * A layer and a value own nothing: they point into their model.
  */
 #ifndef MODEL_LAYER_H
 #define MODEL_LAYER_H
 
+#include <math.h>
+
+#include "kernels/network/window.h"
 #include "model/parameter.h"
 
-enum { MOST_CONTEXT = 1000, MOST_KERNEL = 31, MOST_WINDOW = 16 };
-
-enum layer_kind {
-    LAYER_GRAY,
-    LAYER_NORM,
-    LAYER_SPLICE, /* the last of the input layers */
-    LAYER_DENSE,
-    LAYER_CONV,
-    LAYER_MAXPOOL,
-    LAYER_BATCHNORM,
-    LAYER_DROPOUT,
-    LAYER_RELU,
-    LAYER_GELU,
-    LAYER_SIGMOID,
-    LAYER_TANH,
-    LAYER_SOFTMAX,
-    LAYER_KINDS
+struct bounds {
+    double least, most;
 };
 
-struct layer {
-    enum layer_kind kind;
-    size_t size;   /* the N of splice, dense, conv and maxpool; 0 in a bare dense */
-    size_t kernel; /* conv's K */
-    double chance; /* dropout's P */
-    struct shape input, output;
-    const struct parameter *parameters; /* its own, in the model's table */
-    size_t parameter_count;
+/* What the data or a layer gives for each row. */
+struct value {
+    struct shape shape;
+    struct bounds bounds;         /* that no weights take it past */
+    const struct layer *producer; /* NULL for the data */
+    size_t readers;
 };
 
 /* Any row seen as an image: a vector is one pixel, and a matrix has one channel. */
@@ -43,23 +31,75 @@ struct extent {
 
 struct extent extent_of(const struct shape *shape);
 
-static inline bool layer_is_input(const struct layer *layer)
+static inline size_t extent_size(struct extent extent)
 {
-    return layer->kind <= LAYER_SPLICE;
+    return extent.height * extent.width * extent.channels;
 }
 
-static inline bool layer_has_matrix(const struct layer *layer)
-{
-    return layer->kind == LAYER_DENSE || layer->kind == LAYER_CONV;
-}
+enum { MOST_ARGUMENTS = 4 };
+
+struct layer {
+    const struct layer_type *type;
+    double arguments[MOST_ARGUMENTS]; /* in the order of the type's; NAN where one is not given */
+    struct value *input, *output;
+    struct window window;               /* of a convolution or a pooling */
+    const struct parameter *parameters; /* its own, in the model's table */
+    size_t parameter_count;
+};
+
+/* Written ":N", or with a key ":key=N". Those with a key come last, and are optional. */
+struct argument {
+    const char *letter;
+    size_t least, most;
+    const char *key;
+    bool optional;
+    bool is_chance; /* a fraction below 1, in the place of a whole number */
+};
+
+struct model;
+struct onnx;
+
+struct layer_type {
+    const char *name;
+    struct argument arguments[MOST_ARGUMENTS];
+    const char *meaning; /* of the arguments, for an error: "N outputs" */
+    bool is_input;       /* it runs as a batch is gathered, and so comes first */
+
+    /*
+     * Says why the layer cannot take its input, or else amends its output, which begins with the
+     * input's shape and no bounds. It also settles the arguments, so that one layer has one text.
+     */
+    int (*connect)(struct layer *layer, const struct model *model);
+    /* Gives each parameter's name, role and shape, and returns their count. NULL for none. */
+    size_t (*declare)(const struct layer *layer, struct parameter *parameters);
+    /* NULL where inference leaves the input as it is. */
+    void (*to_onnx)(const struct layer *layer, struct onnx *onnx);
+};
+
+extern const struct layer_type gray_layer, norm_layer, splice_layer, dense_layer, conv_layer,
+    maxpool_layer, batchnorm_layer, dropout_layer, relu_layer, gelu_layer, sigmoid_layer,
+    tanh_layer, softmax_layer;
+
+/* Ends with NULL. The input layers are in the order in which they run. */
+extern const struct layer_type *const layer_types[];
 
 /* From and to a word such as "conv:32:3". */
 int layer_parse(struct layer *layer, const char *word);
 struct short_text layer_text(const struct layer *layer);
+/* Such as "dense[:N]". */
+struct short_text layer_usage(const struct layer_type *type);
 
-/* Sets both shapes, or says why the layer cannot take this input. */
-int layer_connect(struct layer *layer, const struct shape *input);
-/* Gives the name, role and shape of each of its parameters, and returns how many there are. */
-size_t layer_declare(const struct layer *layer, struct parameter *parameters);
+static inline bool layer_has(const struct layer *layer, size_t argument)
+{
+    return !isnan(layer->arguments[argument]);
+}
+
+static inline size_t layer_get(const struct layer *layer, size_t argument, size_t otherwise)
+{
+    return layer_has(layer, argument) ? (size_t)layer->arguments[argument] : otherwise;
+}
+
+/* For connect(): fails if the input is a vector. */
+int layer_needs_image(const struct layer *layer);
 
 #endif

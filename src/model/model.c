@@ -5,28 +5,13 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "model/graph.h"
 #include "tensor/moments.h"
 
-int model_add_layers(struct model *model, const char *words)
-{
-    if (!model->layers)
-        model->layers = arena_allocate(&model->arena, MOST_LAYERS, sizeof *model->layers);
-    char *copy = model->layers ? duplicate(words) : NULL, *rest = copy;
-    int result = copy ? 0 : -1;
-    for (char *word; result == 0 && (word = strsep(&rest, " \t\n"));) {
-        if (*word && model->layer_count == MOST_LAYERS)
-            result = failure_as(STATUS_USAGE, "more than %d layers", MOST_LAYERS);
-        else if (*word)
-            result = layer_parse(&model->layers[model->layer_count++], word);
-    }
-    free(copy);
-    return result;
-}
-
-const struct layer *model_find(const struct model *model, enum layer_kind kind)
+const struct layer *model_find(const struct model *model, const struct layer_type *type)
 {
     for (size_t i = 0; i < model->layer_count; i++)
-        if (model->layers[i].kind == kind)
+        if (model->layers[i].type == type)
             return &model->layers[i];
     return NULL;
 }
@@ -34,54 +19,6 @@ const struct layer *model_find(const struct model *model, enum layer_kind kind)
 size_t model_output_count(const struct model *model)
 {
     return schema_has_labels(&model->schema) ? model->classes.count : model->schema.target_count;
-}
-
-size_t model_context(const struct model *model)
-{
-    const struct layer *splice = model_find(model, LAYER_SPLICE);
-    return splice ? splice->size : 0;
-}
-
-static int check_place(const struct model *model, const struct layer *layer)
-{
-    bool first = layer == model->layers, last = layer + 1 == model->layers + model->layer_count;
-    if (layer_is_input(layer) && model_find(model, layer->kind) != layer)
-        return failure("may appear only once");
-    if (layer_is_input(layer) && !first && !layer_is_input(layer - 1))
-        return failure("is an input layer, and must come before %s", layer_text(layer - 1).text);
-    if (layer->kind == LAYER_GRAY && !first)
-        return failure("must be the first layer");
-    if (layer->kind == LAYER_SPLICE && !model->schema.sequences)
-        return failure("needs sequences of frames, but each row of the data stands alone");
-    if (layer->kind == LAYER_SOFTMAX && !last)
-        return failure("must be the last layer");
-    if (layer->kind == LAYER_SOFTMAX && !schema_has_labels(&model->schema))
-        return failure("needs class labels, but the data has numeric targets; leave it out");
-    if (layer->kind == LAYER_SOFTMAX && model->classes.count < 2)
-        return failure("needs at least two classes, but the data has %zu", model->classes.count);
-    return 0;
-}
-
-static int connect_layers(struct model *model)
-{
-    struct shape shape = model->schema.shape;
-    size_t outputs = model_output_count(model);
-    if (outputs == 0)
-        return failure("the data has no labels or targets to learn");
-    for (size_t i = 0; i < model->layer_count; i++) {
-        struct layer *layer = &model->layers[i];
-        if (layer->kind == LAYER_DENSE && layer->size == 0)
-            layer->size = outputs;
-        if (check_place(model, layer) < 0 || layer_connect(layer, &shape) < 0)
-            return failure_in("layer %zu, %s", i + 1, layer_text(layer).text);
-        shape = layer->output;
-    }
-    if (shape_size(&shape) != outputs)
-        return failure("the last layer gives %s values, but the data has %zu %s; a bare 'dense' is "
-                       "as wide as that",
-                       shape_text(&shape).text, outputs,
-                       schema_has_labels(&model->schema) ? "classes" : "targets");
-    return 0;
 }
 
 static int list_parameters(struct model *model)
@@ -94,7 +31,7 @@ static int list_parameters(struct model *model)
         struct layer *layer = &model->layers[place - 1];
         struct parameter *own = model->parameters + model->parameter_count;
         layer->parameters = own;
-        layer->parameter_count = layer_declare(layer, own);
+        layer->parameter_count = layer->type->declare ? layer->type->declare(layer, own) : 0;
         model->parameter_count += layer->parameter_count;
         for (size_t i = 0; i < layer->parameter_count; i++) {
             own[i].layer = place;
@@ -137,13 +74,13 @@ static struct scaling allocate_scaling(struct arena *arena, size_t count)
 
 int model_lay_out(struct model *model)
 {
-    if (connect_layers(model) < 0 || list_parameters(model) < 0 || place_weights(model) < 0)
+    if (graph_connect(model) < 0 || list_parameters(model) < 0 || place_weights(model) < 0)
         return -1;
     /* Splicing only repeats frames, so norm sees the same features on either side of it. */
-    const struct layer *gray = model_find(model, LAYER_GRAY);
-    size_t features = moments_features_of(gray ? &gray->output : &model->schema.shape);
+    const struct layer *gray = model_find(model, &gray_layer);
+    size_t features = moments_features_of(gray ? &gray->output->shape : &model->schema.shape);
     struct arena *arena = &model->arena;
-    model->inputs = allocate_scaling(arena, model_find(model, LAYER_NORM) ? features : 0);
+    model->inputs = allocate_scaling(arena, model_find(model, &norm_layer) ? features : 0);
     model->targets = allocate_scaling(arena, model->schema.target_count);
     model->class_rows = arena_allocate(arena, model->classes.count, sizeof *model->class_rows);
     model->weights = arena_allocate(arena, model->weight_count, sizeof *model->weights);

@@ -1,5 +1,5 @@
 /*
- * A model: a chain of layers, its weights, the data that it is for, and where it came from.
+ * A model: a graph of layers, its weights, the data that it is for, and where it came from.
  *
  * A model owns everything that it points to. One that is all zeros, or failed to be made, may be
  * freed.
@@ -47,10 +47,10 @@ struct model {
     struct names classes; /* a column each */
     double *class_rows;
     struct scaling inputs, targets; /* of the norm layer, and of a regression */
-    struct layer *layers;
-    size_t layer_count;
+    struct layer *layers;           /* each reads only what comes before it */
+    struct value *values;           /* the data first, and the output last */
     struct parameter *parameters;
-    size_t parameter_count;
+    size_t layer_count, value_count, parameter_count;
 
     /* All parameters in one array, so that merging and rolling back are vector operations. */
     float *weights;
@@ -72,8 +72,11 @@ static inline size_t model_moment_count(const struct model *model)
     return (model->optimizer == OPTIMIZER_ADAMW ? 2 : 1) * model->trained_count;
 }
 
-/* Takes words such as "dense:64"; one string may hold several. */
-int model_add_layers(struct model *model, const char *words);
+static inline const struct value *model_output(const struct model *model)
+{
+    return &model->values[model->value_count - 1];
+}
+
 /* Given the schema, classes and layers: works out the shapes, and allocates the rest as zeros. */
 int model_lay_out(struct model *model);
 /* Gives the model the state of an optimiser that has taken no step. */
@@ -82,8 +85,8 @@ int model_start_optimizer(struct model *model, enum optimizer optimizer);
 void model_copy_state(struct model *to, const struct model *from);
 void model_free(struct model *model);
 
-/* The first layer of a kind, or NULL. */
-const struct layer *model_find(const struct model *model, enum layer_kind kind);
+/* The first layer of a type, or NULL. */
+const struct layer *model_find(const struct model *model, const struct layer_type *type);
 size_t model_output_count(const struct model *model);
 /* The frames that are spliced to each side of a row. */
 size_t model_context(const struct model *model);

@@ -16,17 +16,12 @@ static void add_part(struct parts *parts, size_t number, const char *name, enum 
         snprintf(part->name, sizeof part->name, "%s", name);
 }
 
-static struct shape vector(size_t length)
-{
-    return (struct shape){1, {length}};
-}
-
 static void add_layers(struct parts *parts, const struct model *model)
 {
-    const struct layer *norm = model_find(model, LAYER_NORM);
+    const struct layer *norm = model_find(model, &norm_layer);
     if (norm) {
         size_t number = (size_t)(norm - model->layers) + 1;
-        struct shape shape = vector(model->inputs.count);
+        struct shape shape = vector_of(model->inputs.count);
         add_part(parts, number, "mean", DTYPE_F64, shape, model->inputs.mean);
         add_part(parts, number, "scale", DTYPE_F64, shape, model->inputs.scale);
     }
@@ -39,7 +34,7 @@ static void add_layers(struct parts *parts, const struct model *model)
 
 void parts_add_outer_momentum(struct parts *parts, const struct model *model)
 {
-    add_part(parts, 0, "outer_momentum", DTYPE_F32, vector(model->trained_count),
+    add_part(parts, 0, "outer_momentum", DTYPE_F32, vector_of(model->trained_count),
              model->outer_momentum);
 }
 
@@ -50,11 +45,12 @@ struct parts *parts_of(const struct model *model)
     if (!parts)
         return NULL;
     const struct scaling *targets = &model->targets;
-    add_part(parts, 0, "class_rows", DTYPE_F64, vector(model->classes.count), model->class_rows);
-    add_part(parts, 0, "target.mean", DTYPE_F64, vector(targets->count), targets->mean);
-    add_part(parts, 0, "target.scale", DTYPE_F64, vector(targets->count), targets->scale);
+    add_part(parts, 0, "class_rows", DTYPE_F64, vector_of(model->classes.count), model->class_rows);
+    add_part(parts, 0, "target.mean", DTYPE_F64, vector_of(targets->count), targets->mean);
+    add_part(parts, 0, "target.scale", DTYPE_F64, vector_of(targets->count), targets->scale);
     add_layers(parts, model);
-    add_part(parts, 0, "optimizer", DTYPE_F32, vector(model_moment_count(model)), model->moments);
+    add_part(parts, 0, "optimizer", DTYPE_F32, vector_of(model_moment_count(model)),
+             model->moments);
     parts_add_outer_momentum(parts, model);
     return parts;
 }

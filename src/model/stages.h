@@ -37,11 +37,6 @@ struct plan {
     struct arena arena;
 };
 
-static inline size_t extent_size(struct extent extent)
-{
-    return extent.height * extent.width * extent.channels;
-}
-
 /* Free the plan even if this fails. */
 int plan_create(struct plan *plan, const struct model *model);
 void plan_free(struct plan *plan);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/graph.h"
 #include "model/parts.h"
 #include "tensor/sink.h"
 
@@ -29,13 +30,13 @@ static void format_lineage(const struct lineage *lineage, struct meta *meta)
 
 static int write_begin(const struct model *model, struct sink *sink, struct output *output)
 {
-    char words[MOST_LAYERS * sizeof(struct short_text)] = " ", *end = words;
-    for (size_t i = 0; i < model->layer_count; i++)
-        end += sprintf(end, " %s", layer_text(&model->layers[i]).text);
-
+    char *words = graph_text(model);
+    if (!words)
+        return -1;
     struct meta meta = {0};
     meta_set(&meta, "kind", "model");
-    meta_set(&meta, "layers", "%s", words + 1);
+    meta_set(&meta, "layers", "%s", words);
+    free(words);
     meta_set(&meta, "weights", "%zu", model->weight_count);
     schema_format(&model->schema, &meta);
     format_lineage(&model->lineage, &meta);
@@ -118,7 +119,7 @@ static int parse_begin(struct model *model, const struct meta *meta, const struc
         return -1;
     if (strcmp(first->name, "classes") == 0 && record_get_names(first, &model->classes) < 0)
         return -1;
-    if (model_add_layers(model, layers ? layers : "") < 0)
+    if (graph_parse(model, &layers, layers != NULL) < 0)
         return failure("this release cannot read the layers '%s'", layers);
     return model_lay_out(model) < 0 ? -1 : parse_optimizer(model, meta);
 }

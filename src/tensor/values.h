@@ -23,6 +23,11 @@ struct shape {
     size_t axis[MOST_AXES];
 };
 
+static inline struct shape vector_of(size_t length)
+{
+    return (struct shape){1, {length}};
+}
+
 size_t dtype_size(enum dtype type);
 const char *dtype_name(enum dtype type);
 bool dtype_parse(const char *name, enum dtype *type);

@@ -85,7 +85,7 @@ static int diverged(const struct training *run, const char *what, double loss)
                       "training diverged at step %" PRIu64 " (epoch %" PRIu64 "): the %s is %g; "
                       "try a lower --rate, --warmup or --clip%s",
                       run->state.step, divide_up(run->state.step, run->epoch_steps), what,
-                      fabs(loss), model_find(&run->model, LAYER_NORM) ? "" : ", or a norm layer");
+                      fabs(loss), model_find(&run->model, &norm_layer) ? "" : ", or a norm layer");
 }
 
 /* For a sum that will be over `rows`. A few rows may hold an outlier, so they get a sample's room.

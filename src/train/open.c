@@ -78,8 +78,8 @@ static int plan_steps(struct training *run)
 
     for (size_t i = 0; run->batch == 1 && run->train.rows && i < run->model.layer_count; i++) {
         const struct layer *layer = &run->model.layers[i];
-        struct extent image = extent_of(&layer->input);
-        if (layer->kind == LAYER_BATCHNORM && image.height * image.width == 1)
+        struct extent image = extent_of(&layer->input->shape);
+        if (layer->type == &batchnorm_layer && image.height * image.width == 1)
             return failure("layer %zu, batchnorm, learns nothing from batches of one row", i + 1);
     }
     return 0;
@@ -141,7 +141,7 @@ static int choose_precision(const struct training *run, enum precision *precisio
 {
     size_t place;
     *precision = run->settings->precision;
-    if (*precision == PRECISION_FP32 || model_find(&run->model, LAYER_NORM))
+    if (*precision == PRECISION_FP32 || model_find(&run->model, &norm_layer))
         return 0;
     int found = feed_find_lost_in_bf16(&run->train, &place);
     if (found > 0 && *precision == PRECISION_BF16)

@@ -43,7 +43,7 @@ int settings_check_model(const struct settings *settings, const struct model *mo
     const struct schema *schema = &model->schema;
     struct extent image = extent_of(&schema->shape);
     if ((settings->shift || settings->flip) &&
-        (schema->shape.rank == 1 || model_find(model, LAYER_SPLICE)))
+        (schema->shape.rank == 1 || model_find(model, &splice_layer)))
         return failure("--shift and --flip need a model of images");
     if (settings->shift && settings->shift >= smaller(image.height, image.width))
         return failure("--shift %zu would move a %s image out of sight", settings->shift,

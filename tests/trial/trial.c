@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/random.h"
+#include "model/graph.h"
 
 enum { BATCHES = 3, ITEM_ROWS = 7 };
 
@@ -30,7 +31,7 @@ static void make_model(struct model *model, const struct trial_case *the_case)
     must(shape_parse(the_case->shape, &model->schema.shape));
     for (size_t i = 0; !the_case->regression && i < the_case->outputs; i++)
         must(names_add(&model->classes, double_text((double)i).text) >= 0);
-    must(model_add_layers(model, the_case->layers) == 0 && model_lay_out(model) == 0);
+    must(graph_parse(model, &the_case->layers, 1) == 0 && model_lay_out(model) == 0);
 
     bool whole = the_case->type <= DTYPE_I32;
     for (size_t i = 0; i < model->inputs.count; i++) {

@@ -10,6 +10,7 @@
 
 #include "base/random.h"
 #include "kernels/network/input-transform.h"
+#include "model/graph.h"
 #include "tensor/writer.h"
 #include "train/feed.h"
 #include "train/schedule.h"
@@ -93,7 +94,7 @@ static void blocks_hold_every_row_once_with_its_context(void **state)
     struct model model = {.schema = {DTYPE_I32, {1, {1}}, true, .answers = ANSWERS_NUMBERS}};
     for (size_t i = 0; i < CLASSES; i++)
         names_add(&model.classes, double_text((double)i).text);
-    assert_int_equal(model_add_layers(&model, "splice:2 dense softmax"), 0);
+    assert_int_equal(graph_parse(&model, (const char *[]){"splice:2 dense softmax"}, 1), 0);
     assert_int_equal(model_lay_out(&model), 0);
     close(mkstemp(path));
     write_numbered_rows(path, &model.schema);

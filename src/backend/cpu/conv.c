@@ -69,7 +69,7 @@ static void create(struct backend *backend, struct node *node)
     struct conv *conv = node->own = arena_allocate(&backend->arena, 1, sizeof *conv);
     if (!conv)
         return;
-    size_t kernel = stage->layer->kernel, channels = stage->input.channels;
+    size_t kernel = stage->layer->window.width, channels = stage->input.channels;
     size_t band = smaller(larger(BAND_VALUES / node->weights.columns, LEAST_BAND), MOST_BAND);
     conv->pixels = stage->output.height * stage->output.width * stage->window * stage->window;
     conv->group = larger(band / conv->pixels, 1);

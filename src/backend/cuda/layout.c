@@ -42,7 +42,8 @@ static int shape_units(struct backend *backend)
         const struct stage *stage = &backend->plan.stages[i];
         bool only_activation = stage->kind == STAGE_POOL && stage->window == 1;
         struct op op = {layout, only_activation ? layout : layout_of(stage->output),
-                        stage->layer->kernel, stage->window, .activation = stage->activation};
+                        stage->kind == STAGE_CONV ? stage->layer->window.width : 0, stage->window,
+                        .activation = stage->activation};
         if (larger(size_of(op.input), gradient_size(&op)) * backend->setup.batch >= MOST_VALUES)
             return failure("a batch of %zu rows has 2^31 values or more at %s; lower --batch",
                            backend->setup.batch, layer_text(stage->layer).text);
@@ -66,7 +67,7 @@ static int place_parameters(struct backend *backend)
     for (struct node *node = backend->nodes; node < end; node++) {
         struct op *op = &node->op;
         size_t taps = op->kernel ? op->kernel * op->kernel : layout_pixels(op->input);
-        if (layer_has_matrix(node->stage->layer))
+        if (node->stage->kind <= STAGE_CONV)
             op->weight = take(&used, taps * op->input.pitch * op->output.pitch);
     }
     backend->parameters.matrix_count = used;

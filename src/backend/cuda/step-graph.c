@@ -105,7 +105,7 @@ static int train(const struct enqueuing *step)
         if (backward(step, &backend->nodes[above - 1]) < 0)
             return -1;
         for (const struct node *node = &backend->nodes[above]; node < learnt; node++)
-            if (layer_has_matrix(node->stage->layer))
+            if (node->stage->kind <= STAGE_CONV)
                 gemm_update_weights(&step->queue, ORDER_BESIDE, &backend->parameters, &node->op);
         learnt = &backend->nodes[above];
     }

@@ -1,4 +1,4 @@
-#include "export/protobuf.h"
+#include "base/protobuf.h"
 
 #include <string.h>
 

@@ -4,8 +4,8 @@
  * A message starts as all zeros, and owns its buffer. A failure sticks, so a run of calls needs
  * only one check of `failed`.
  */
-#ifndef EXPORT_PROTOBUF_H
-#define EXPORT_PROTOBUF_H
+#ifndef BASE_PROTOBUF_H
+#define BASE_PROTOBUF_H
 
 #include <stdint.h>
 

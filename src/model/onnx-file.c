@@ -1,4 +1,4 @@
-#include "export/graph.h"
+#include "model/onnx-file.h"
 
 #include <limits.h>
 
@@ -17,21 +17,22 @@ enum { SHAPE_AXIS = 1, AXIS_SIZE = 1, AXIS_NAME = 2 };
 
 static const wire INPUT = 1, OUTPUT = SIZE_MAX;
 
-static void put_name(struct graph *graph, unsigned field, wire tensor)
+static void put_name(struct onnx_file *file, unsigned field, wire tensor)
 {
     struct short_text name;
     snprintf(name.text, sizeof name.text, "t%zu", tensor);
-    protobuf_string(&graph->message, field,
+    protobuf_string(&file->message, field,
                     tensor == INPUT    ? "input"
                     : tensor == OUTPUT ? "output"
                                        : name.text);
 }
 
-static void put_port(struct graph *graph, wire port, enum element element, const struct shape *row)
+static void put_port(struct onnx_file *file, wire port, enum element element,
+                     const struct shape *row)
 {
-    struct protobuf *message = &graph->message;
+    struct protobuf *message = &file->message;
     size_t value = protobuf_open(message, port == INPUT ? GRAPH_INPUT : GRAPH_OUTPUT);
-    put_name(graph, VALUE_NAME, port);
+    put_name(file, VALUE_NAME, port);
     size_t type = protobuf_open(message, VALUE_TYPE), tensor = protobuf_open(message, TYPE_TENSOR);
     protobuf_integer(message, TYPE_ELEMENT, element);
     size_t shape = protobuf_open(message, TYPE_SHAPE);
@@ -49,26 +50,26 @@ static void put_port(struct graph *graph, wire port, enum element element, const
     protobuf_close(message, value);
 }
 
-wire graph_begin(struct graph *graph, enum element element, const struct shape *row)
+wire onnx_begin(struct onnx_file *file, enum element element, const struct shape *row)
 {
-    *graph = (struct graph){.last = INPUT};
-    struct protobuf *message = &graph->message;
+    *file = (struct onnx_file){.last = INPUT};
+    struct protobuf *message = &file->message;
     protobuf_integer(message, MODEL_IR_VERSION, IR_VERSION);
     protobuf_string(message, MODEL_PRODUCER, "nnpipe");
     protobuf_string(message, MODEL_PRODUCER_VERSION, NNPIPE_VERSION);
     size_t set = protobuf_open(message, MODEL_OPERATOR_SET);
     protobuf_integer(message, OPERATOR_SET_VERSION, OPERATOR_SET);
     protobuf_close(message, set);
-    graph->opened = protobuf_open(message, MODEL_GRAPH);
+    file->opened = protobuf_open(message, MODEL_GRAPH);
     protobuf_string(message, GRAPH_NAME, "model");
-    put_port(graph, INPUT, element, row);
+    put_port(file, INPUT, element, row);
     return INPUT;
 }
 
-wire graph_constant(struct graph *graph, enum element element, struct shape shape,
-                    const void *values)
+wire onnx_add_constant(struct onnx_file *file, enum element element, struct shape shape,
+                       const void *values)
 {
-    struct protobuf *message = &graph->message;
+    struct protobuf *message = &file->message;
     size_t tensor = protobuf_open(message, GRAPH_INITIALIZER);
     size_t size = element == ELEMENT_FLOAT ? sizeof(float) : sizeof(double);
     for (size_t i = 0; i < shape.rank; i++) {
@@ -76,10 +77,10 @@ wire graph_constant(struct graph *graph, enum element element, struct shape shap
         size *= shape.axis[i];
     }
     protobuf_integer(message, TENSOR_ELEMENT, element);
-    put_name(graph, TENSOR_NAME, ++graph->last);
+    put_name(file, TENSOR_NAME, ++file->last);
     protobuf_bytes(message, TENSOR_BYTES, values, size);
     protobuf_close(message, tensor);
-    return graph->last;
+    return file->last;
 }
 
 static void put_attribute(struct protobuf *message, const struct attribute *attribute)
@@ -95,31 +96,31 @@ static void put_attribute(struct protobuf *message, const struct attribute *attr
     protobuf_close(message, opened);
 }
 
-static void put_node(struct graph *graph, const struct node *node, wire result)
+static void put_node(struct onnx_file *file, const struct onnx_node *node, wire result)
 {
-    size_t opened = protobuf_open(&graph->message, GRAPH_NODE);
+    size_t opened = protobuf_open(&file->message, GRAPH_NODE);
     for (size_t i = 0; i < MOST_NODE_INPUTS && node->inputs[i]; i++)
-        put_name(graph, NODE_INPUT, node->inputs[i]);
-    put_name(graph, NODE_OUTPUT, result);
-    protobuf_string(&graph->message, NODE_OPERATION, node->operation);
+        put_name(file, NODE_INPUT, node->inputs[i]);
+    put_name(file, NODE_OUTPUT, result);
+    protobuf_string(&file->message, NODE_OPERATION, node->operation);
     for (size_t i = 0; i < MOST_NODE_ATTRIBUTES && node->attributes[i].name; i++)
-        put_attribute(&graph->message, &node->attributes[i]);
-    protobuf_close(&graph->message, opened);
+        put_attribute(&file->message, &node->attributes[i]);
+    protobuf_close(&file->message, opened);
 }
 
-wire graph_node(struct graph *graph, const struct node *node)
+wire onnx_add_node(struct onnx_file *file, const struct onnx_node *node)
 {
-    put_node(graph, node, ++graph->last);
-    return graph->last;
+    put_node(file, node, ++file->last);
+    return file->last;
 }
 
-int graph_finish(struct graph *graph, wire result, enum element element, size_t width,
-                 const struct meta *meta, FILE *stream)
+int onnx_finish(struct onnx_file *file, wire result, enum element element, size_t width,
+                const struct meta *meta, FILE *stream)
 {
-    struct protobuf *message = &graph->message;
-    put_node(graph, &(struct node){"Identity", .inputs = {result}}, OUTPUT);
-    put_port(graph, OUTPUT, element, &(struct shape){1, {width}});
-    protobuf_close(message, graph->opened);
+    struct protobuf *message = &file->message;
+    put_node(file, &(struct onnx_node){"Identity", .inputs = {result}}, OUTPUT);
+    put_port(file, OUTPUT, element, &(struct shape){1, {width}});
+    protobuf_close(message, file->opened);
     for (size_t i = 0; i < meta->keys.count; i++) {
         size_t entry = protobuf_open(message, MODEL_METADATA);
         protobuf_string(message, ENTRY_KEY, meta->keys.name[i]);
@@ -127,7 +128,7 @@ int graph_finish(struct graph *graph, wire result, enum element element, size_t 
         protobuf_close(message, entry);
     }
     int status = message->failed                  ? failure("out of memory")
-                 : message->buffer.size > INT_MAX ? graph_too_large()
+                 : message->buffer.size > INT_MAX ? onnx_too_large()
                                                   : 0;
     if (status == 0)
         fwrite(message->buffer.bytes, 1, message->buffer.size, stream);
@@ -135,7 +136,7 @@ int graph_finish(struct graph *graph, wire result, enum element element, size_t 
     return status;
 }
 
-int graph_too_large(void)
+int onnx_too_large(void)
 {
     return failure("past the 2 GiB that an ONNX file can hold; try --format safetensors");
 }

@@ -1,0 +1,63 @@
+/* conv: filters that slide over an image. */
+#include "model/onnx.h"
+
+enum { FILTERS, SIDE };
+enum { MOST_SIDE = 31 };
+
+static int connect(struct layer *layer, const struct model *model)
+{
+    (void)model;
+    struct extent image = extent_of(&layer->input->shape);
+    size_t side = layer_get(layer, SIDE, 0);
+    layer->window = (struct window){side, side, 1, (side - 1) / 2};
+    layer->output->shape =
+        (struct shape){3, {image.height, image.width, layer_get(layer, FILTERS, 0)}};
+    return layer_needs_image(layer);
+}
+
+static size_t declare(const struct layer *layer, struct parameter *parameters)
+{
+    size_t count = layer_get(layer, FILTERS, 0), side = layer_get(layer, SIDE, 0);
+    struct shape filters = {4, {count, side, side, extent_of(&layer->input->shape).channels}};
+    parameters[WEIGHT] = (struct parameter){"weight", PARAMETER_MATRIX, .shape = filters};
+    parameters[BIAS] = (struct parameter){"bias", PARAMETER_BIAS, .shape = vector_of(count)};
+    return 2;
+}
+
+static wire filters_with_channels_first(const struct parameter *filters, struct onnx *onnx)
+{
+    const size_t *axis = filters->shape.axis;
+    size_t taps = axis[1] * axis[2], channels = axis[3];
+    float *to = arena_allocate(&onnx->arena, filters->count, sizeof *to);
+    if (!to)
+        return 0;
+    const float *from = onnx->model->weights + filters->offset;
+    for (size_t filter = 0; filter < axis[0]; filter++)
+        for (size_t tap = 0; tap < taps; tap++)
+            for (size_t channel = 0; channel < channels; channel++)
+                to[(filter * channels + channel) * taps + tap] = *from++;
+    struct shape shape = {4, {axis[0], channels, axis[1], axis[2]}};
+    return onnx_add_constant(&onnx->file, ELEMENT_FLOAT, shape, to);
+}
+
+static void to_onnx(const struct layer *layer, struct onnx *onnx)
+{
+    struct window window = layer->window;
+    onnx_as_images(onnx, layer->input);
+    wire filters = filters_with_channels_first(&layer->parameters[WEIGHT], onnx);
+    wire bias = onnx_parameter(onnx, &layer->parameters[BIAS]);
+    struct attribute side = onnx_square("kernel_shape", window.width);
+    struct onnx_node node = {
+        "Conv", {[1] = filters, bias}, {side, onnx_pads(window.pad, window.width / 2)}};
+    onnx_apply_node(onnx, node);
+}
+
+const struct layer_type conv_layer = {
+    .name = "conv",
+    .arguments = {[FILTERS] = {"N", .least = 1, .most = MOST_ROW_VALUES},
+                  [SIDE] = {"K", .least = 1, .most = MOST_SIDE}},
+    .meaning = "N filters of K by K pixels",
+    .connect = connect,
+    .declare = declare,
+    .to_onnx = to_onnx,
+};
