@@ -28,6 +28,11 @@ SHARED float float_of_bits(uint32_t bits)
     return value;
 }
 
+SHARED int32_t clamped(int32_t value, int32_t least, int32_t most)
+{
+    return value < least ? least : value > most ? most : value;
+}
+
 /* Of a number that is not 0. */
 SHARED uint32_t bit_length(uint32_t number)
 {

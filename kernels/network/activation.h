@@ -1,6 +1,6 @@
 /*
- * A stage's activation: the activation and dropout that are applied to each value as it is
- * produced. The functions have no branches and call no library, so that loops over them vectorise.
+ * The residual sum, nonlinearity and dropout that are applied to each value as a stage makes it.
+ * The functions have no branches and call no library, so that loops over them vectorise.
  */
 #ifndef NETWORK_ACTIVATION_H
 #define NETWORK_ACTIVATION_H
@@ -15,7 +15,11 @@ enum nonlinearity {
     ACTIVATION_TANH
 };
 
+/* Whether another value is added, and if so, before the rest or after it. */
+enum sum { SUM_NONE, SUM_FIRST, SUM_LAST };
+
 struct activation {
+    enum sum sum;
     enum nonlinearity function;
     uint32_t drop_below; /* the chance of dropping a value, in 2^-32ths */
     float keep_gain;
@@ -94,11 +98,15 @@ SHARED float activation_slope(enum nonlinearity function, float x)
     }
 }
 
-/* Whether the slope needs the value from before the activation. ReLU's can be read off its result.
- */
+SHARED int is_linear(struct activation activation)
+{
+    return activation.function == ACTIVATION_NONE && !activation.drop_below;
+}
+
+/* ReLU's slope can be read off its result instead, as long as nothing is added to that. */
 SHARED int needs_preactivation(struct activation activation)
 {
-    return activation.function > ACTIVATION_RELU;
+    return activation.function > (activation.sum == SUM_LAST ? ACTIVATION_NONE : ACTIVATION_RELU);
 }
 
 SHARED int has_dropout(struct activation activation, const struct step *step)

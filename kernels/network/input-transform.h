@@ -44,11 +44,6 @@ SHARED double gray_value(const void *row, enum stored type, size_t pixel)
            0.114 * stored_value(row, type, 3 * pixel + 2);
 }
 
-SHARED int32_t clamped(int32_t value, int32_t least, int32_t most)
-{
-    return value < least ? least : value > most ? most : value;
-}
-
 /* The row that stands `offset` frames from an example. An item's first and last frames repeat. */
 SHARED uint32_t neighbour(struct example example, int32_t offset)
 {

@@ -8,7 +8,7 @@
 #ifndef MODEL_BACKEND_H
 #define MODEL_BACKEND_H
 
-#include "kernels/network/step.h"
+#include "kernels/network/objective.h"
 #include "model/model.h"
 
 enum { BLOCK_SLOTS = 3, MOST_STEPS_AT_ONCE = 4096, MOST_BATCH = 1 << 20 };

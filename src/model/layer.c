@@ -17,6 +17,13 @@ struct extent extent_of(const struct shape *shape)
     return (struct extent){shape->axis[0], shape->axis[1], shape->rank == 3 ? shape->axis[2] : 1};
 }
 
+bool layer_is_global(const struct layer *layer)
+{
+    struct extent image = extent_of(&layer->input->shape);
+    struct window window = layer->window;
+    return window.height == image.height && window.width == image.width && window.pad == 0;
+}
+
 int layer_needs_image(const struct layer *layer)
 {
     const struct shape *shape = &layer->input->shape;

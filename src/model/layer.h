@@ -42,6 +42,7 @@ struct layer {
     const struct layer_type *type;
     double arguments[MOST_ARGUMENTS]; /* in the order of the type's; NAN where one is not given */
     struct value *input, *output;
+    struct value *addend;               /* which a sum adds to its input; else NULL */
     struct window window;               /* of a convolution or a pooling */
     const struct parameter *parameters; /* its own, in the model's table */
     size_t parameter_count;
@@ -99,6 +100,8 @@ static inline size_t layer_get(const struct layer *layer, size_t argument, size_
     return layer_has(layer, argument) ? (size_t)layer->arguments[argument] : otherwise;
 }
 
+/* Whether its window is the whole of its input. */
+bool layer_is_global(const struct layer *layer);
 /* For connect(): fails if the input is a vector. */
 int layer_needs_image(const struct layer *layer);
 

@@ -80,3 +80,111 @@ VECTORISED void pool_backward(const float *restrict pooled, const uint8_t *restr
         }
     }
 }
+
+/* Windows that lie side by side are pooled a line at a time, with a byte for each argmax. */
+static bool is_tiled_max(const struct image_pooling *pooling)
+{
+    struct window window = pooling->window;
+    return !pooling->averages && window.height == window.stride && window.width == window.stride &&
+           window.pad == 0 && window_taps(window) <= UINT8_MAX + 1;
+}
+
+static struct pooling line_of(const struct image_pooling *pooling)
+{
+    size_t side = pooling->window.stride, channels = pooling->channels;
+    return (struct pooling){pooling->pooled_width, side * channels, side, channels,
+                            pooling->width * channels};
+}
+
+size_t argmax_bytes(const struct image_pooling *pooling)
+{
+    size_t each = pooling->averages ? 0 : is_tiled_max(pooling) ? 1 : sizeof(uint32_t);
+    return each * pooling->pooled_height * pooling->pooled_width * pooling->channels;
+}
+
+SHARED struct overlap overlap_at(const struct image_pooling *pooling, size_t pixel)
+{
+    return window_overlap(pooling->window, pixel / pooling->pooled_width,
+                          pixel % pooling->pooled_width, pooling->height, pooling->width);
+}
+
+/* Here an argmax is a pixel's number. */
+VECTORISED static void pool_windows(float *restrict pooled, uint32_t *restrict argmax,
+                                    const float *restrict image,
+                                    const struct image_pooling *pooling)
+{
+    size_t channels = pooling->channels, width = pooling->width;
+    float share = 1 / (float)window_taps(pooling->window);
+    for (size_t at = 0; at < pooling->pooled_height * pooling->pooled_width;
+         at++, pooled += channels) {
+        struct overlap seen = overlap_at(pooling, at);
+        uint32_t first = seen.top * width + seen.left;
+        for (size_t i = 0; i < channels; i++)
+            pooled[i] = pooling->averages ? 0 : image[first * channels + i];
+        for (size_t i = 0; !pooling->averages && i < channels; i++)
+            argmax[at * channels + i] = first;
+        for (size_t y = seen.top; y < seen.bottom; y++) {
+            for (uint32_t pixel = y * width + seen.left; pixel < y * width + seen.right; pixel++) {
+                const float *values = image + pixel * channels;
+                if (pooling->averages) {
+                    for (size_t i = 0; i < channels; i++)
+                        pooled[i] += share * values[i];
+                    continue;
+                }
+                uint32_t *places = argmax + at * channels;
+                for (size_t i = 0; i < channels; i++) {
+                    places[i] = values[i] > pooled[i] ? pixel : places[i];
+                    pooled[i] = values[i] > pooled[i] ? values[i] : pooled[i];
+                }
+            }
+        }
+    }
+}
+
+VECTORISED static void unpool_windows(const float *restrict pooled, const uint32_t *restrict argmax,
+                                      float *restrict image, const struct image_pooling *pooling)
+{
+    size_t channels = pooling->channels, width = pooling->width;
+    float share = 1 / (float)window_taps(pooling->window);
+    for (size_t at = 0; at < pooling->pooled_height * pooling->pooled_width;
+         at++, pooled += channels) {
+        if (!pooling->averages) {
+            for (size_t i = 0; i < channels; i++)
+                image[argmax[at * channels + i] * channels + i] += pooled[i];
+            continue;
+        }
+        struct overlap seen = overlap_at(pooling, at);
+        for (size_t y = seen.top; y < seen.bottom; y++)
+            for (size_t x = seen.left; x < seen.right; x++)
+                for (size_t i = 0; i < channels; i++)
+                    image[(y * width + x) * channels + i] += share * pooled[i];
+    }
+}
+
+void pool_image(float *pooled, void *argmax, const float *image,
+                const struct image_pooling *pooling)
+{
+    if (!is_tiled_max(pooling)) {
+        pool_windows(pooled, argmax, image, pooling);
+        return;
+    }
+    struct pooling line = line_of(pooling);
+    for (size_t y = 0, at = 0; y < pooling->pooled_height; y++, at += line.count * line.channels)
+        pool_forward(pooled + at, (uint8_t *)argmax + at, image + y * line.size * line.row_stride,
+                     line);
+}
+
+void unpool_image(const float *pooled, const void *argmax, float *image,
+                  const struct image_pooling *pooling)
+{
+    struct pooling line = line_of(pooling);
+    if (!is_tiled_max(pooling) || pooling->height % line.size || pooling->width % line.size)
+        memset(image, 0, pooling->height * line.row_stride * sizeof *image);
+    if (!is_tiled_max(pooling)) {
+        unpool_windows(pooled, argmax, image, pooling);
+        return;
+    }
+    for (size_t y = 0, at = 0; y < pooling->pooled_height; y++, at += line.count * line.channels)
+        pool_backward(pooled + at, (const uint8_t *)argmax + at,
+                      image + y * line.size * line.row_stride, line);
+}

@@ -1,37 +1,35 @@
 /* Input gradient = gradient x weights, and in the same kernel, back through the activation below.
  */
 #include "kernels/network/cuda/gemm.cuh"
-#include "kernels/network/cuda/map.cuh"
 
-void gemm_backward(const queue *queue, order order, const parameters *parameters, const op *op,
-                   const struct op *below)
+/* A convolution's transpose is a convolution, with the filters mirrored and the image dilated. */
+template <class T, class Patches>
+static void transpose_conv(const queue &queue, order order, const T *weights, const op &op,
+                           const gradient_sink &sink)
+{
+    window mirrored = op.window;
+    mirrored.pad = op.window.width - 1 - op.window.pad;
+    multiply(queue, order, op, FORM_INPUT_GRADIENT,
+             k_major(Patches(op.gradient, queue.rows, op.unpooled, op.input, mirrored)),
+             mn_major(MirroredFilters<T>(weights, op.output.pitch, window_taps(op.window),
+                                         op.input.pitch)),
+             Backward<T>(sink, op.input.pitch));
+}
+
+void gemm_backward(const queue *queue, order order, const device_parameters *parameters,
+                   const op *op, const gradient_sink *sink)
 {
     with_type(*queue, [&](auto type) {
         using T = decltype(type);
         const T *weights = weights_of<T>(*parameters, *op);
-        uint32_t outputs = op->output.pitch, kernel = op->kernel;
-        if (!kernel) {
+        if (!op->convolves)
             multiply(*queue, order, *op, FORM_INPUT_GRADIENT,
-                     k_major(Plain<T>(op->gradient, queue->rows, outputs)),
-                     mn_major(Plain<T>(weights, outputs, depth_of(*op))),
-                     Backward<T>(*below, depth_of(*op)));
-            return;
-        }
-        /* A convolution's transpose is a convolution, with the filters mirrored. */
-        layout unpooled = {op->input.height, op->input.width, op->output.channels, outputs};
-        multiply(*queue, order, *op, FORM_INPUT_GRADIENT,
-                 k_major(Im2col<T>(op->gradient, queue->rows, unpooled, kernel, kernel / 2)),
-                 mn_major(MirroredFilters<T>(weights, outputs, kernel, op->input.pitch)),
-                 Backward<T>(*below, op->input.pitch));
-    });
-}
-
-void finish_backward(const queue *queue, const op *op, const struct op *below)
-{
-    with_type(*queue, [&](auto type) {
-        using T = decltype(type);
-        uint32_t pitch = op->input.pitch;
-        map(*queue, op->input, Stored<T>{reinterpret_cast<T *>(op->scratch), pitch},
-            Backward<T>(*below, pitch));
+                     k_major(Plain<T>(op->gradient, queue->rows, op->output.pitch)),
+                     mn_major(Plain<T>(weights, op->output.pitch, depth_of(*op))),
+                     Backward<T>(*sink, depth_of(*op)));
+        else if (op->window.stride == 1)
+            transpose_conv<T, Im2col<T>>(*queue, order, weights, *op, *sink);
+        else
+            transpose_conv<T, DilatedIm2col<T>>(*queue, order, weights, *op, *sink);
     });
 }

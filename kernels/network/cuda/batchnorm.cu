@@ -168,7 +168,7 @@ static void sum(const queue &queue, const BatchnormScratch &scratch, const T *a,
     launch(queue, ORDER_AFTER, sum_channels<T>, blocks, THREADS, 0, scratch, a, b, queue.step);
 }
 
-void batchnorm_forward(const queue *queue, const parameters *parameters, const op *op,
+void batchnorm_forward(const queue *queue, const device_parameters *parameters, const op *op,
                        bool training)
 {
     with_type(*queue, [&](auto type) {
@@ -183,8 +183,8 @@ void batchnorm_forward(const queue *queue, const parameters *parameters, const o
     });
 }
 
-void batchnorm_backward(const queue *queue, const parameters *parameters, const op *op,
-                        const struct op *below)
+void batchnorm_backward(const queue *queue, const device_parameters *parameters, const op *op,
+                        const gradient_sink *sink)
 {
     with_type(*queue, [&](auto type) {
         using T = decltype(type);
@@ -194,8 +194,8 @@ void batchnorm_backward(const queue *queue, const parameters *parameters, const 
         sum(*queue, scratch, gradient, inputs);
         launch(*queue, ORDER_AFTER, settle_backward<T>, ceil_div(scratch.pitch, THREADS / WARP),
                THREADS, 0, scratch, *op, Optimizer<T>(*parameters), queue->step);
-        if (below)
+        if (sink)
             map(*queue, op->input, Mapped<T>{scratch, inputs, gradient},
-                Backward<T>(*below, scratch.pitch));
+                Backward<T>(*sink, scratch.pitch));
     });
 }

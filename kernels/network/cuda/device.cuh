@@ -75,6 +75,18 @@ struct Vec8 {
     {
         return value[i];
     }
+    static DEVICE Vec8 all(float value)
+    {
+        return {value, value, value, value, value, value, value, value};
+    }
+    DEVICE Vec8 operator*(float factor) const
+    {
+        Vec8 product;
+        UNROLLED
+        for (int i = 0; i < VEC8; i++)
+            product[i] = value[i] * factor;
+        return product;
+    }
     DEVICE void operator+=(const Vec8 &other)
     {
         UNROLLED

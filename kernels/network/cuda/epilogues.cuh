@@ -8,83 +8,7 @@
 #ifndef NETWORK_CUDA_EPILOGUES_CUH
 #define NETWORK_CUDA_EPILOGUES_CUH
 
-#include "kernels/network/cuda/device.cuh"
-#include "kernels/network/master-weights.h"
-
-/* The master weights, whichever way they are stored. */
-template <class T> struct Master;
-
-template <> struct Master<float> {
-    using Fetched = Packed<float>;
-    float *weights;
-
-    Master(const parameters &all) : weights(static_cast<float *>(all.weights))
-    {
-    }
-    DEVICE Fetched fetch(uint32_t place) const
-    {
-        return fetch_vec8(weights + place);
-    }
-    DEVICE void store(uint32_t place, const Vec8 &vec) const
-    {
-        store_vec8(weights + place, vec);
-    }
-    DEVICE float get(uint32_t place) const
-    {
-        return __ldcg(weights + place);
-    }
-    DEVICE void set(uint32_t place, float value) const
-    {
-        weights[place] = value;
-    }
-};
-
-template <> struct Master<bf16> {
-    struct Fetched {
-        Packed<uint16_t> rounded;
-        Packed<int16_t> remainders;
-
-        DEVICE Vec8 unpacked() const
-        {
-            Vec8 vec;
-            UNROLLED
-            for (int i = 0; i < VEC8; i++)
-                vec[i] = split_joined(rounded.value[i], remainders.value[i]);
-            return vec;
-        }
-    };
-    uint16_t *rounded;
-    int16_t *remainders;
-
-    Master(const parameters &all)
-        : rounded(static_cast<uint16_t *>(all.weights)), remainders(all.remainders)
-    {
-    }
-    DEVICE Fetched fetch(uint32_t place) const
-    {
-        return {fetch_vec8(rounded + place), fetch_vec8(remainders + place)};
-    }
-    DEVICE void store(uint32_t place, const Vec8 &vec) const
-    {
-        Fetched halves;
-        UNROLLED
-        for (int i = 0; i < VEC8; i++) {
-            halves.rounded.value[i] = split_rounded(vec[i]);
-            halves.remainders.value[i] = split_remainder(vec[i]);
-        }
-        store_vec8(rounded + place, halves.rounded);
-        store_vec8(remainders + place, halves.remainders);
-    }
-    DEVICE float get(uint32_t place) const
-    {
-        return split_joined(__ldcg(rounded + place), __ldcg(remainders + place));
-    }
-    DEVICE void set(uint32_t place, float value) const
-    {
-        rounded[place] = split_rounded(value);
-        remainders[place] = split_remainder(value);
-    }
-};
+#include "kernels/network/cuda/optimizer.cuh"
 
 /* Out of line, so that the kernels' code stays short for ReLU, and quick to reach the SM. */
 static __device__ __noinline__ float activate_slowly(nonlinearity function, float x)
@@ -106,12 +30,14 @@ DEVICE void drop(Vec8 &vec, activation activation, const step &step, uint32_t pl
 }
 
 /* Keeps the larger of each pair, and notes `place` where that is the newcomer. */
-DEVICE void keep_larger(Vec8 &most, Packed<uint8_t> &argmax, const Vec8 &newcomer, uint32_t place)
+DEVICE void keep_larger(Vec8 &most, Packed<uint8_t> &argmax, const Vec8 &newcomer, uint32_t place,
+                        bool is_first = false)
 {
     UNROLLED
     for (int i = 0; i < VEC8; i++) {
-        argmax.value[i] = newcomer[i] > most[i] ? place : argmax.value[i];
-        most[i] = newcomer[i] > most[i] ? newcomer[i] : most[i];
+        bool wins = is_first || newcomer[i] > most[i];
+        argmax.value[i] = wins ? place : argmax.value[i];
+        most[i] = wins ? newcomer[i] : most[i];
     }
 }
 
@@ -124,61 +50,71 @@ DEVICE Vec8 chosen(const Vec8 &gradient, const Packed<uint8_t> &argmax, uint32_t
     return vec;
 }
 
-/* The bias and the activation. A product first pools each FOLD of its rows into one. */
+/* The bias, residual sum and activation. A product first pools each FOLD of its rows into one. */
 template <class T, int FOLD = 1> struct Forward {
     static constexpr int fold = FOLD;
     static constexpr bool takes_row_sums = false;
     using Fetched = typename Master<T>::Fetched;
 
-    op self;
-    Master<T> master; /* empty where there is no bias to add */
+    struct activation activation;
+    uint32_t channels, pitch, bias;
     bool biased;
+    Master<T> master;
+    const T *addend;
+    T *outputs, *preactivation;
+    float *exact;
+    uint8_t *argmax;
 
-    Forward(const op &op) : self(op), master(parameters{}), biased(false)
-    {
-    }
-    Forward(const op &op, const parameters &all) : self(op), master(all), biased(true)
+    Forward(const op &op, const device_parameters &all = {})
+        : activation(op.activation), channels(op.output.channels), pitch(op.output.pitch),
+          bias(op.bias), biased(all.count > 0), master(all),
+          addend(static_cast<const T *>(op.addend)), outputs(static_cast<T *>(op.outputs)),
+          preactivation(static_cast<T *>(op.preactivation)), exact(op.exact), argmax(op.argmax)
     {
     }
     DEVICE Fetched fetch(uint32_t, uint32_t column) const
     {
-        return biased ? master.fetch(self.bias + column) : Fetched{};
+        return biased ? master.fetch(bias + column) : Fetched{};
     }
-    DEVICE void store_argmax(uint32_t row, uint32_t column, const Packed<uint8_t> &argmax) const
+    DEVICE void store_argmax(uint32_t row, uint32_t column, const Packed<uint8_t> &places) const
     {
-        store_vec8(self.argmax + row * self.output.pitch + column, argmax);
+        store_vec8(argmax + row * pitch + column, places);
     }
     DEVICE Vec8 apply(const step &step, uint32_t row, uint32_t column, Vec8 vec,
-                      const Fetched &bias) const
+                      const Fetched &biases) const
     {
-        uint32_t place = row * self.output.pitch + column;
-        uint32_t plain_place = row * self.output.channels + column;
-        int present = int(self.output.channels - column);
-        vec += bias.unpacked();
-        if (self.activation.function == ACTIVATION_RELU) {
+        uint32_t place = row * pitch + column, plain_place = row * channels + column;
+        int present = int(channels - column);
+        vec += biases.unpacked();
+        if (activation.sum == SUM_FIRST)
+            vec += load_vec8(addend + place);
+        if (preactivation != outputs)
+            store_vec8(preactivation + place, vec);
+        if (activation.function == ACTIVATION_RELU) {
             UNROLLED
             for (int i = 0; i < VEC8; i++)
                 vec[i] = activate(ACTIVATION_RELU, vec[i]);
-        } else if (needs_preactivation(self.activation)) {
-            store_vec8(static_cast<T *>(self.preactivation) + place, vec);
+        } else if (activation.function != ACTIVATION_NONE) {
             UNROLLED
             for (int i = 0; i < VEC8; i++)
-                vec[i] = i < present ? activate_slowly(self.activation.function, vec[i]) : 0;
+                vec[i] = i < present ? activate_slowly(activation.function, vec[i]) : 0;
         }
-        if (has_dropout(self.activation, &step))
-            drop(vec, self.activation, step, plain_place);
-        store_vec8(static_cast<T *>(self.outputs) + place, vec);
-        if (self.exact) {
+        if (has_dropout(activation, &step))
+            drop(vec, activation, step, plain_place);
+        if (activation.sum == SUM_LAST)
+            vec += load_vec8(addend + place);
+        store_vec8(outputs + place, vec);
+        if (exact) {
             UNROLLED
             for (int i = 0; i < VEC8; i++)
                 if (i < present)
-                    self.exact[plain_place + i] = vec[i];
+                    exact[plain_place + i] = vec[i];
         }
         return vec;
     }
 };
 
-/* From the gradient of an op's outputs back through its activation, and a convolution's pooling. */
+/* A gradient_sink: the sum of an op's readers' gradients, and the way back from there. */
 template <class T> struct Backward {
     static constexpr int fold = 1;
     static constexpr bool takes_row_sums = false;
@@ -187,129 +123,69 @@ template <class T> struct Backward {
         Packed<uint8_t> argmax;
     };
 
-    op self;
+    struct activation activation = {};
+    bool unpools = false;
     uint32_t stride; /* a dense op above sees all of an image's pixels as one row */
+    uint32_t channels, unpooled_height, unpooled_width;
     Divisor pitch, width, height;
+    const T *partial, *preactivation;
+    const uint8_t *argmax;
+    T *output_gradient, *result;
 
-    Backward(const op &op, uint32_t columns)
-        : self(op), stride(columns), pitch(op.output.pitch), width(op.output.width),
-          height(op.output.height)
+    Backward(const gradient_sink &sink, uint32_t columns)
+        : stride(columns), channels(sink.op->output.channels),
+          unpooled_height(sink.op->unpooled.height), unpooled_width(sink.op->unpooled.width),
+          pitch(sink.op->output.pitch), width(sink.op->output.width),
+          height(sink.op->output.height), partial(static_cast<const T *>(sink.partial)),
+          preactivation(static_cast<const T *>(sink.op->preactivation)), argmax(sink.op->argmax),
+          output_gradient(static_cast<T *>(sink.output_gradient)),
+          result(static_cast<T *>(sink.result))
     {
-    }
-    DEVICE bool unpools() const
-    {
-        return self.kernel && self.window > 1;
+        if (sink.completes) {
+            activation = sink.op->activation;
+            unpools = sink.op->pools;
+        }
     }
     DEVICE Fetched fetch(uint32_t row, uint32_t column) const
     {
         Fetched fetched = {};
-        if (self.activation.function != ACTIVATION_NONE)
-            fetched.preactivation =
-                fetch_vec8(static_cast<const T *>(self.preactivation) + row * stride + column);
-        if (unpools())
-            fetched.argmax = fetch_vec8(self.argmax + row * stride + column);
+        if (activation.function != ACTIVATION_NONE)
+            fetched.preactivation = fetch_vec8(preactivation + row * stride + column);
+        if (unpools)
+            fetched.argmax = fetch_vec8(argmax + row * stride + column);
         return fetched;
     }
     DEVICE Vec8 apply(const step &step, uint32_t row, uint32_t column, Vec8 vec,
                       const Fetched &fetched) const
     {
         uint32_t place = row * stride + column, pixel = place, channel = pitch.peel(pixel);
-        Vec8 preactivation = fetched.preactivation.unpacked();
-        if (self.activation.function == ACTIVATION_RELU) {
+        if (partial)
+            vec += load_vec8(partial + place);
+        if (output_gradient)
+            store_vec8(output_gradient + place, vec);
+        Vec8 before = fetched.preactivation.unpacked();
+        if (activation.function == ACTIVATION_RELU) {
             UNROLLED
             for (int i = 0; i < VEC8; i++)
-                vec[i] *= activation_slope(ACTIVATION_RELU, preactivation[i]);
-        } else if (needs_preactivation(self.activation)) {
+                vec[i] *= activation_slope(ACTIVATION_RELU, before[i]);
+        } else if (activation.function != ACTIVATION_NONE) {
             UNROLLED
             for (int i = 0; i < VEC8; i++)
-                vec[i] *= slope_slowly(self.activation.function, preactivation[i]);
+                vec[i] *= slope_slowly(activation.function, before[i]);
         }
-        if (has_dropout(self.activation, &step))
-            drop(vec, self.activation, step, pixel * self.output.channels + channel);
-        T *gradient = static_cast<T *>(self.gradient);
-        if (!unpools()) {
-            store_vec8(gradient + place, vec);
+        if (has_dropout(activation, &step))
+            drop(vec, activation, step, pixel * channels + channel);
+        if (!unpools) {
+            store_vec8(result + place, vec);
             return vec;
         }
         uint32_t x = 2 * width.peel(pixel), y = 2 * height.peel(pixel);
-        uint32_t corner = (pixel * self.input.height + y) * self.input.width + x;
+        uint32_t corner = (pixel * unpooled_height + y) * unpooled_width + x;
         UNROLLED
         for (uint32_t i = 0; i < 4; i++)
-            store_vec8(gradient + (corner + i / 2 * self.input.width + i % 2) * pitch.value +
-                           channel,
+            store_vec8(result + (corner + i / 2 * unpooled_width + i % 2) * pitch.value + channel,
                        chosen(vec, fetched.argmax, i));
         return vec;
-    }
-};
-
-/* One value of a vector, and its moments. */
-struct OptimizerState {
-    float weight, mean, square;
-};
-
-/* The optimiser's step, given a gradient; with clipping, the gradient is only stored. */
-template <class T> struct Optimizer {
-    struct Fetched {
-        typename Master<T>::Fetched weights;
-        Vec8 means, squares;
-    };
-
-    Master<T> master;
-    SplitPlanes means, squares, gradients;
-
-    Optimizer(const parameters &all)
-        : master(all), means{all.means, all.count}, squares{all.squares, all.count},
-          gradients{all.gradients, all.count}
-    {
-    }
-    DEVICE Fetched fetch(uint32_t place) const
-    {
-        if (gradients.values)
-            return {};
-        return {master.fetch(place), means.load(place),
-                squares.values ? squares.load(place) : Vec8{}};
-    }
-    DEVICE void apply(update update, uint32_t place, const Vec8 &gradient, Fetched state) const
-    {
-        if (gradients.values) {
-            gradients.store(place, gradient);
-            return;
-        }
-        Vec8 weights = state.weights.unpacked();
-        if (squares.values) {
-            UNROLLED
-            for (int i = 0; i < VEC8; i++)
-                weights[i] =
-                    adamw_step(update, weights[i], gradient[i], &state.means[i], &state.squares[i]);
-            squares.store(place, state.squares);
-        } else {
-            UNROLLED
-            for (int i = 0; i < VEC8; i++)
-                weights[i] = sgd_step(update, weights[i], gradient[i], &state.means[i]);
-        }
-        means.store(place, state.means);
-        master.store(place, weights);
-    }
-
-    /* The same for one value of a vector, which does not decay. */
-    DEVICE OptimizerState fetch_one(uint32_t place) const
-    {
-        return {master.get(place), __ldcg(means.one(place)),
-                squares.values ? __ldcg(squares.one(place)) : 0};
-    }
-    DEVICE void apply_one(update update, uint32_t place, float gradient, OptimizerState state) const
-    {
-        if (gradients.values) {
-            *gradients.one(place) = gradient;
-            return;
-        }
-        update.decay = 0;
-        master.set(place, squares.values ? adamw_step(update, state.weight, gradient, &state.mean,
-                                                      &state.square)
-                                         : sgd_step(update, state.weight, gradient, &state.mean));
-        *means.one(place) = state.mean;
-        if (squares.values)
-            *squares.one(place) = state.square;
     }
 };
 

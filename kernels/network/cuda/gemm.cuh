@@ -1,6 +1,5 @@
 /*
- * A whole product: the choice of tile, and the launches. The choice follows from the shapes and
- * the number of multiprocessors, never from a timing, so that a run repeats to the byte.
+ * A whole product: the tiles that there are, and the launches.
  */
 #ifndef NETWORK_CUDA_GEMM_CUH
 #define NETWORK_CUDA_GEMM_CUH
@@ -21,19 +20,6 @@ using ExactTile = Tile<64, 64, 32, 2, 2, 1, 3>; /* the only one for fp32 */
 
 /* Half a multiprocessor's shared memory, so that the next kernel can start beside this one. */
 constexpr size_t HOPPER_RING_BYTES = 98 << 10;
-
-/* The two smallest are tiny and narrow for a dense op, but flat and tall for a convolution. */
-enum TileKind { SMALLEST, SMALL, SQUARE, LONG, LARGE, TILE_KINDS };
-
-struct Choice {
-    TileKind tile;
-    uint32_t splits;
-};
-
-enum Form { FORM_FORWARD, FORM_INPUT_GRADIENT, FORM_WEIGHT_GRADIENT };
-
-/* An op's product, as rows by columns by depth. */
-Choice choose_tiles(const queue &queue, const op &op, Form form);
 
 constexpr uint32_t ADDING_THREADS = 256, SPLITS_A_THREAD = 4;
 
@@ -124,10 +110,10 @@ void multiply_in(const queue &queue, Left left, Right right, const Epilogue &epi
 }
 
 template <class Left, class Right, class Epilogue>
-void multiply(const queue &queue, order order, const op &op, Form form, const Left &left,
+void multiply(const queue &queue, order order, const op &op, gemm_form form, const Left &left,
               const Right &right, const Epilogue &epilogue)
 {
-    Choice choice = choose_tiles(queue, op, form);
+    tile_choice choice = op.tiles[form];
     Problem problem = {left.lines(), right.lines(), left.depth(), choice.splits, 0, 0,
                        op.scratch,   queue.step,    order};
     auto in = [&](auto tile) {
@@ -138,13 +124,13 @@ void multiply(const queue &queue, order order, const op &op, Form form, const Le
     } else {
         constexpr bool dense = suit_tma<Left, Right>;
         switch (choice.tile) {
-        case SMALLEST:
+        case TILE_SMALLEST:
             return in(std::conditional_t<dense, TinyTile, FlatTile>());
-        case SMALL:
+        case TILE_SMALL:
             return in(std::conditional_t<dense, NarrowTile, TallTile>());
-        case SQUARE:
+        case TILE_SQUARE:
             return in(SquareTile());
-        case LONG:
+        case TILE_LONG:
             return in(LongTile());
         default:
             return in(LargeTile());
@@ -155,10 +141,10 @@ void multiply(const queue &queue, order order, const op &op, Form form, const Le
 /* The terms of each of an op's sums, which is a row of its weights. */
 inline uint32_t depth_of(const op &op)
 {
-    return op.kernel ? op.kernel * op.kernel * op.input.pitch : layout_size(op.input);
+    return op.convolves ? window_taps(op.window) * op.input.pitch : layout_size(op.input);
 }
 
-template <class T> const T *weights_of(const parameters &parameters, const op &op)
+template <class T> const T *weights_of(const device_parameters &parameters, const op &op)
 {
     return static_cast<const T *>(parameters.weights) + op.weight;
 }

@@ -33,6 +33,7 @@ struct Level {
     Forward<bf16> forward;
     Backward<bf16> into_below;
     Held held;
+    uint32_t weight; /* its place in the parameters */
 };
 
 struct Head {
@@ -40,6 +41,7 @@ struct Head {
     Backward<bf16> into_last;
     objective goal;
     uint32_t count, rows;
+    const bf16 *inputs;
     const target *targets;
     score *scores;
 };
@@ -53,7 +55,7 @@ struct Workspace {
 static DEVICE void fetch_weights(bf16 *weights, const Level &level)
 {
     const Held &held = level.held;
-    const uint16_t *all = level.forward.master.rounded + level.forward.self.weight;
+    const uint16_t *all = level.forward.master.rounded + level.weight;
     uint32_t column = threadIdx.x % WARP * VEC8;
     for (uint32_t row = threadIdx.x / WARP;
          row * held.pitch() < held.size() && column < held.pitch() - VEC8; row += ROWS) {
@@ -131,7 +133,7 @@ static __global__ __launch_bounds__(THREADS) void run_head(const __grid_constant
     enter();
 
     uint32_t width = head.levels[0].held.columns;
-    const bf16 *inputs = static_cast<const bf16 *>(head.levels[0].forward.self.inputs);
+    const bf16 *inputs = head.inputs;
     const target target = head.targets[present ? row : 0];
     store_vec8(&space.values[line][lane * VEC8],
                present && lane * VEC8 < width ? fetch_vec8(inputs + row * width + lane * VEC8)
@@ -178,25 +180,26 @@ bool head_fits(const queue *queue, const op *ops, uint32_t count)
     return queue->bf16 && count <= MOST_HEAD_OPS && bytes <= MOST_WEIGHT_BYTES;
 }
 
-void train_head(const queue *queue, order order, const parameters *parameters,
-                const objective *objective, const target *targets, const op *below, const op *ops,
-                uint32_t count, score *row_scores)
+void train_head(const queue *queue, order order, const device_parameters *parameters,
+                const objective *objective, const target *targets, const head *head,
+                score *row_scores)
 {
-    uint32_t offset = 0;
+    uint32_t offset = 0, count = head->count;
     auto level = [&](uint32_t wanted) {
         uint32_t i = std::min(wanted, count - 1);
-        Held held = held_for(ops[i], offset);
+        const op &op = head->ops[i];
+        Held held = held_for(op, offset);
         offset += i == wanted ? held.size() : 0;
-        return Level{{ops[i], *parameters}, {i ? ops[i - 1] : *below, held.columns}, held};
+        return Level{{op, *parameters}, {head->sinks[i], held.columns}, held, op.weight};
     };
-    const op &last = ops[count - 1];
-    Head head = {{level(0), level(1), level(2), level(3)},
-                 {last, last.output.pitch},
-                 *objective,
-                 count,
-                 queue->rows,
-                 targets,
-                 row_scores};
+    Head all = {{level(0), level(1), level(2), level(3)},
+                {head->sinks[count], head->ops[count - 1].output.pitch},
+                *objective,
+                count,
+                queue->rows,
+                static_cast<const bf16 *>(head->ops[0].inputs),
+                targets,
+                row_scores};
     launch(*queue, order, run_head, ceil_div(queue->rows, ROWS), THREADS,
-           sizeof(Workspace) + offset * sizeof(bf16), head, queue->step, order);
+           sizeof(Workspace) + offset * sizeof(bf16), all, queue->step, order);
 }

@@ -2,8 +2,8 @@
  * The CUDA kernels, as C sees them. Each function only enqueues; a failure shows in the runtime's
  * last error. Every pointer is to device memory that the caller owns.
  *
- * Values are bf16 or float throughout. Channels are padded with zeros to a multiple of eight, an
- * "vec8", so that every access is 16 bytes wide and every product suits the tensor cores. All
+ * Values are bf16 or float throughout. Channels are padded with zeros to a multiple of eight, a
+ * vec8, so that every access is 16 bytes wide and every product suits the tensor cores. All
  * kernels cover a whole batch: the rows that a short one lacks are zeros with no gradient.
  */
 #ifndef NETWORK_CUDA_KERNELS_H
@@ -15,6 +15,7 @@
 #include "kernels/network/activation.h"
 #include "kernels/network/input-transform.h"
 #include "kernels/network/objective.h"
+#include "kernels/network/window.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -59,35 +60,58 @@ SHARED uint32_t layout_size(struct layout layout)
     return layout_pixels(layout) * layout.pitch;
 }
 
-/* Among `count` floats that are "halved": every vec8's first half, and then every second half. */
+/* Among `count` floats in split planes: every vec8's first half, and then every second half. */
 SHARED uint32_t split_planes_index(uint32_t place, uint32_t count)
 {
     return place / VEC8 * (VEC8 / 2) + place % (VEC8 / 2) + place % VEC8 / (VEC8 / 2) * (count / 2);
 }
 
 /* All that is trained, in arrays with one indexing: padded matrices, and then padded vectors. */
-struct parameters {
+struct device_parameters {
     void *weights;          /* what the products read */
-    int16_t *remainders;    /* with bf16: see common/split.h */
-    float *means, *squares; /* the optimiser's, halved; SGD has no squares */
-    float *gradients;       /* halved; only with clipping, and then nothing is updated on the way */
+    int16_t *remainders;    /* with bf16: see master-weights.h */
+    float *means, *squares; /* the optimiser's, in split planes */
+    float *gradients;       /* likewise */
     uint32_t matrix_count, count;
+    bool adamw;            /* SGD has no squares */
+    bool stores_gradients; /* and then only update_stored() changes a weight */
 };
 
-/* A stage on the device. */
+/* The three products of a dense or convolutional op. */
+enum gemm_form { FORM_FORWARD, FORM_INPUT_GRADIENT, FORM_WEIGHT_GRADIENT, FORMS };
+
+/* The two smallest have one shape for a dense op, and another for a convolution. */
+enum tile_kind { TILE_SMALLEST, TILE_SMALL, TILE_SQUARE, TILE_LONG, TILE_LARGE, TILE_KINDS };
+
+struct tile_choice {
+    enum tile_kind tile;
+    uint32_t splits; /* of each sum, among blocks */
+};
+
+/* What a stage's kernels need to know. */
 struct op {
-    struct layout input, output;
-    uint32_t kernel; /* a convolution's; otherwise 0 */
-    uint32_t window;
+    struct layout input, unpooled, output;
+    struct window window;
+    bool convolves, pools, averages; /* a convolution pools 2 by 2; a pooling may average */
     struct activation activation;
+    struct tile_choice tiles[FORMS];
     uint32_t weight, bias; /* places in the parameters */
-    const void *inputs;
-    void *outputs, *preactivation; /* the activation */
-    float *exact;                  /* the last op's outputs again, with no rounding or padding */
-    uint8_t *argmax;               /* of the pooling */
-    void *gradient;    /* of the values before the activation, and in a convolution, the pooling */
-    float *scratch;    /* see product_scratch() and batchnorm_scratch() */
+    const void *inputs, *addend;
+    void *outputs, *preactivation;
+    float *exact;    /* the last op's outputs again, with no rounding or padding */
+    uint8_t *argmax; /* of a pooling's windows */
+    void *gradient;  /* of the preactivation, before a convolution's pooling */
+    float *scratch;
     float *statistics; /* batch normalisation's means and then variances, with no padding */
+};
+
+/* Where a kernel sends the gradient of an op's outputs. */
+struct gradient_sink {
+    const struct op *op;   /* on the host */
+    const void *partial;   /* other readers' shares, which it adds; or NULL */
+    void *output_gradient; /* receives that sum as it is; or NULL */
+    bool completes;        /* the sum goes back through the op's activation and pooling */
+    void *result;
 };
 
 /* A block of rows, as struct block but all of one type, end to end. */
@@ -107,7 +131,7 @@ struct batch {
 bool runs_hopper_code(void);
 
 /*
- * A series of steps begins by fetching them, and ends by delivering their scores, both from and
+ * A graph of steps begins by fetching them, and ends by delivering their scores, both from and
  * to mapped host memory at a cursor that moves on. So one graph follows another with no host
  * between them. The cursor is two words, which begin as zeros.
  */
@@ -119,51 +143,65 @@ void deliver_scores(const struct queue *queue, const struct score *row_scores, s
 void gather_batch(const struct queue *queue, enum order order,
                   const struct input_transform *transform, const struct objective *objective,
                   const struct device_block *blocks, struct layout layout, struct batch batch);
-/* Scores each row. Gives `last` its gradient, or with `log_posteriors` rewrites its `exact`. */
+/* Scores each row. Gives the last op its gradient, or with `log_posteriors` rewrites its `exact`.
+ */
 void compute_loss(const struct queue *queue, const struct objective *objective,
-                  const struct target *targets, const struct op *last, struct score *row_scores,
-                  bool log_posteriors);
+                  const struct target *targets, const struct gradient_sink *last,
+                  struct score *row_scores, bool log_posteriors);
 
-/* The floats of scratch that a dense or convolutional op's three products need. */
+/* By the shapes and the number of multiprocessors, never by timing, so that a run repeats. */
+void gemm_choose_tiles(const struct queue *queue, struct op *op);
+/* In floats, as are the others. */
 size_t gemm_scratch(const struct queue *queue, const struct op *op);
-void gemm_forward(const struct queue *queue, enum order order, const struct parameters *parameters,
-                  const struct op *op);
-void gemm_backward(const struct queue *queue, enum order order, const struct parameters *parameters,
-                   const struct op *op, const struct op *below);
+void gemm_forward(const struct queue *queue, enum order order,
+                  const struct device_parameters *parameters, const struct op *op);
+void gemm_backward(const struct queue *queue, enum order order,
+                   const struct device_parameters *parameters, const struct op *op,
+                   const struct gradient_sink *sink);
 /* The weights' gradient, with the optimiser's update as its epilogue. */
 void gemm_update_weights(const struct queue *queue, enum order order,
-                         const struct parameters *parameters, const struct op *op);
-/*
- * The rest of the first two, for a dense op whose bare product a library has left in its
- * scratch: in floats going forward, and in the queue's type going back.
- */
-void finish_forward(const struct queue *queue, const struct parameters *parameters,
-                    const struct op *op);
-void finish_backward(const struct queue *queue, const struct op *op, const struct op *below);
+                         const struct device_parameters *parameters, const struct op *op);
 
-/*
- * The last `count` ops, which are dense, as one kernel: their product_forward(), judge_batch(),
- * and their product_backward() down to `below`. They have yet to learn.
+void identity_forward(const struct queue *queue, const struct op *op);
+/* The rest of gemm_forward(), once a library has left the bare product in the scratch, as floats.
  */
+void finish_forward(const struct queue *queue, const struct device_parameters *parameters,
+                    const struct op *op);
+void pass_gradient(const struct queue *queue, const void *gradient,
+                   const struct gradient_sink *sink);
+
+/* The last ops, which are dense. */
+struct head {
+    uint32_t count;
+    struct op ops[MOST_HEAD_OPS];
+    struct gradient_sink sinks[MOST_HEAD_OPS + 1]; /* of each op, and then of the loss */
+};
+
 bool head_fits(const struct queue *queue, const struct op *ops, uint32_t count);
-void train_head(const struct queue *queue, enum order order, const struct parameters *parameters,
-                const struct objective *objective, const struct target *targets,
-                const struct op *below, const struct op *ops, uint32_t count,
-                struct score *row_scores);
+/* One kernel for their gemm_forward(), compute_loss() and gemm_backward(). */
+void train_head(const struct queue *queue, enum order order,
+                const struct device_parameters *parameters, const struct objective *objective,
+                const struct target *targets, const struct head *head, struct score *row_scores);
 
 void pooling_forward(const struct queue *queue, const struct op *op);
-void pooling_backward(const struct queue *queue, const struct op *op, const struct op *below);
+void pooling_backward(const struct queue *queue, const struct op *op,
+                      const struct gradient_sink *sink);
+
+size_t global_pooling_scratch(const struct queue *queue, const struct op *op);
+void global_pooling_forward(const struct queue *queue, const struct op *op);
+void global_pooling_backward(const struct queue *queue, const struct op *op,
+                             const struct gradient_sink *sink);
 
 size_t batchnorm_scratch(const struct op *op);
-void batchnorm_forward(const struct queue *queue, const struct parameters *parameters,
+void batchnorm_forward(const struct queue *queue, const struct device_parameters *parameters,
                        const struct op *op, bool training);
-/* It learns too. `below` is NULL where no gradient is wanted. */
-void batchnorm_backward(const struct queue *queue, const struct parameters *parameters,
-                        const struct op *op, const struct op *below);
+/* It updates too. `sink` is NULL where no gradient is wanted. */
+void batchnorm_backward(const struct queue *queue, const struct device_parameters *parameters,
+                        const struct op *op, const struct gradient_sink *sink);
 
 /* `squares` has room for MOST_NORM_BLOCKS. */
-void update_stored(const struct queue *queue, const struct parameters *parameters, float limit,
-                   double *squares);
+void update_stored(const struct queue *queue, const struct device_parameters *parameters,
+                   float limit, double *squares);
 
 #ifdef __cplusplus
 }

@@ -8,14 +8,13 @@ template <class T>
 static __global__ void loss_of_rows(const __grid_constant__ Backward<T> backward,
                                     const __grid_constant__ objective objective,
                                     const target *targets, score *scores, const step *step,
-                                    uint32_t rows, bool log_posteriors)
+                                    layout layout, float *exact, uint32_t rows, bool log_posteriors)
 {
     __shared__ Packed<float> gradients[ROWS_A_BLOCK][WARP];
     const struct step now = *step;
-    const layout layout = backward.self.output;
     uint32_t row = blockIdx.x * ROWS_A_BLOCK + threadIdx.y, lane = threadIdx.x,
              size = layout_size(layout);
-    float *outputs = backward.self.exact + row * objective.outputs;
+    float *outputs = exact + row * objective.outputs;
     enter();
     if (row >= rows)
         return;
@@ -45,12 +44,13 @@ static __global__ void loss_of_rows(const __grid_constant__ Backward<T> backward
 }
 
 void compute_loss(const queue *queue, const objective *objective, const target *targets,
-                  const op *last, score *row_scores, bool log_posteriors)
+                  const gradient_sink *last, score *row_scores, bool log_posteriors)
 {
     with_type(*queue, [&](auto type) {
         using T = decltype(type);
         launch(*queue, ORDER_AFTER, loss_of_rows<T>, ceil_div(queue->rows, ROWS_A_BLOCK),
-               dim3(WARP, ROWS_A_BLOCK), 0, Backward<T>(*last, layout_size(last->output)),
-               *objective, targets, row_scores, queue->step, queue->rows, log_posteriors);
+               dim3(WARP, ROWS_A_BLOCK), 0, Backward<T>(*last, layout_size(last->op->output)),
+               *objective, targets, row_scores, queue->step, last->op->output, last->op->exact,
+               queue->rows, log_posteriors);
     });
 }

@@ -20,14 +20,14 @@ __global__ void map_vec8s(const __grid_constant__ Source source,
     }
 }
 
-/* The source for values that a library has left as they are. */
+/* The source for values that are in memory as they are. */
 template <class T> struct Stored {
-    const T *values;
+    const void *values;
     uint32_t columns;
 
     DEVICE Vec8 operator()(const step &, uint32_t row, uint32_t column) const
     {
-        return reinterpret_cast<const Packed<T> &>(values[row * columns + column]).unpacked();
+        return load_vec8(static_cast<const T *>(values) + row * columns + column);
     }
 };
 

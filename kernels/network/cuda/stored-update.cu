@@ -1,7 +1,7 @@
-/* The update with clipping, which has to see every gradient before it can use any. */
+/* The update from stored gradients: clipping has to see them all before it can use any. */
 #include <algorithm>
 
-#include "kernels/network/cuda/epilogues.cuh"
+#include "kernels/network/cuda/optimizer.cuh"
 
 constexpr uint32_t THREADS = 512;
 
@@ -27,7 +27,7 @@ static __global__ void sum_squares(const float *gradients, uint32_t count, doubl
 }
 
 template <class T>
-static __global__ void update_all(Optimizer<T> optimizer, parameters all, float limit,
+static __global__ void update_all(Optimizer<T> optimizer, device_parameters all, float limit,
                                   const double *squares, const step *step)
 {
     const update with_decay = step->update;
@@ -50,7 +50,8 @@ static __global__ void update_all(Optimizer<T> optimizer, parameters all, float 
     }
 }
 
-void update_stored(const queue *queue, const parameters *parameters, float limit, double *squares)
+void update_stored(const queue *queue, const device_parameters *parameters, float limit,
+                   double *squares)
 {
     uint32_t blocks =
         std::min<uint32_t>(ceil_div(parameters->count, THREADS * VEC8), MOST_NORM_BLOCKS);
@@ -58,7 +59,7 @@ void update_stored(const queue *queue, const parameters *parameters, float limit
            parameters->count, squares);
     with_type(*queue, [&](auto type) {
         Optimizer<decltype(type)> optimizer(*parameters);
-        optimizer.gradients.values = nullptr;
+        optimizer.stores = false;
         launch(*queue, ORDER_AFTER, update_all<decltype(type)>, blocks, THREADS, 0, optimizer,
                *parameters, limit, squares, queue->step);
     });

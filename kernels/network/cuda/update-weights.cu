@@ -1,21 +1,21 @@
 /* Weight gradient = gradient' x inputs, which updates the weights and never reaches memory. */
 #include "kernels/network/cuda/gemm.cuh"
 
-void gemm_update_weights(const queue *queue, order order, const parameters *parameters,
+void gemm_update_weights(const queue *queue, order order, const device_parameters *parameters,
                          const op *op)
 {
     with_type(*queue, [&](auto type) {
         using T = decltype(type);
-        uint32_t rows = queue->rows * (op->kernel ? layout_pixels(op->input) : 1);
+        uint32_t rows = queue->rows * layout_pixels(op->unpooled);
         auto gradient = mn_major(Plain<T>(op->gradient, rows, op->output.pitch));
-        UpdateWeights<T> update_weights = {*parameters, op->weight, op->bias, depth_of(*op)};
-        if (op->kernel)
-            multiply(*queue, order, *op, FORM_WEIGHT_GRADIENT, gradient,
-                     mn_major(Im2col<T>(op->inputs, queue->rows, op->input, op->kernel,
-                                        (op->kernel - 1) / 2)),
-                     update_weights);
+        UpdateWeights<T> epilogue = {*parameters, op->weight, op->bias, depth_of(*op)};
+        if (op->convolves)
+            multiply(
+                *queue, order, *op, FORM_WEIGHT_GRADIENT, gradient,
+                mn_major(Im2col<T>(op->inputs, queue->rows, op->input, op->unpooled, op->window)),
+                epilogue);
         else
             multiply(*queue, order, *op, FORM_WEIGHT_GRADIENT, gradient,
-                     mn_major(Plain<T>(op->inputs, rows, depth_of(*op))), update_weights);
+                     mn_major(Plain<T>(op->inputs, rows, depth_of(*op))), epilogue);
     });
 }

@@ -1,6 +1,6 @@
 /*
- * Batch normalisation. Each thread sums its own rows; after they meet, each adds up all the sums
- * for itself, which is cheaper than meeting again.
+ * Batch normalisation. Each thread sums its own rows; after a barrier, each adds up all the sums
+ * for itself, which is cheaper than a second barrier.
  */
 #include "kernels/network/batchnorm.h"
 #include "backend/cpu/network.h"
@@ -107,7 +107,7 @@ static void forward(const struct worker *worker, struct node *node)
     }
 }
 
-static void backward(const struct worker *worker, struct node *node)
+static void backward(const struct worker *worker, struct node *node, const struct route *route)
 {
     struct batchnorm_scratch *scratch = my_scratch(worker, node);
     const float *weights = weights_of(worker->backend, node, WEIGHT);
@@ -122,17 +122,17 @@ static void backward(const struct worker *worker, struct node *node)
         scratch->backward.gain[i] = gradient.gain;
         scratch->backward.offset[i] = gradient.offset;
     }
-    if (!node->passes_gradient)
+    if (!route->to)
         return;
 
     struct range mine = my_share(worker, worker->step->count, 1);
     size_t size = node->inputs.columns;
     for (size_t place = mine.first * size; place < (mine.first + mine.count) * size;
          place += size) {
-        channels_mix(node->below->gradient.values + place, node->inputs.values + place,
+        channels_mix(values_of(worker->backend, route->result) + place, node->inputs.values + place,
                      scratch->backward, node->gradient.values + place, scratch->forward.gain,
                      pixels_of(node, 1));
-        finish_gradient(worker, node->below, place, size);
+        finish_gradient(worker, route, place, size);
     }
 }
 

@@ -26,16 +26,28 @@ struct conv {
     size_t inside;      /* where the image proper begins in that */
     struct grid patch;
     uint32_t *corners; /* of a group's patches */
+    uint8_t *argmax;   /* of the pooling */
     struct conv_scratch *scratches;
 };
 
+static size_t pool_side(const struct stage *stage)
+{
+    return stage->pools ? 2 : 1;
+}
+
+/* Of an image's side with its border, given how many windows there are along it. */
+static size_t bordered_length(size_t length, size_t windows, struct window window)
+{
+    return larger(window.pad + length, (windows - 1) * window.stride + window.width);
+}
+
 static void find_corners(struct conv *conv, const struct stage *stage)
 {
-    size_t window = stage->window, area = window * window;
+    size_t side = pool_side(stage), area = side * side, stride = stage->layer->window.stride;
     for (size_t row = 0; row < conv->group * conv->pixels; row++) {
         size_t pixel = row % conv->pixels / area, within = row % area;
-        size_t y = pixel / stage->output.width * window + within / window;
-        size_t x = pixel % stage->output.width * window + within % window;
+        size_t y = (pixel / stage->output.width * side + within / side) * stride;
+        size_t x = (pixel % stage->output.width * side + within % side) * stride;
         conv->corners[row] = (uint32_t)(row / conv->pixels * conv->image_size +
                                         y * conv->patch.stride + x * stage->input.channels);
     }
@@ -57,9 +69,9 @@ static void create_scratch(struct backend *backend, const struct node *node,
                         .values = arena_allocate(arena, conv->band * filters, size)};
     add_copies(backend, node, &scratch->patches);
     add_copies(backend, node, &scratch->gradient);
-    if (is_trainable(backend))
+    if (backend->plan.updates)
         scratch->sums = arena_allocate(arena, filters * (depth + 1), size);
-    if (node->passes_gradient)
+    if (passes_gradient(node))
         scratch->image_gradient = arena_allocate(arena, image_values, size);
 }
 
@@ -69,16 +81,22 @@ static void create(struct backend *backend, struct node *node)
     struct conv *conv = node->own = arena_allocate(&backend->arena, 1, sizeof *conv);
     if (!conv)
         return;
-    size_t kernel = stage->layer->window.width, channels = stage->input.channels;
+    prepare_products(backend, node);
+    struct window window = stage->layer->window;
+    size_t channels = stage->input.channels;
     size_t band = smaller(larger(BAND_VALUES / node->weights.columns, LEAST_BAND), MOST_BAND);
-    conv->pixels = stage->output.height * stage->output.width * stage->window * stage->window;
+    conv->pixels = stage->output.height * stage->output.width * pool_side(stage) * pool_side(stage);
     conv->group = larger(band / conv->pixels, 1);
     size_t rows = conv->group * conv->pixels;
     conv->band = round_up(divide_up(rows, divide_up(rows, band)), PACKED_BLOCK);
-    conv->patch =
-        (struct grid){kernel, kernel * channels, (stage->input.width + kernel - 1) * channels};
-    conv->image_size = (stage->input.height + kernel - 1) * conv->patch.stride;
-    conv->inside = (kernel - 1) / 2 * (conv->patch.stride + channels);
+    size_t height = bordered_length(stage->input.height, stage->unpooled.height, window);
+    size_t width = bordered_length(stage->input.width, stage->unpooled.width, window);
+    conv->patch = (struct grid){window.height, window.width * channels, width * channels};
+    conv->image_size = height * conv->patch.stride;
+    conv->inside = window.pad * (conv->patch.stride + channels);
+    if (stage->pools)
+        conv->argmax =
+            arena_allocate(&backend->arena, backend->setup.batch, extent_size(stage->output));
     conv->corners = arena_allocate(&backend->arena, rows, sizeof *conv->corners);
     conv->scratches = arena_allocate(&backend->arena, backend->threads, sizeof *conv->scratches);
     if (backend->arena.failed)
@@ -86,7 +104,6 @@ static void create(struct backend *backend, struct node *node)
     find_corners(conv, stage);
     for (size_t member = 0; member < backend->threads; member++)
         create_scratch(backend, node, &conv->scratches[member]);
-    add_copies(backend, node, &node->weights);
 }
 
 /* Copies a group's images to the inside of their borders, or back. */
@@ -115,13 +132,13 @@ struct band {
 static struct band band_at(const struct node *node, struct range group, size_t row)
 {
     const struct conv *conv = node->own;
-    size_t filters = node->weights.rows, window = node->stage->window, area = window * window;
+    size_t filters = node->weights.rows, side = pool_side(node->stage), area = side * side;
     size_t count = smaller(conv->band, group.count * conv->pixels - row);
     return (struct band){
         .rows = {row, count},
         .place = (group.first * conv->pixels + row) / area * filters,
         .results = {count / area, filters, filters},
-        .pooling = {count / area, area * filters, window, filters, window * filters},
+        .pooling = {count / area, area * filters, side, filters, side * filters},
     };
 }
 
@@ -144,7 +161,7 @@ static void forward_band(const struct worker *worker, struct node *node, struct 
     struct conv_scratch *scratch = &conv->scratches[worker->member];
     size_t filters = node->weights.rows;
     float *outputs = node->outputs + band.place;
-    float *unpooled = node->argmax ? scratch->gradient.values : outputs;
+    float *unpooled = node->stage->pools ? scratch->gradient.values : outputs;
     take_patches(worker, conv, band.rows, true);
     node->forward_gemm->multiply(&(struct product){&scratch->patches,
                                                    &node->weights,
@@ -153,8 +170,8 @@ static void forward_band(const struct worker *worker, struct node *node, struct 
                                                    unpooled,
                                                    filters,
                                                    false});
-    if (node->argmax)
-        pool_forward(outputs, node->argmax + band.place, unpooled, band.pooling);
+    if (node->stage->pools)
+        pool_forward(outputs, conv->argmax + band.place, unpooled, band.pooling);
     add_to_rows(outputs, band.results, weights_of(backend, node, BIAS));
     finish_outputs(worker, node, band.place, band.results.rows * filters);
 }
@@ -167,8 +184,8 @@ static void backward_band(const struct worker *worker, struct node *node, struct
     size_t filters = node->weights.rows, depth = node->weights.columns, rows = band.rows.count;
     float *pooled = node->gradient.values + band.place;
     struct matrix gradient = scratch->gradient;
-    if (node->argmax)
-        pool_backward(pooled, node->argmax + band.place, gradient.values, band.pooling);
+    if (node->stage->pools)
+        pool_backward(pooled, conv->argmax + band.place, gradient.values, band.pooling);
     else
         gradient.values = pooled;
     pack(&gradient, (struct tile){0, rows, 0, filters});
@@ -177,7 +194,7 @@ static void backward_band(const struct worker *worker, struct node *node, struct
     gemm->multiply(&(struct product){
         &gradient, &scratch->patches, rows, {0, filters, 0, depth}, scratch->sums, depth, true});
     add_rows_up(scratch->sums + filters * depth, pooled, band.results);
-    if (!node->passes_gradient)
+    if (!passes_gradient(node))
         return;
     float *of_patches = scratch->patches.values; /* which have served, and are still in cache */
     gemm->multiply(&(struct product){
@@ -210,19 +227,20 @@ static void forward(const struct worker *worker, struct node *node)
         for_bands(worker, node, group, forward_band);
 }
 
-static void backward(const struct worker *worker, struct node *node)
+static void backward(const struct worker *worker, struct node *node, const struct route *route)
 {
     const struct conv *conv = node->own;
     struct conv_scratch *scratch = &conv->scratches[worker->member];
     size_t size = node->inputs.columns;
     memset(scratch->sums, 0, node->weights.rows * (node->weights.columns + 1) * sizeof(float));
     for (struct range group = {0}; next_group(worker, conv, &group);) {
-        if (node->passes_gradient)
+        if (passes_gradient(node))
             memset(scratch->image_gradient, 0, group.count * conv->image_size * sizeof(float));
         for_bands(worker, node, group, backward_band);
-        if (node->passes_gradient) {
-            copy_images(node, group, node->below->gradient.values, scratch->image_gradient, false);
-            finish_gradient(worker, node->below, group.first * size, group.count * size);
+        if (passes_gradient(node)) {
+            copy_images(node, group, values_of(worker->backend, route->result),
+                        scratch->image_gradient, false);
+            finish_gradient(worker, route, group.first * size, group.count * size);
         }
     }
 }

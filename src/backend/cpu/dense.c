@@ -6,16 +6,17 @@
 
 #include "backend/cpu/network.h"
 
-static bool is_dense(const struct node *node)
-{
-    return node && node->stage->kind == STAGE_DENSE;
-}
-
 static void create(struct backend *backend, struct node *node)
 {
+    prepare_products(backend, node);
     add_copies(backend, node, &node->inputs);
-    add_copies(backend, node, &node->weights);
     add_copies(backend, node, &node->gradient);
+    struct node *source = node_of(backend, node->stage->source);
+    if (source->kind == &dense_node && !source->packs_for) {
+        source->packs_for = node;
+        node->inputs_come_packed = true;
+        source->gradient_comes_packed = source->stage->completed_by == node->stage;
+    }
 }
 
 /* Moves `patch` on through `tile`, from all zeros. False once the tile is covered. */
@@ -48,7 +49,7 @@ static void forward(const struct worker *worker, struct node *node)
     const struct backend *backend = worker->backend;
     const float *bias = weights_of(backend, node, BIAS);
     size_t width = node->weights.rows;
-    if (!is_dense(node->below))
+    if (!node->inputs_come_packed)
         pack_together(worker, &node->inputs);
     struct tile tile = my_tile(worker, &node->gradient); /* shaped as the outputs are */
     for (struct tile patch = {0}; next_patch(node->forward_gemm, tile, &patch);) {
@@ -60,30 +61,32 @@ static void forward(const struct worker *worker, struct node *node)
                      bias + patch.column, patch.columns);
             finish_outputs(worker, node, place, patch.columns);
         }
-        if (is_dense(node->above))
-            pack(&node->above->inputs, patch);
+        if (node->packs_for)
+            pack(&node->packs_for->inputs, patch);
     }
 }
 
-static void backward(const struct worker *worker, struct node *node)
+static void backward(const struct worker *worker, struct node *node, const struct route *route)
 {
     size_t width = node->inputs.columns;
-    if (!is_dense(node->above))
+    if (!node->gradient_comes_packed)
         pack_together(worker, &node->gradient);
-    if (!node->passes_gradient)
+    if (!route->to)
         return;
-    struct matrix *result = &node->below->gradient;
-    struct tile tile = my_tile(worker, result);
+    const struct node *source = node_of(worker->backend, route->to);
+    float *result = values_of(worker->backend, route->result);
+    struct tile tile = my_tile(worker, &source->gradient);
     for (struct tile patch = {0}; next_patch(node->backward_gemm, tile, &patch);) {
         multiply(worker, node->backward_gemm, &node->gradient, &node->weights, node->weights.rows,
                  patch);
         for (size_t r = 0; r < patch.rows; r++) {
             size_t place = (patch.row + r) * width + patch.column;
-            memcpy(result->values + place, worker->scratch + r * patch.columns,
+            memcpy(result + place, worker->scratch + r * patch.columns,
                    patch.columns * sizeof(float));
-            finish_gradient(worker, node->below, place, patch.columns);
+            finish_gradient(worker, route, place, patch.columns);
         }
-        pack(result, patch);
+        if (route->completes && source->gradient_comes_packed)
+            pack(&source->gradient, patch);
     }
 }
 
@@ -109,7 +112,7 @@ static void update_node(const struct worker *worker, struct node *node)
                  patch);
         update_parameter(worker, parameter_of(node, WEIGHT), patch.row * width + patch.column,
                          (struct grid){patch.rows, patch.columns, width}, worker->scratch);
-        if (!worker->backend->gradients)
+        if (worker->backend->plan.updates == UPDATE_FUSED)
             pack(&node->weights, patch);
     }
     update_bias(worker, node);

@@ -1,6 +1,6 @@
 /*
  * The CPU back end's insides. A team of threads runs every step together: each takes its share of
- * a stage, and all meet at a barrier before the next. It trains the model's own arrays in place.
+ * a stage, and all wait at a barrier before the next. It trains the model's own arrays in place.
  *
  * The back end's arena owns every array here but the model's and the blocks'.
  */
@@ -10,39 +10,38 @@
 #include "base/pool.h"
 #include "kernels/network/cpu/gemm.h"
 #include "kernels/network/cpu/pointwise.h"
-#include "kernels/network/objective.h"
-#include "model/backend.h"
-#include "model/stages.h"
+#include "plan/plan.h"
 
 /* A stage, with its arrays. Each has a row for each of the batch's, without padding. */
 struct node {
     const struct stage *stage;
-    struct node *below, *above;                      /* NULL at the ends */
-    bool passes_gradient;                            /* to the node below */
+    const struct node_kind *kind;
     const struct gemm *forward_gemm, *backward_gemm; /* the second makes both gradients */
-    struct matrix inputs, weights;
-    float *outputs, *preactivation; /* the activation */
-    uint8_t *argmax;                /* of the pooling */
-    struct matrix gradient;         /* of the values before the activation */
-    void *own;                      /* what only this kind of stage knows */
+    struct matrix inputs, weights, gradient;
+    const float *addend;
+    float *outputs, *preactivation;
+    /* A dense node packs what it makes for another, while that is in cache. */
+    struct node *packs_for;
+    bool inputs_come_packed, gradient_comes_packed;
+    void *own; /* what only this kind of stage knows */
 };
 
 struct backend {
     struct backend_setup setup;
     struct model *model;
     struct plan plan;
-    struct objective objective;
 
     struct pool *pool;
     size_t threads;
-    struct node *nodes;
+    struct node *nodes; /* one for each stage */
+    float *workspace;   /* the plan's */
     struct block blocks[BLOCK_SLOTS];
 
     uint32_t *examples;       /* the batch's */
     struct score *row_scores; /* likewise */
     float *scratch;           /* for each thread: a patch of a product, or a frame */
     size_t scratch_size;
-    float *gradients; /* only with clipping: like the weights */
+    float *gradients; /* stored ones, laid out as the weights are */
     double *squares;  /* each thread's share of their squared norm */
     struct arena arena;
 };
@@ -55,23 +54,31 @@ struct worker {
     float *scratch;
 };
 
-/* The team meets after `forward` and after `backward`, but not between one `learn` and the next. */
+/* The whole team calls each of the last three. A member is NULL where there is nothing to do. */
 struct node_kind {
     void (*create)(struct backend *backend, struct node *node);
     void (*forward)(const struct worker *worker, struct node *node);
-    /* Gives the node below its gradient, if it needs one. */
-    void (*backward)(const struct worker *worker, struct node *node);
-    /* Once no `backward` needs the weights any more. NULL where there are none. */
-    void (*update_parameter)(const struct worker *worker, struct node *node);
+    void (*backward)(const struct worker *worker, struct node *node, const struct route *route);
+    void (*update)(const struct worker *worker, struct node *node);
 };
 
-extern const struct node_kind dense_node, conv_node, batchnorm_node, pool_node;
+extern const struct node_kind dense_node, conv_node, batchnorm_node, pool_node, identity_node;
 
 const struct gemm *blas_gemm(void);
 
-static inline bool is_trainable(const struct backend *backend)
+static inline struct node *node_of(const struct backend *backend, const struct stage *stage)
 {
-    return backend->model->moments != NULL;
+    return &backend->nodes[stage - backend->plan.stages];
+}
+
+static inline float *values_of(const struct backend *backend, const struct array *array)
+{
+    return array ? backend->workspace + array->offset : NULL;
+}
+
+static inline bool passes_gradient(const struct node *node)
+{
+    return node->stage->source->needs_gradient;
 }
 
 /* One of a node's own, by its place among them. */
@@ -96,25 +103,36 @@ static inline struct range my_share(const struct worker *worker, size_t total, s
     return share_of(total, grain, worker->member, worker->backend->threads);
 }
 
-/* This thread's part of some weights, or of the step's rows of another matrix. It may be empty. */
-struct tile my_tile(const struct worker *worker, const struct matrix *matrix);
+/* products.c */
+
+const struct gemm *choose_gemm(enum precision precision, bool many_zeros);
+/* Gives a node its weights as a matrix, and the GEMMs that suit it. */
+void prepare_products(struct backend *backend, struct node *node);
 /* Gives one of a node's matrices the packed copies that its products need. */
 void add_copies(struct backend *backend, const struct node *node, struct matrix *matrix);
+/* This thread's part of some weights, or of the step's rows of another matrix. It may be empty. */
+struct tile my_tile(const struct worker *worker, const struct matrix *matrix);
 void pack(const struct matrix *matrix, struct tile tile);
-/* The whole team packs a matrix that it has met since writing, and meets again. */
+/* The whole team packs a matrix that was written before the last barrier, and waits at another. */
 void pack_together(const struct worker *worker, const struct matrix *matrix);
 
-/* A node's activation, forwards and backwards, on the values that begin at `place` in its arrays.
- */
+/* epilogues.c: for the values that begin at `place`, which the caller has just written. */
+
+/* In a node's outputs: the sum, activation and dropout. */
 void finish_outputs(const struct worker *worker, struct node *node, size_t place, size_t count);
-void finish_gradient(const struct worker *worker, struct node *node, size_t place, size_t count);
+/* In a route's result: the partial sum, and if that completes it, the way back through those. */
+void finish_gradient(const struct worker *worker, const struct route *route, size_t place,
+                     size_t count);
+
+/* update.c */
+
 /*
  * Updates the grid of weights that begins at `first` in a parameter, or stores its gradient for
  * later. The gradient's rows lie end to end.
  */
 void update_parameter(const struct worker *worker, const struct parameter *parameter, size_t first,
                       struct grid grid, const float *gradient);
-/* With clipping, once the team has met after the last learn(). */
+/* Clips the stored gradients, and updates every parameter. */
 void update_stored(const struct worker *worker);
 
 #endif

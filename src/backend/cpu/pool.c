@@ -1,51 +1,64 @@
-/* Max pooling on its own, and with a window of one pixel, a activation on its own. */
+/* Pooling on its own, and the identity, which is there for its epilogue. Threads take whole rows.
+ */
 #include <string.h>
 
 #include "backend/cpu/network.h"
 #include "kernels/network/cpu/windows.h"
 
-/* Pools one of the batch's rows forwards, or its gradient backwards. */
-static void pool_row(struct node *node, size_t row, bool forwards)
+static struct image_pooling pooling_of(const struct stage *stage)
 {
-    struct extent input = node->stage->input, output = node->stage->output;
-    size_t window = node->stage->window, line = input.width * input.channels;
-    float *whole =
-        (forwards ? node->inputs.values : node->below->gradient.values) + row * extent_size(input);
-    float *pooled = (forwards ? node->outputs : node->gradient.values) + row * extent_size(output);
-    if (window == 1) {
-        memcpy(forwards ? pooled : whole, forwards ? whole : pooled,
-               extent_size(input) * sizeof *whole);
-        return;
-    }
-    uint8_t *argmax = node->argmax + row * extent_size(output);
-    struct pooling pooling = {output.width, window * input.channels, window, input.channels, line};
-    for (size_t y = 0, at = 0; y < output.height; y++, at += output.width * output.channels) {
-        if (forwards)
-            pool_forward(pooled + at, argmax + at, whole + y * window * line, pooling);
-        else
-            pool_backward(pooled + at, argmax + at, whole + y * window * line, pooling);
-    }
+    return (struct image_pooling){
+        .window = stage->layer->window,
+        .height = stage->input.height,
+        .width = stage->input.width,
+        .channels = stage->input.channels,
+        .pooled_height = stage->output.height,
+        .pooled_width = stage->output.width,
+        .averages = stage->layer->type != &maxpool_layer,
+    };
+}
+
+static void create(struct backend *backend, struct node *node)
+{
+    struct image_pooling pooling = pooling_of(node->stage);
+    node->own = arena_allocate(&backend->arena, backend->setup.batch, argmax_bytes(&pooling));
 }
 
 static void forward(const struct worker *worker, struct node *node)
 {
+    struct image_pooling pooling = pooling_of(node->stage);
     struct range mine = my_share(worker, worker->step->count, 1);
     size_t size = extent_size(node->stage->output);
     for (size_t row = mine.first; row < mine.first + mine.count; row++) {
-        pool_row(node, row, true);
+        pool_image(node->outputs + row * size, (char *)node->own + row * argmax_bytes(&pooling),
+                   node->inputs.values + row * node->inputs.columns, &pooling);
         finish_outputs(worker, node, row * size, size);
     }
 }
 
-/* Pixels that no window covers keep the gradient of zero that they began with. */
-static void backward(const struct worker *worker, struct node *node)
+static void backward(const struct worker *worker, struct node *node, const struct route *route)
 {
+    struct image_pooling pooling = pooling_of(node->stage);
     struct range mine = my_share(worker, worker->step->count, 1);
-    size_t size = extent_size(node->stage->input);
+    size_t size = node->inputs.columns;
     for (size_t row = mine.first; row < mine.first + mine.count; row++) {
-        pool_row(node, row, false);
-        finish_gradient(worker, node->below, row * size, size);
+        unpool_image(node->gradient.values + row * node->gradient.columns,
+                     (char *)node->own + row * argmax_bytes(&pooling),
+                     values_of(worker->backend, route->result) + row * size, &pooling);
+        finish_gradient(worker, route, row * size, size);
     }
 }
 
-const struct node_kind pool_node = {.forward = forward, .backward = backward};
+static void copy(const struct worker *worker, struct node *node)
+{
+    struct range mine = my_share(worker, worker->step->count, 1);
+    size_t size = node->inputs.columns;
+    for (size_t place = mine.first * size; place < (mine.first + mine.count) * size;
+         place += size) {
+        memcpy(node->outputs + place, node->inputs.values + place, size * sizeof(float));
+        finish_outputs(worker, node, place, size);
+    }
+}
+
+const struct node_kind pool_node = {create, forward, backward, NULL};
+const struct node_kind identity_node = {.forward = copy};

@@ -5,17 +5,6 @@
 
 enum { CACHE_LINE = 64, ROWS_AHEAD = 4, MOST_BYTES_AHEAD = 2048 };
 
-const struct node_kind *kind_of(const struct node *node)
-{
-    static const struct node_kind *const kinds[STAGE_KINDS] = {
-        [STAGE_DENSE] = &dense_node,
-        [STAGE_CONV] = &conv_node,
-        [STAGE_BATCHNORM] = &batchnorm_node,
-        [STAGE_POOL] = &pool_node,
-    };
-    return kinds[node->stage->kind];
-}
-
 static const struct span *span_of(const struct block *block, size_t row)
 {
     const struct span *span = block->spans;
@@ -66,7 +55,7 @@ static void gather(const struct worker *worker)
     const struct step *step = worker->step;
     const struct input_transform *transform = &backend->plan.transform;
     const struct block *block = &backend->blocks[step->slot];
-    const struct matrix *inputs = &backend->nodes[0].inputs;
+    size_t width = extent_size(backend->plan.stages[0].output);
     struct range mine = my_share(worker, step->count, 1);
     size_t end = mine.first + mine.count;
     for (size_t row = mine.first; row < end; row++) {
@@ -76,7 +65,7 @@ static void gather(const struct worker *worker)
     for (size_t row = mine.first; row < end; row++) {
         if (row + ROWS_AHEAD < end)
             fetch_early(transform, block, block->examples[backend->examples[row + ROWS_AHEAD]]);
-        float *to = inputs->values + row * inputs->columns;
+        float *to = backend->nodes[0].outputs + row * width;
         struct motion motion = motion_of(transform, step, row);
         bool moves = motion.down || motion.right || motion.mirrored;
         gather_row(transform, block, block->examples[backend->examples[row]],
@@ -91,21 +80,23 @@ static void compute_loss(const struct worker *worker, struct node *last, float *
     const struct backend *backend = worker->backend;
     const struct step *step = worker->step;
     const struct block *block = &backend->blocks[step->slot];
-    size_t width = backend->objective.outputs;
+    size_t width = backend->plan.objective.outputs;
     struct range mine = my_share(worker, step->count, 1);
     for (size_t row = mine.first; row < mine.first + mine.count; row++) {
         size_t example = backend->examples[row], place = row * width;
-        struct target target = target_of(&backend->objective, step, block->examples[example].label,
-                                         block->targets ? block->targets + example * width : NULL);
+        struct target target =
+            target_of(&backend->plan.objective, step, block->examples[example].label,
+                      block->targets ? block->targets + example * width : NULL);
         float log_sum;
         backend->row_scores[row] =
-            row_loss(&backend->objective, target, last->outputs + place,
+            row_loss(&backend->plan.objective, target, last->outputs + place,
                      last->gradient.values + place, 1 / (float)step->count, &log_sum);
         for (size_t i = place; outputs && i < place + width; i++)
             outputs[i] = last->outputs[i] - log_sum;
     }
     if (step->training)
-        finish_gradient(worker, last, mine.first * width, mine.count * width);
+        finish_gradient(worker, &backend->plan.tasks[0].route, mine.first * width,
+                        mine.count * width);
 }
 
 static struct score add_scores(const struct score *scores, size_t count)
@@ -120,46 +111,61 @@ static struct score add_scores(const struct score *scores, size_t count)
 
 void step_pack_weights(const struct worker *worker)
 {
-    for (struct node *node = worker->backend->nodes; node; node = node->above)
+    const struct backend *backend = worker->backend;
+    for (struct node *node = backend->nodes; node < backend->nodes + backend->plan.stage_count;
+         node++)
         if (node->weights.values)
             pack(&node->weights, my_tile(worker, &node->weights));
-    barrier(worker);
 }
 
-static void train(const struct worker *worker, struct node *last)
+static void pass_gradient(const struct worker *worker, const struct task *task)
 {
-    const struct backend *backend = worker->backend;
-    struct node *lowest = &backend->nodes[backend->plan.first_trained];
-    for (struct node *node = last; node != lowest->below; node = node->below) {
-        kind_of(node)->backward(worker, node);
-        barrier(worker);
+    const float *from = values_of(worker->backend, task->passed);
+    float *to = values_of(worker->backend, task->route.result);
+    struct range mine = my_share(worker, worker->step->count, 1);
+    size_t size = extent_size(task->route.to->output);
+    for (size_t place = mine.first * size; place < (mine.first + mine.count) * size;
+         place += size) {
+        memcpy(to + place, from + place, size * sizeof *to);
+        finish_gradient(worker, &task->route, place, size);
     }
-    /* From the top down, so that the weights which the next step needs first are the warmest. */
-    for (struct node *node = last; node != lowest->below; node = node->below)
-        if (kind_of(node)->update_parameter)
-            kind_of(node)->update_parameter(worker, node);
-    barrier(worker);
-    if (backend->gradients) {
+}
+
+static void run_task(const struct worker *worker, const struct task *task)
+{
+    if (task->kind == TASK_PASS) {
+        pass_gradient(worker, task);
+    } else if (task->kind == TASK_APPLY_STORED) {
         update_stored(worker);
         barrier(worker);
         step_pack_weights(worker);
+    } else {
+        struct node *node = node_of(worker->backend, task->stage);
+        if (task->kind == TASK_BACKWARD)
+            node->kind->backward(worker, node, &task->route);
+        else
+            node->kind->update(worker, node);
     }
 }
 
 void step_run(const struct worker *worker, struct score *score, float *outputs)
 {
     const struct backend *backend = worker->backend;
-    struct node *last = &backend->nodes[backend->plan.count - 1];
+    const struct plan *plan = &backend->plan;
+    struct node *last = node_of(backend, plan_last(plan));
     gather(worker);
     barrier(worker);
-    for (struct node *node = backend->nodes; node <= last; node++) {
-        kind_of(node)->forward(worker, node);
+    for (struct node *node = backend->nodes + 1; node <= last; node++) {
+        node->kind->forward(worker, node);
         barrier(worker);
     }
     compute_loss(worker, last, outputs);
     barrier(worker);
     if (worker->member == 0)
         *score = add_scores(backend->row_scores, worker->step->count);
-    if (worker->step->training)
-        train(worker, last);
+    for (size_t i = 1; worker->step->training && i < plan->task_count; i++) {
+        run_task(worker, &plan->tasks[i]);
+        if (i + 1 == plan->task_count || !plan->tasks[i + 1].overlaps)
+            barrier(worker);
+    }
 }

@@ -6,8 +6,6 @@
 
 #include "backend/cpu/network.h"
 
-const struct node_kind *kind_of(const struct node *node);
-
 /* Member 0 sets `*score`. `outputs` may be NULL. */
 void step_run(const struct worker *worker, struct score *score, float *outputs);
 /* Brings the packed copies up to date with the model's weights. */

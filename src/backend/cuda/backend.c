@@ -52,7 +52,7 @@ static int capture(struct backend *backend, size_t steps, cudaGraphExec_t *execu
     cudaGraph_t graph = NULL;
     if (cuda_check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), doing) < 0)
         return -1;
-    int result = series_enqueue(backend, steps, SERIES_TRAINING);
+    int result = enqueue_steps(backend, steps, FOR_TRAINING);
     cudaError_t status = cudaStreamEndCapture(stream, &graph);
     if (result == 0)
         result = cuda_check(status ? status : cudaGraphInstantiate(executable, graph, 0), doing);
@@ -64,12 +64,8 @@ static int capture(struct backend *backend, size_t steps, cudaGraphExec_t *execu
 static int set_up(struct backend *backend)
 {
     const struct backend_setup *setup = &backend->setup;
-    if (init_device() < 0 || plan_create(&backend->plan, setup->model) < 0)
+    if (init_device() < 0 || plan_create(&backend->plan, setup) < 0)
         return -1;
-    backend->plan.transform.shift = setup->shift;
-    backend->plan.transform.flip = setup->flip;
-    backend->objective = (struct objective){model_output_count(setup->model), backend->plan.softmax,
-                                            setup->smoothing, setup->class_weights};
     backend->queue = (struct queue){
         .rows = setup->batch,
         .bf16 = setup->precision != PRECISION_FP32,
@@ -86,7 +82,7 @@ static int set_up(struct backend *backend)
     if (cuda_check(status, "starting") < 0 || network_lay_out(backend) < 0 ||
         state_put(backend) < 0)
         return -1;
-    for (size_t i = 0, steps = LONGEST_GRAPH; setup->model->moments && i < GRAPHS;
+    for (size_t i = 0, steps = LONGEST_GRAPH; backend->plan.updates && i < GRAPHS;
          i++, steps /= GRAPH_GROWTH)
         if (capture(backend, steps, &backend->graphs[i]) < 0)
             return -1;
@@ -108,6 +104,7 @@ static void destroy(struct backend *backend)
     }
     plan_free(&backend->plan);
     free(backend->nodes);
+    free(backend->placements);
     free(backend);
 }
 
@@ -161,15 +158,15 @@ static int train(struct backend *backend, const struct step *steps, size_t count
 static int forward(struct backend *backend, const struct step *steps, size_t count,
                    struct score *scores, float *outputs)
 {
-    const float *exact = backend->nodes[backend->plan.count - 1].op.exact;
+    const float *exact = nodes_end(backend)[-1].op.exact;
     if (post_steps(backend, steps, count) < 0)
         return -1;
     for (size_t done = 0; !outputs && done < count; done += LONGEST_GRAPH)
-        if (series_enqueue(backend, smaller(count - done, LONGEST_GRAPH), SERIES_SCORES) < 0)
+        if (enqueue_steps(backend, smaller(count - done, LONGEST_GRAPH), FOR_SCORES) < 0)
             return -1;
     for (size_t done = 0; outputs && done < count; done++) {
-        size_t values = (size_t)steps[done].count * backend->objective.outputs;
-        if (series_enqueue(backend, 1, SERIES_OUTPUTS) < 0 ||
+        size_t values = (size_t)steps[done].count * backend->plan.objective.outputs;
+        if (enqueue_steps(backend, 1, FOR_OUTPUTS) < 0 ||
             cuda_check(cudaMemcpyAsync(outputs, exact, values * sizeof *exact,
                                        cudaMemcpyDeviceToHost, backend->queue.stream),
                        "copying outputs") < 0)

@@ -75,7 +75,7 @@ int block_load(struct backend *backend, size_t slot, const struct block *block)
     size_t width = shape_size(&backend->model->schema.shape);
     size_t example_bytes = block->count * sizeof *block->examples;
     size_t target_bytes =
-        block->targets ? block->count * backend->objective.outputs * sizeof(float) : 0;
+        block->targets ? block->count * backend->plan.objective.outputs * sizeof(float) : 0;
     size_t examples_at =
         round_up((last->first + last->count) * width * dtype_size(type), ALIGNMENT);
     size_t targets_at = examples_at + round_up(example_bytes, ALIGNMENT);

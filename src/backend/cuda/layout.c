@@ -1,12 +1,16 @@
-/* Shapes the ops, and gives everything its place in one allocation on the device. */
+/* Makes an op of each stage, and gives everything its place in one allocation on the device. */
 #include "backend/cuda/network.h"
 
 enum { ALIGNMENT = 256 };
 
 /* Kernels index with 32 bits, and their quick division is exact up to here. */
 static const size_t MOST_VALUES = (size_t)1 << 31;
-/* From this many multiplications on, cuBLASLt's product beats ours with its fused epilogue. */
-static const double LIBRARY_MULTIPLIES = 8e8;
+
+static const struct node_kind *const node_kinds[STAGE_KINDS] = {
+    [STAGE_DENSE] = &dense_node,         [STAGE_CONV] = &conv_node,
+    [STAGE_BATCHNORM] = &batchnorm_node, [STAGE_POOL] = &pool_node,
+    [STAGE_GLOBAL_POOL] = &pool_node,    [STAGE_IDENTITY] = &identity_node,
+};
 
 static struct layout layout_of(struct extent extent)
 {
@@ -15,41 +19,46 @@ static struct layout layout_of(struct extent extent)
 }
 
 /* Padding each pixel would multiply a gray image's size by eight, so do it only for a reason. */
-static struct layout input_layout(const struct plan *plan)
+static struct layout gathered_layout(const struct plan *plan)
 {
-    const struct stage *stage = plan->stages;
-    while (stage->kind == STAGE_POOL && stage->window == 1)
-        stage++;
-    return layout_of(stage->kind == STAGE_DENSE ? (struct extent){1, 1, extent_size(stage->input)}
-                                                : stage->input);
+    struct extent extent = plan->stages[0].output;
+    for (const struct stage *stage = plan->stages + 1; stage <= plan_last(plan); stage++)
+        if (stage->kind != STAGE_DENSE && stage->kind != STAGE_IDENTITY &&
+            stage->input.height * stage->input.width > 1)
+            return layout_of(extent);
+    return layout_of((struct extent){1, 1, extent_size(extent)});
 }
 
-static size_t size_of(struct layout layout)
+static size_t batch_size(const struct backend *backend, struct layout layout)
 {
-    return (size_t)layout.height * layout.width * layout.pitch;
+    return (size_t)backend->queue.rows * layout.height * layout.width * layout.pitch;
 }
 
-/* A convolution's gradient is taken back through its pooling at once. */
-static size_t gradient_size(const struct op *op)
+static int create_node(struct backend *backend, const struct stage *stage)
 {
-    return op->kernel ? (size_t)layout_pixels(op->input) * op->output.pitch : size_of(op->output);
+    struct node *node = node_of(backend, stage);
+    struct layout input = node_of(backend, stage->source)->op.output;
+    bool identity = stage->kind == STAGE_IDENTITY;
+    *node = (struct node){stage, node_kinds[stage->kind],
+                          .op = {input, identity ? input : layout_of(stage->unpooled),
+                                 identity ? input : layout_of(stage->output), stage->layer->window,
+                                 .pools = stage->pools, .activation = stage->activation},
+                          .has_argmax = stage->pools};
+    if (larger(batch_size(backend, input), batch_size(backend, node->op.unpooled)) >= MOST_VALUES)
+        return failure("a batch of %zu rows has 2^31 values or more at %s; lower --batch",
+                       backend->setup.batch, layer_text(stage->layer).text);
+    if (node->kind->configure)
+        node->scratch_size = node->kind->configure(backend, node);
+    return 0;
 }
 
-static int shape_units(struct backend *backend)
+static int create_nodes(struct backend *backend)
 {
-    struct layout layout = input_layout(&backend->plan);
-    for (size_t i = 0; i < backend->plan.count; i++) {
-        const struct stage *stage = &backend->plan.stages[i];
-        bool only_activation = stage->kind == STAGE_POOL && stage->window == 1;
-        struct op op = {layout, only_activation ? layout : layout_of(stage->output),
-                        stage->kind == STAGE_CONV ? stage->layer->window.width : 0, stage->window,
-                        .activation = stage->activation};
-        if (larger(size_of(op.input), gradient_size(&op)) * backend->setup.batch >= MOST_VALUES)
-            return failure("a batch of %zu rows has 2^31 values or more at %s; lower --batch",
-                           backend->setup.batch, layer_text(stage->layer).text);
-        backend->nodes[i] = (struct node){stage, .op = op};
-        layout = op.output;
-    }
+    const struct plan *plan = &backend->plan;
+    backend->nodes[0] = (struct node){plan->stages, .op.output = gathered_layout(plan)};
+    for (const struct stage *stage = plan->stages + 1; stage <= plan_last(plan); stage++)
+        if (create_node(backend, stage) < 0)
+            return -1;
     return 0;
 }
 
@@ -60,33 +69,54 @@ static size_t take(size_t *used, size_t count)
     return first;
 }
 
+/* A matrix's rows are padded as its op's outputs are, and each of its runs as the inputs are. */
+static struct placement place(const struct parameter *parameter, const struct op *op, size_t *used)
+{
+    if (parameter->role != PARAMETER_MATRIX)
+        return (struct placement){take(used, round_up(parameter->count, VEC8)), parameter->count,
+                                  0};
+    size_t runs = parameter->count / parameter->shape.axis[0] / op->input.channels;
+    return (struct placement){take(used, op->output.pitch * runs * op->input.pitch),
+                              op->input.channels, op->input.pitch};
+}
+
+static void place_section(struct backend *backend, enum section section, size_t *used)
+{
+    for (struct node *node = backend->nodes + 1; node < nodes_end(backend); node++) {
+        const struct layer *layer = node->stage->layer;
+        if (layer->parameter_count == 0)
+            continue;
+        struct placement *own =
+            backend->placements + (layer->parameters - backend->model->parameters);
+        for (size_t i = 0; i < layer->parameter_count; i++)
+            if (section_of(&layer->parameters[i]) == section)
+                own[i] = place(&layer->parameters[i], &node->op, used);
+        node->op.weight = own[WEIGHT].offset;
+        node->op.bias = own[BIAS].offset;
+    }
+}
+
 static int place_parameters(struct backend *backend)
 {
-    struct node *end = backend->nodes + backend->plan.count;
     size_t used = 0;
-    for (struct node *node = backend->nodes; node < end; node++) {
-        struct op *op = &node->op;
-        size_t taps = op->kernel ? op->kernel * op->kernel : layout_pixels(op->input);
-        if (node->stage->kind <= STAGE_CONV)
-            op->weight = take(&used, taps * op->input.pitch * op->output.pitch);
-    }
+    place_section(backend, SECTION_MATRICES, &used);
     backend->parameters.matrix_count = used;
-    for (struct node *node = backend->nodes; node < end; node++) {
-        if (node->stage->kind == STAGE_BATCHNORM)
-            node->op.weight = take(&used, node->op.output.pitch);
-        if (node->stage->kind != STAGE_POOL)
-            node->op.bias = take(&used, node->op.output.pitch);
-    }
+    place_section(backend, SECTION_VECTORS, &used);
     backend->parameters.count = used;
     return used < MOST_VALUES ? 0 : failure("with padding, the model has 2^31 weights or more");
 }
 
-static bool uses_library(const struct backend *backend, const struct node *node)
+/* As many of the last dense ops as fit in one kernel. */
+static size_t choose_head(const struct backend *backend)
 {
-    double multiplies =
-        (double)backend->queue.rows * layout_size(node->op.input) * node->op.output.pitch;
-    return node->stage->kind == STAGE_DENSE &&
-           (!backend->queue.bf16 || multiplies >= LIBRARY_MULTIPLIES);
+    struct op ops[MOST_HEAD_OPS];
+    size_t count = 0;
+    for (; count < smaller(plan_longest_head(&backend->plan), MOST_HEAD_OPS); count++) {
+        ops[count] = (nodes_end(backend) - 1 - count)->op;
+        if (!head_fits(&backend->queue, ops, count + 1))
+            break;
+    }
+    return count;
 }
 
 /* Until there is memory, this only counts. */
@@ -96,45 +126,41 @@ static void *suballocate(struct backend *backend, size_t count, size_t size)
     return backend->memory && count ? backend->memory + offset : NULL;
 }
 
-static size_t value_size(const struct backend *backend)
+static void suballocate_node(struct backend *backend, struct node *node)
 {
-    return backend->queue.bf16 ? 2 : 4;
+    const struct stage *stage = node->stage;
+    struct op *op = &node->op;
+    size_t exact = stage == plan_last(&backend->plan) ? backend->plan.objective.outputs : 0;
+    op->outputs = values_of(backend, stage->outputs);
+    op->preactivation = values_of(backend, stage->preactivation);
+    op->gradient = values_of(backend, stage->gradient);
+    op->exact = suballocate(backend, backend->queue.rows * exact, sizeof *op->exact);
+    op->argmax = suballocate(backend, node->has_argmax ? batch_size(backend, op->output) : 0,
+                             sizeof *op->argmax);
+    op->scratch = suballocate(backend, node->scratch_size, sizeof *op->scratch);
 }
 
-static size_t scratch_size(const struct backend *backend, const struct node *node)
-{
-    const struct op *op = &node->op;
-    if (node->stage->kind == STAGE_POOL)
-        return 0;
-    if (node->stage->kind == STAGE_BATCHNORM)
-        return batchnorm_scratch(op);
-    size_t bare = backend->queue.rows * larger(size_of(op->input), op->output.pitch);
-    return larger(gemm_scratch(&backend->queue, op), uses_library(backend, node) ? bare : 0);
-}
-
-static void carve_unit(struct backend *backend, struct node *node)
+static void suballocate_parameters(struct backend *backend)
 {
     const struct model *model = backend->model;
-    struct op *op = &node->op;
-    size_t rows = backend->queue.rows, outputs = rows * size_of(op->output),
-           size = value_size(backend);
-    bool last = node == &backend->nodes[backend->plan.count - 1];
-    op->inputs = node == backend->nodes ? NULL : node[-1].op.outputs;
-    op->outputs = suballocate(backend, outputs, size);
-    op->preactivation =
-        needs_preactivation(op->activation) ? suballocate(backend, outputs, size) : op->outputs;
-    op->exact = suballocate(backend, last ? rows * backend->objective.outputs : 0, sizeof(float));
-    op->argmax = suballocate(backend, op->window > 1 ? outputs : 0, sizeof *op->argmax);
-    op->gradient = suballocate(backend, rows * gradient_size(op), size);
-    op->scratch = suballocate(backend, scratch_size(backend, node), sizeof *op->scratch);
-    if (node->stage->kind == STAGE_BATCHNORM && backend->memory)
-        op->statistics =
-            backend->statistics +
-            (node->stage->layer->parameters[RUNNING_MEAN].offset - model->trained_count);
+    struct device_parameters *parameters = &backend->parameters;
+    enum update_mode updates = backend->plan.updates;
+    size_t count = parameters->count, moments = updates ? count : 0;
+    parameters->adamw = model->optimizer == OPTIMIZER_ADAMW;
+    parameters->stores_gradients = updates == UPDATE_STORED;
+    parameters->weights = suballocate(backend, count, value_size(backend));
+    parameters->remainders = suballocate(backend, backend->queue.bf16 ? count : 0, sizeof(int16_t));
+    parameters->means = suballocate(backend, moments, sizeof(float));
+    parameters->squares = suballocate(backend, parameters->adamw ? moments : 0, sizeof(float));
+    parameters->gradients =
+        suballocate(backend, parameters->stores_gradients ? count : 0, sizeof(float));
+    backend->squares = suballocate(backend, MOST_NORM_BLOCKS, sizeof *backend->squares);
+    backend->statistics =
+        suballocate(backend, model->weight_count - model->trained_count, sizeof(float));
 }
 
 /* Leaves `*array` pointing to a copy on the device. */
-static int carve_copy(struct backend *backend, const void **array, size_t count, size_t size)
+static int suballocate_copy(struct backend *backend, const void **array, size_t count, size_t size)
 {
     void *copy = suballocate(backend, *array ? count : 0, size);
     if (!copy)
@@ -145,97 +171,59 @@ static int carve_copy(struct backend *backend, const void **array, size_t count,
     return cuda_check(status, "copying the model");
 }
 
-static int carve_all(struct backend *backend)
+static int suballocate_constants(struct backend *backend)
 {
-    const struct model *model = backend->model;
-    struct parameters *parameters = &backend->parameters;
-    size_t rows = backend->queue.rows, count = parameters->count;
-    size_t moments = model->moments ? count : 0;
+    struct input_transform *transform = &backend->plan.transform;
+    struct objective *objective = &backend->plan.objective;
+    const void *mean = transform->mean, *gain = transform->gain,
+               *weights = objective->class_weights;
+    if (suballocate_copy(backend, &mean, transform->frame, sizeof(double)) < 0 ||
+        suballocate_copy(backend, &gain, transform->frame, sizeof(double)) < 0 ||
+        suballocate_copy(backend, &weights, objective->outputs, sizeof(float)) < 0)
+        return -1;
+    transform->mean = mean;
+    transform->gain = gain;
+    objective->class_weights = weights;
+    return 0;
+}
+
+static int suballocate_all(struct backend *backend)
+{
+    size_t rows = backend->queue.rows, gathered = batch_size(backend, backend->nodes[0].op.output);
     backend->memory_size = 0;
-    parameters->weights = suballocate(backend, count, value_size(backend));
-    parameters->remainders = suballocate(backend, backend->queue.bf16 ? count : 0, sizeof(int16_t));
-    parameters->means = suballocate(backend, moments, sizeof(float));
-    parameters->squares =
-        suballocate(backend, model->optimizer == OPTIMIZER_ADAMW ? moments : 0, sizeof(float));
-    parameters->gradients =
-        suballocate(backend, backend->setup.clip > 0 ? count : 0, sizeof(float));
-    backend->squares = suballocate(backend, MOST_NORM_BLOCKS, sizeof *backend->squares);
-    backend->statistics =
-        suballocate(backend, model->weight_count - model->trained_count, sizeof(float));
-    for (size_t i = 0; i < COUNT_OF(backend->batches); i++)
-        backend->batches[i] = (struct batch){
-            suballocate(backend, rows * size_of(backend->nodes[0].op.input), value_size(backend)),
-            suballocate(backend, rows, sizeof(struct target))};
-    for (size_t i = 0; i < backend->plan.count; i++)
-        carve_unit(backend, &backend->nodes[i]);
+    suballocate_parameters(backend);
+    for (struct batch *batch = backend->batches; batch < backend->batches + 2; batch++) {
+        batch->inputs = suballocate(backend, gathered, value_size(backend));
+        batch->targets = suballocate(backend, rows, sizeof *batch->targets);
+    }
+    backend->workspace = suballocate(backend, backend->plan.workspace, value_size(backend));
+    for (struct node *node = backend->nodes + 1; node < nodes_end(backend); node++)
+        suballocate_node(backend, node);
     backend->steps = suballocate(backend, LONGEST_GRAPH, sizeof *backend->steps);
     backend->row_scores = suballocate(backend, LONGEST_GRAPH * rows, sizeof *backend->row_scores);
     backend->cursor = suballocate(backend, 2, sizeof *backend->cursor);
     backend->blocks = suballocate(backend, BLOCK_SLOTS, sizeof *backend->blocks);
-
-    struct input_transform *transform = &backend->plan.transform;
-    const void *mean = transform->mean, *gain = transform->gain,
-               *weights = backend->objective.class_weights;
-    if (carve_copy(backend, &mean, transform->frame, sizeof(double)) < 0 ||
-        carve_copy(backend, &gain, transform->frame, sizeof(double)) < 0 ||
-        carve_copy(backend, &weights, backend->objective.outputs, sizeof(float)) < 0)
-        return -1;
-    transform->mean = mean;
-    transform->gain = gain;
-    backend->objective.class_weights = weights;
-    return 0;
-}
-
-static int prepare_library(struct backend *backend, struct node *node)
-{
-    const struct op *op = &node->op;
-    size_t rows = backend->queue.rows, inputs = size_of(op->input), outputs = op->output.pitch;
-    struct library_request forward = {rows, outputs, inputs, true, .bf16 = backend->queue.bf16};
-    struct library_request backward = {rows, inputs, outputs, false, .bf16 = backend->queue.bf16};
-    node->forward_is_finished =
-        !needs_preactivation(op->activation) && !op->activation.drop_below && !op->exact;
-    forward.exact = !node->forward_is_finished;
-    if (node->forward_is_finished) {
-        forward.bias = (char *)backend->parameters.weights + op->bias * value_size(backend);
-        forward.relu = op->activation.function == ACTIVATION_RELU;
-    }
-    if (!(node->forward = library_prepare(&backend->library, &forward)))
-        return -1;
-    bool passes_gradient = node > &backend->nodes[backend->plan.first_trained];
-    return passes_gradient && !(node->backward = library_prepare(&backend->library, &backward)) ? -1
-                                                                                                : 0;
-}
-
-/* As many of the last dense ops as fit, as long as a trained op is left below them. */
-static size_t choose_head(const struct backend *backend)
-{
-    struct op ops[MOST_HEAD_OPS];
-    size_t count = 0;
-    for (size_t place = backend->plan.count - 1;
-         place > backend->plan.first_trained && count < MOST_HEAD_OPS; place--, count++) {
-        ops[count] = backend->nodes[place].op;
-        if (backend->plan.stages[place].kind != STAGE_DENSE ||
-            !head_fits(&backend->queue, ops, count + 1))
-            break;
-    }
-    return count;
+    return suballocate_constants(backend);
 }
 
 int network_lay_out(struct backend *backend)
 {
-    backend->nodes = allocate(backend->plan.count, sizeof *backend->nodes);
-    if (!backend->nodes || shape_units(backend) < 0 || place_parameters(backend) < 0 ||
-        carve_all(backend) < 0)
+    backend->nodes = allocate(backend->plan.stage_count, sizeof *backend->nodes);
+    backend->placements = allocate(backend->model->parameter_count, sizeof *backend->placements);
+    if (!backend->nodes || !backend->placements || create_nodes(backend) < 0 ||
+        place_parameters(backend) < 0)
         return -1;
-    if (device_allocate(&backend->memory, backend->memory_size, "the model and its batch",
+    backend->head = choose_head(backend);
+    struct plan_request request = {backend->queue.rows, VEC8, backend->head, .unpools = true};
+    if (plan_schedule(&backend->plan, &request) < 0 || suballocate_all(backend) < 0 ||
+        device_allocate(&backend->memory, backend->memory_size, "the model and its batch",
                         "--batch") < 0 ||
         cuda_check(cudaMemsetAsync(backend->memory, 0, backend->memory_size, backend->queue.stream),
                    "clearing memory") < 0 ||
-        carve_all(backend) < 0)
+        suballocate_all(backend) < 0)
         return -1;
-    backend->head = choose_head(backend);
-    for (struct node *node = backend->nodes; node < backend->nodes + backend->plan.count; node++)
-        if (uses_library(backend, node) && prepare_library(backend, node) < 0)
+    for (struct node *node = backend->nodes + 1; node < nodes_end(backend); node++)
+        if (node->kind->prepare && node->kind->prepare(backend, node) < 0)
             return -1;
     return 0;
 }

@@ -9,18 +9,55 @@
 
 #include "backend/cuda/library.h"
 #include "kernels/network/cuda/kernels.h"
-#include "model/backend.h"
-#include "model/stages.h"
+#include "plan/plan.h"
 
 /* Graphs hold 1, 4, 16 and 64 steps. */
 enum { GRAPHS = 4, GRAPH_GROWTH = 4, LONGEST_GRAPH = 64 };
 
+/* A stage on the device. */
 struct node {
     const struct stage *stage;
-    struct op op;
+    const struct node_kind *kind;
+    struct op op; /* without its inputs and addend, which may be those of the step's batch */
+    size_t scratch_size;
+    bool has_argmax;
     /* A dense op's products, where cuBLASLt makes them. */
     struct library_product *forward, *backward;
-    bool forward_is_finished; /* by the library's own epilogue */
+    bool ends_in_library; /* going forward: no kernel of ours follows, for another to run beside */
+};
+
+/* A node's turn in one step. */
+struct launch {
+    const struct backend *backend;
+    const struct node *node;
+    struct queue queue;
+    struct op op;
+    enum order order; /* the boldest that is safe */
+    bool training;
+};
+
+/* A member is NULL where there is nothing to do. */
+struct node_kind {
+    /* Completes the op, but for its pointers. Returns the floats of scratch that it needs. */
+    size_t (*configure)(const struct backend *backend, struct node *node);
+    /* Once there is memory. */
+    int (*prepare)(struct backend *backend, struct node *node);
+    int (*forward)(const struct launch *launch);
+    /* `sink` may be NULL. It must end in a kernel of ours that waits: others run beside that. */
+    int (*backward)(const struct launch *launch, const struct gradient_sink *sink);
+    void (*update)(const struct launch *launch);
+};
+
+extern const struct node_kind dense_node, conv_node, batchnorm_node, pool_node, identity_node;
+
+/* conv.c: the last three, for any op that our own tiles multiply. */
+int product_forward(const struct launch *launch);
+int product_backward(const struct launch *launch, const struct gradient_sink *sink);
+void product_update(const struct launch *launch);
+
+/* Where a parameter lies on the device: in runs of `length` values, which begin `pitch` apart. */
+struct placement {
+    size_t offset, length, pitch;
 };
 
 /* Device memory that grows to fit a block. */
@@ -41,18 +78,19 @@ struct loader {
 struct backend {
     struct backend_setup setup;
     struct model *model;
-    struct plan plan; /* its intake points to the device */
-    struct objective objective;
+    struct plan plan; /* its transform and objective point to the device */
     struct queue queue;
     struct library library;
 
-    struct node *nodes;
-    size_t head; /* how many of the last nodes one kernel trains */
-    struct parameters parameters;
+    struct node *nodes;           /* one for each stage */
+    struct placement *placements; /* one for each of the model's parameters */
+    size_t head;                  /* how many of the last nodes one kernel trains */
+    struct device_parameters parameters;
+    char *workspace; /* the plan's */
     float *statistics;
     double *squares;
     struct batch batches[2]; /* one is gathered while the other is trained on */
-    struct step *steps;      /* of the series that is running */
+    struct step *steps;      /* of the graph that is running */
     struct score *row_scores;
     uint32_t *cursor;
     char *memory; /* holds all of the above that is on the device */
@@ -68,12 +106,33 @@ struct backend {
     struct loader loaders[2]; /* for training and for validation, which may load at once */
 };
 
+static inline struct node *node_of(const struct backend *backend, const struct stage *stage)
+{
+    return &backend->nodes[stage - backend->plan.stages];
+}
+
+static inline struct node *nodes_end(const struct backend *backend)
+{
+    return backend->nodes + backend->plan.stage_count;
+}
+
+static inline size_t value_size(const struct backend *backend)
+{
+    return backend->queue.bf16 ? 2 : 4;
+}
+
+static inline void *values_of(const struct backend *backend, const struct array *array)
+{
+    return array && backend->workspace ? backend->workspace + array->offset * value_size(backend)
+                                       : NULL;
+}
+
 /* 0, or a failure that says what was being done. */
 int cuda_check(cudaError_t status, const char *doing);
 /* On failure, says how much was wanted for `what`, how much is free, and which flag to lower. */
 int device_allocate(void *pointer_address, size_t size, const char *what, const char *flag);
 
-/* layout.c: shapes the ops, and gives everything its place in device memory. */
+/* layout.c: makes the nodes, and gives everything its place in device memory. */
 int network_lay_out(struct backend *backend);
 
 /* state.c: between the model's arrays and the device's, which are padded and split. */
@@ -84,8 +143,8 @@ int state_get(struct backend *backend);
 int block_load(struct backend *backend, size_t slot, const struct block *block);
 void blocks_free(struct backend *backend);
 
-/* series.c: enqueues the next `count` of host_steps, at most LONGEST_SERIES. */
-enum series_kind { SERIES_TRAINING, SERIES_SCORES, SERIES_OUTPUTS };
-int series_enqueue(const struct backend *backend, size_t count, enum series_kind kind);
+/* step-graph.c: enqueues the next `count` of host_steps, at most LONGEST_GRAPH. */
+enum purpose { FOR_TRAINING, FOR_SCORES, FOR_OUTPUTS };
+int enqueue_steps(const struct backend *backend, size_t count, enum purpose purpose);
 
 #endif

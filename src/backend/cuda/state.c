@@ -12,29 +12,19 @@ struct transfer {
     float *padded, *staged;
 };
 
-/* `runs` of `length` values, which are end to end in `plain` and `pitch` apart in `padded`. */
-static void move_runs(const struct transfer *transfer, float *plain, float *padded, size_t runs,
-                      size_t length, size_t pitch)
-{
-    for (size_t run = 0; run < runs; run++, plain += length, padded += pitch)
-        memcpy(transfer->to_device ? padded : plain, transfer->to_device ? plain : padded,
-               length * sizeof *plain);
-}
-
 static void rearrange(const struct transfer *transfer, float *plain)
 {
-    const struct backend *backend = transfer->backend;
-    for (const struct node *node = backend->nodes; node < backend->nodes + backend->plan.count;
-         node++) {
-        const struct layer *layer = node->stage->layer;
-        const struct op *op = &node->op;
-        if (node->stage->kind == STAGE_POOL)
-            continue;
-        struct shape shape = layer->parameters[WEIGHT].shape;
-        move_runs(transfer, plain + layer->parameters[WEIGHT].offset, transfer->padded + op->weight,
-                  shape_size(&shape) / op->input.channels, op->input.channels, op->input.pitch);
-        move_runs(transfer, plain + layer->parameters[BIAS].offset, transfer->padded + op->bias, 1,
-                  shape.axis[0], 0);
+    const struct model *model = transfer->backend->model;
+    for (size_t i = 0; i < model->parameter_count; i++) {
+        const struct parameter *parameter = &model->parameters[i];
+        struct placement placement = transfer->backend->placements[i];
+        for (size_t run = 0; is_trained(parameter) && run < parameter->count / placement.length;
+             run++) {
+            float *ours = plain + parameter->offset + run * placement.length;
+            float *theirs = transfer->padded + placement.offset + run * placement.pitch;
+            memcpy(transfer->to_device ? theirs : ours, transfer->to_device ? ours : theirs,
+                   placement.length * sizeof *plain);
+        }
     }
 }
 
@@ -49,9 +39,9 @@ static int copy(const struct transfer *transfer, void *host, void *device, size_
 
 static int copy_weights(const struct transfer *transfer, float *device)
 {
-    const struct parameters *parameters = &transfer->backend->parameters;
+    const struct device_parameters *parameters = &transfer->backend->parameters;
     size_t count = parameters->count;
-    if (!parameters->remainders)
+    if (!transfer->backend->queue.bf16)
         return copy(transfer, transfer->padded, device, count * sizeof(float));
     uint16_t *rounded = (uint16_t *)transfer->staged;
     int16_t *remainders = (int16_t *)rounded + count;
@@ -95,7 +85,7 @@ static int move_array(const struct transfer *transfer, float *plain, void *devic
 static int move_state(const struct backend *backend, bool to_device)
 {
     const struct model *model = backend->model;
-    const struct parameters *parameters = &backend->parameters;
+    const struct device_parameters *parameters = &backend->parameters;
     struct arena arena = {0};
     struct transfer transfer = {backend, to_device,
                                 arena_allocate(&arena, parameters->count, sizeof(float)),
@@ -106,7 +96,7 @@ static int move_state(const struct backend *backend, bool to_device)
                       (model->weight_count - model->trained_count) * sizeof(float));
     if (result == 0 && model->moments)
         result = move_array(&transfer, model->moments, parameters->means);
-    if (result == 0 && model->moments && parameters->squares)
+    if (result == 0 && model->moments && parameters->adamw)
         result = move_array(&transfer, model->moments + model->trained_count, parameters->squares);
     arena_free(&arena);
     return result;

@@ -1,159 +1,142 @@
 /*
- * The order of a step's kernels. They form one chain, in which each weight gradient, and the next
- * step's gather, run beside a kernel that they do not depend on:
- *
- *     forward 1 - forward 2 - forward 3 - loss - backward 3 - backward 2 - learn 1
- *     gather                                                  learn 3      learn 2
- *
- * An op learns only after its backward kernel, which needs the weights as they were. Where the
- * last ops are narrow, one kernel does all from their forward to their backward.
+ * Enqueues a plan's stages and tasks as one chain of kernels. A task that overlaps runs beside the
+ * kernel before it, and so does the next step's gather.
  */
 #include "backend/cuda/network.h"
 
+/* One of a graph's steps. */
 struct enqueuing {
     const struct backend *backend;
     struct queue queue;
     struct batch batch;
+    struct score *row_scores;
     bool training;
 };
 
-static struct op unit_of(const struct enqueuing *step, const struct node *node)
+static struct enqueuing step_at(const struct backend *backend, size_t place, bool training)
 {
-    struct op op = node->op;
-    if (node == step->backend->nodes)
-        op.inputs = step->batch.inputs;
-    return op;
-}
-
-static int multiply_in_library(const struct enqueuing *step, const struct library_product *product,
-                               const struct op *op, const void *values, void *result)
-{
-    const struct backend *backend = step->backend;
-    const char *weights = backend->parameters.weights;
-    weights += (size_t)op->weight * (step->queue.bf16 ? 2 : 4);
-    return library_multiply(&backend->library, product, values, weights, result,
-                            step->queue.stream);
-}
-
-/* The last step's updates are sure to be over only once one of our kernels has waited. */
-static enum order forward_order(const struct enqueuing *step, const struct node *node)
-{
-    bool settled = node > step->backend->nodes && !node[-1].forward_is_finished;
-    return settled ? ORDER_WEIGHTS_FIRST : ORDER_AFTER;
-}
-
-static int forward(const struct enqueuing *step, const struct node *node)
-{
-    const struct parameters *parameters = &step->backend->parameters;
-    struct op op = unit_of(step, node);
-    if (node->stage->kind == STAGE_POOL) {
-        pooling_forward(&step->queue, &op);
-    } else if (node->stage->kind == STAGE_BATCHNORM) {
-        batchnorm_forward(&step->queue, parameters, &op, step->training);
-    } else if (!node->forward) {
-        gemm_forward(&step->queue, forward_order(step, node), parameters, &op);
-    } else if (node->forward_is_finished) {
-        return multiply_in_library(step, node->forward, &op, op.inputs, op.outputs);
-    } else {
-        if (multiply_in_library(step, node->forward, &op, op.inputs, op.scratch) < 0)
-            return -1;
-        finish_forward(&step->queue, parameters, &op);
-    }
-    return 0;
-}
-
-/* Each way through this ends in a kernel of ours that waits, so another can run beside it. */
-static int backward(const struct enqueuing *step, const struct node *node)
-{
-    const struct backend *backend = step->backend;
-    struct op op = unit_of(step, node);
-    const struct op *below =
-        node > &backend->nodes[backend->plan.first_trained] ? &node[-1].op : NULL;
-    if (node->stage->kind == STAGE_POOL) {
-        pooling_backward(&step->queue, &op, below);
-    } else if (node->stage->kind == STAGE_BATCHNORM) {
-        batchnorm_backward(&step->queue, &backend->parameters, &op, below);
-    } else if (!below) {
-        gemm_update_weights(&step->queue, ORDER_AFTER, &backend->parameters, &op);
-    } else if (!node->backward) {
-        gemm_backward(&step->queue, ORDER_WEIGHTS_FIRST, &backend->parameters, &op, below);
-    } else {
-        if (multiply_in_library(step, node->backward, &op, op.gradient, op.scratch) < 0)
-            return -1;
-        finish_backward(&step->queue, &op, below);
-    }
-    return 0;
-}
-
-static void through_head(const struct enqueuing *step, const struct node *first,
-                         struct score *scores)
-{
-    const struct backend *backend = step->backend;
-    struct op ops[MOST_HEAD_OPS];
-    for (size_t i = 0; i < backend->head; i++)
-        ops[i] = first[i].op;
-    train_head(&step->queue, forward_order(step, first), &backend->parameters, &backend->objective,
-               step->batch.targets, &first[-1].op, ops, backend->head, scores);
-}
-
-static int train(const struct enqueuing *step)
-{
-    const struct backend *backend = step->backend;
-    const struct node *learnt = backend->nodes + backend->plan.count;
-    for (size_t above = backend->plan.count - backend->head; above > backend->plan.first_trained;
-         above--) {
-        if (backward(step, &backend->nodes[above - 1]) < 0)
-            return -1;
-        for (const struct node *node = &backend->nodes[above]; node < learnt; node++)
-            if (node->stage->kind <= STAGE_CONV)
-                gemm_update_weights(&step->queue, ORDER_BESIDE, &backend->parameters, &node->op);
-        learnt = &backend->nodes[above];
-    }
-    if (backend->setup.clip > 0)
-        update_stored(&step->queue, &backend->parameters, backend->setup.clip, backend->squares);
-    return 0;
-}
-
-static struct enqueuing step_of(const struct backend *backend, size_t place, bool training)
-{
-    struct enqueuing step = {backend, backend->queue, backend->batches[place % 2], training};
+    struct enqueuing step = {backend, backend->queue, backend->batches[place % 2],
+                             backend->row_scores + place * backend->queue.rows, training};
     step.queue.step = backend->steps + place;
     return step;
+}
+
+static const void *outputs_of(const struct enqueuing *step, const struct stage *stage)
+{
+    if (!stage)
+        return NULL;
+    return stage->kind == STAGE_GATHER ? step->batch.inputs
+                                       : node_of(step->backend, stage)->op.outputs;
+}
+
+static struct launch launch_of(const struct enqueuing *step, const struct node *node,
+                               enum order order)
+{
+    struct launch launch = {step->backend, node, step->queue, node->op, order, step->training};
+    launch.op.inputs = outputs_of(step, node->stage->source);
+    launch.op.addend = outputs_of(step, node->stage->addend);
+    return launch;
+}
+
+static struct gradient_sink sink_of(const struct backend *backend, const struct route *route)
+{
+    if (!route->to)
+        return (struct gradient_sink){0};
+    return (struct gradient_sink){
+        .op = &node_of(backend, route->to)->op,
+        .partial = values_of(backend, route->partial),
+        .result = values_of(backend, route->result),
+        .output_gradient = route->completes ? values_of(backend, route->to->output_gradient) : NULL,
+        .completes = route->completes,
+    };
 }
 
 static void gather(struct enqueuing step, enum order order)
 {
     const struct backend *backend = step.backend;
-    gather_batch(&step.queue, order, &backend->plan.transform, &backend->objective, backend->blocks,
-                 backend->nodes[0].op.input, step.batch);
+    gather_batch(&step.queue, order, &backend->plan.transform, &backend->plan.objective,
+                 backend->blocks, backend->nodes[0].op.output, step.batch);
 }
 
-int series_enqueue(const struct backend *backend, size_t count, enum series_kind kind)
+/* The last step's updates are sure to be over only once one of our kernels has waited. */
+static enum order forward_order(const struct backend *backend, const struct node *node)
 {
-    const struct node *last = &backend->nodes[backend->plan.count - 1];
-    bool training = kind == SERIES_TRAINING;
-    const struct node *head = last + 1 - (training ? backend->head : 0);
-    fetch_steps(&backend->queue, backend->steps, backend->host_steps, count, backend->cursor);
-    gather(step_of(backend, 0, training), ORDER_STRICT);
-    for (size_t place = 0; place < count; place++) {
-        struct enqueuing step = step_of(backend, place, training);
-        bool gathered = place + 1 == count;
-        for (const struct node *node = backend->nodes; node < head; node++) {
-            if (forward(&step, node) < 0)
-                return -1;
-            if (!gathered && !node->forward_is_finished)
-                gather(step_of(backend, place + 1, training), ORDER_BESIDE);
-            gathered |= !node->forward_is_finished;
+    bool settled = node > backend->nodes + 1 && !node[-1].ends_in_library;
+    return settled ? ORDER_WEIGHTS_FIRST : ORDER_AFTER;
+}
+
+/* The tasks begin with the loss's, and then come the head's, from the top down. */
+static void train_through_head(const struct enqueuing *step, const struct node *first)
+{
+    const struct backend *backend = step->backend;
+    struct head head = {.count = backend->head};
+    for (size_t i = 0; i < head.count; i++)
+        head.ops[i] = launch_of(step, first + i, ORDER_AFTER).op;
+    for (size_t i = 0; i <= head.count; i++)
+        head.sinks[i] = sink_of(backend, &backend->plan.tasks[head.count - i].route);
+    train_head(&step->queue, forward_order(backend, first), &backend->parameters,
+               &backend->plan.objective, step->batch.targets, &head, step->row_scores);
+}
+
+static int run_task(const struct enqueuing *step, const struct task *task)
+{
+    const struct backend *backend = step->backend;
+    struct gradient_sink sink = sink_of(backend, &task->route);
+    if (task->kind == TASK_PASS) {
+        pass_gradient(&step->queue, values_of(backend, task->passed), &sink);
+    } else if (task->kind == TASK_APPLY_STORED) {
+        update_stored(&step->queue, &backend->parameters, backend->setup.clip, backend->squares);
+    } else {
+        const struct node *node = node_of(backend, task->stage);
+        struct launch launch = launch_of(step, node, task->overlaps ? ORDER_BESIDE : ORDER_AFTER);
+        if (task->kind == TASK_BACKWARD)
+            return node->kind->backward(&launch, sink.op ? &sink : NULL);
+        if (node->kind->update)
+            node->kind->update(&launch);
+    }
+    return 0;
+}
+
+/* `next` is NULL in a graph's last step. */
+static int enqueue_step(const struct enqueuing *step, const struct enqueuing *next,
+                        bool log_posteriors)
+{
+    const struct backend *backend = step->backend;
+    const struct plan *plan = &backend->plan;
+    const struct node *head = nodes_end(backend) - (step->training ? backend->head : 0);
+    for (const struct node *node = backend->nodes + 1; node < head; node++) {
+        struct launch launch = launch_of(step, node, forward_order(backend, node));
+        if (node->kind->forward(&launch) < 0)
+            return -1;
+        if (next && !node->ends_in_library) {
+            gather(*next, ORDER_BESIDE);
+            next = NULL;
         }
-        struct score *scores = backend->row_scores + place * step.queue.rows;
-        if (head <= last)
-            through_head(&step, head, scores);
-        else
-            compute_loss(&step.queue, &backend->objective, step.batch.targets, &last->op, scores,
-                         kind == SERIES_OUTPUTS);
-        if (!gathered)
-            gather(step_of(backend, place + 1, training), ORDER_BESIDE);
-        if (training && train(&step) < 0)
+    }
+    if (head < nodes_end(backend)) {
+        train_through_head(step, head);
+    } else {
+        struct gradient_sink sink = sink_of(backend, &plan->tasks[0].route);
+        compute_loss(&step->queue, &plan->objective, step->batch.targets, &sink, step->row_scores,
+                     log_posteriors);
+    }
+    if (next)
+        gather(*next, ORDER_BESIDE);
+    for (size_t i = 1; step->training && i < plan->task_count; i++)
+        if (!plan->tasks[i].in_head && run_task(step, &plan->tasks[i]) < 0)
+            return -1;
+    return 0;
+}
+
+int enqueue_steps(const struct backend *backend, size_t count, enum purpose purpose)
+{
+    bool training = purpose == FOR_TRAINING;
+    fetch_steps(&backend->queue, backend->steps, backend->host_steps, count, backend->cursor);
+    gather(step_at(backend, 0, training), ORDER_STRICT);
+    for (size_t place = 0; place < count; place++) {
+        struct enqueuing step = step_at(backend, place, training);
+        struct enqueuing next = step_at(backend, place + 1, training);
+        if (enqueue_step(&step, place + 1 < count ? &next : NULL, purpose == FOR_OUTPUTS) < 0)
             return -1;
     }
     deliver_scores(&backend->queue, backend->row_scores, backend->host_scores, count,

@@ -1,0 +1,178 @@
+/* From layers to stages. A layer joins the stage before it only if nothing else reads that. */
+#include "plan/plan.h"
+
+_Static_assert((int)STORED_U8 == DTYPE_U8 && (int)STORED_I32 == DTYPE_I32 &&
+                   (int)STORED_F16 == DTYPE_F16 && (int)STORED_F32 == DTYPE_F32 &&
+                   (int)STORED_F64 == DTYPE_F64,
+               "kernels know the types by number");
+
+/* The stage that each type of layer begins where it cannot join another. The rest need none. */
+static const struct lowering {
+    const struct layer_type *type;
+    enum stage_kind kind;
+    enum nonlinearity function;
+} lowerings[] = {
+    {&dense_layer, .kind = STAGE_DENSE},
+    {&conv_layer, .kind = STAGE_CONV},
+    {&batchnorm_layer, .kind = STAGE_BATCHNORM},
+    {&maxpool_layer, .kind = STAGE_POOL},
+    {&dropout_layer, .kind = STAGE_IDENTITY},
+    {&relu_layer, STAGE_IDENTITY, ACTIVATION_RELU},
+    {&gelu_layer, STAGE_IDENTITY, ACTIVATION_GELU},
+    {&sigmoid_layer, STAGE_IDENTITY, ACTIVATION_SIGMOID},
+    {&tanh_layer, STAGE_IDENTITY, ACTIVATION_TANH},
+};
+
+static const struct lowering *lowering_of(const struct layer *layer)
+{
+    for (size_t i = 0; i < COUNT_OF(lowerings); i++)
+        if (lowerings[i].type == layer->type)
+            return &lowerings[i];
+    return NULL;
+}
+
+static enum stage_kind kind_of(const struct layer *layer)
+{
+    enum stage_kind kind = lowering_of(layer)->kind;
+    struct window window = layer->window;
+    if (kind == STAGE_POOL && window_taps(window) == 1 && window.stride == 1)
+        return STAGE_IDENTITY;
+    return kind == STAGE_POOL && layer_is_global(layer) ? STAGE_GLOBAL_POOL : kind;
+}
+
+static bool halves_by_max(const struct layer *layer)
+{
+    struct window window = layer->window;
+    return layer->type == &maxpool_layer && window.height == 2 && window.width == 2 &&
+           window.stride == 2 && window.pad == 0;
+}
+
+/*
+ * A stage pools, activates and drops, in that order, and either begins or ends with a sum. Pooling
+ * may pass an activation that never falls.
+ */
+static bool can_join(const struct stage *stage, const struct layer *layer)
+{
+    struct activation activation = stage->activation;
+    if (stage->kind == STAGE_GATHER || layer->input->readers > 1 || activation.sum == SUM_LAST)
+        return false;
+    if (layer->addend)
+        return !stage->addend && !stage->pools;
+    if (activation.drop_below)
+        return false;
+    if (halves_by_max(layer))
+        return stage->kind == STAGE_CONV && !stage->pools && !stage->addend &&
+               activation.function != ACTIVATION_GELU;
+    return layer->type == &dropout_layer || (lowering_of(layer)->function && !activation.function);
+}
+
+/* Released checkpoints rely on the salt of dropout being the stage's number. */
+static struct stage *begin_stage(struct plan *plan, const struct layer *layer, struct stage *source)
+{
+    struct stage *stage = &plan->stages[plan->stage_count];
+    *stage = (struct stage){
+        .kind = kind_of(layer),
+        .layer = layer,
+        .source = source,
+        .input = extent_of(&layer->input->shape),
+        .unpooled = extent_of(&layer->output->shape),
+        .activation = {.keep_gain = 1, .salt = (uint32_t)plan->stage_count++},
+        .needs_gradient = source->needs_gradient || (plan->updates && layer->parameter_count),
+    };
+    source->readers++;
+    return stage;
+}
+
+static void add_sum(struct stage *stage, struct stage *addend)
+{
+    stage->activation.sum = is_linear(stage->activation) ? SUM_FIRST : SUM_LAST;
+    stage->addend = addend;
+    stage->needs_gradient |= addend->needs_gradient;
+    addend->readers++;
+}
+
+static void absorb(struct stage *stage, const struct layer *layer)
+{
+    stage->pools |= stage->kind == STAGE_CONV && layer->type == &maxpool_layer;
+    if (lowering_of(layer)->function)
+        stage->activation.function = lowering_of(layer)->function;
+    if (layer->type == &dropout_layer) {
+        double chance = layer->arguments[0];
+        stage->activation.drop_below = (uint32_t)(chance * 0x1p32);
+        stage->activation.keep_gain = (float)(1 / (1 - chance));
+    }
+}
+
+/* `makers` has the number of the stage that makes each of the model's values. */
+static void fuse(struct plan *plan, const struct model *model, size_t *makers)
+{
+    plan->stages[plan->stage_count++] =
+        (struct stage){STAGE_GATHER, .output = extent_of(&model->schema.shape)};
+    for (const struct layer *layer = model->layers; layer < model->layers + model->layer_count;
+         layer++) {
+        struct stage *stage = &plan->stages[makers[layer->input - model->values]];
+        if (!layer->type->is_input && !lowering_of(layer))
+            continue;
+        if (!layer->type->is_input) {
+            stage = can_join(stage, layer) ? stage : begin_stage(plan, layer, stage);
+            absorb(stage, layer);
+        }
+        if (layer->addend)
+            add_sum(stage, &plan->stages[makers[layer->addend - model->values]]);
+        stage->output = extent_of(&layer->output->shape);
+        makers[layer->output - model->values] = (size_t)(stage - plan->stages);
+    }
+    plan_last(plan)->readers++; /* the loss */
+}
+
+static int describe_input(struct plan *plan, const struct backend_setup *setup)
+{
+    const struct model *model = setup->model;
+    struct extent image = extent_of(&model->schema.shape);
+    bool gray = model_find(model, &gray_layer) && image.channels == 3;
+    size_t frame = extent_size(image) / (gray ? 3 : 1), features = model->inputs.count;
+    double *mean = arena_allocate(&plan->arena, frame, sizeof *mean);
+    double *gain = arena_allocate(&plan->arena, frame, sizeof *gain);
+    if (plan->arena.failed)
+        return -1;
+    for (size_t i = 0; i < frame; i++) {
+        mean[i] = features ? model->inputs.mean[i % features] : 0;
+        gain[i] = features ? 1 / model->inputs.scale[i % features] : 1;
+    }
+    plan->transform = (struct input_transform){gray,         frame,       model_context(model),
+                                               image.height, image.width, setup->shift,
+                                               setup->flip,  mean,        gain};
+    return 0;
+}
+
+int plan_create(struct plan *plan, const struct backend_setup *setup)
+{
+    const struct model *model = setup->model;
+    bool softmax = model_find(model, &softmax_layer);
+    *plan = (struct plan){
+        .objective = {model_output_count(model), softmax, setup->smoothing, setup->class_weights},
+        .updates = !model->moments   ? UPDATE_NONE
+                   : setup->clip > 0 ? UPDATE_STORED
+                                     : UPDATE_FUSED,
+    };
+    plan->stages = arena_allocate(&plan->arena, model->value_count, sizeof *plan->stages);
+    size_t *makers = arena_allocate(&plan->arena, model->value_count, sizeof *makers);
+    if (describe_input(plan, setup) < 0)
+        return -1;
+    fuse(plan, model, makers);
+    return 0;
+}
+
+size_t plan_longest_head(const struct plan *plan)
+{
+    const struct stage *stage = plan_last(plan);
+    while (stage->kind == STAGE_DENSE && !stage->addend && stage->source == stage - 1 &&
+           stage->source->readers == 1 && stage->source->needs_gradient)
+        stage--;
+    return (size_t)(plan_last(plan) - stage);
+}
+
+void plan_free(struct plan *plan)
+{
+    arena_free(&plan->arena);
+}
