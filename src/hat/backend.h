@@ -32,7 +32,7 @@ struct hat_backend;
 
 struct hat_backend_table {
     /* Starts the machine, or says why it cannot. */
-    int (*wake)(void);
+    int (*init_device)(void);
     /* Its spreads start empty. NULL on failure. */
     struct hat_backend *(*create)(const struct hat_setup *setup);
 

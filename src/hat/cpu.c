@@ -22,7 +22,7 @@ struct hat_backend {
     size_t points;
 };
 
-static int wake(void)
+static int init_device(void)
 {
     return 0;
 }
@@ -133,7 +133,7 @@ static int sum_strides(struct hat_backend *backend, const size_t *strides, size_
 }
 
 const struct hat_backend_table hat_cpu_backend = {
-    .wake = wake,
+    .init_device = init_device,
     .create = create,
     .add_rows = add_rows,
     .get_spreads = get_spreads,

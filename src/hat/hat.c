@@ -55,7 +55,7 @@ static int open_study(struct study *study)
 {
     const struct hat_options *options = study->options;
     const struct estimator *estimator = &study->estimator;
-    if (options->backend->wake() < 0 || !(study->pool = pool_create(options->threads)) ||
+    if (options->backend->init_device() < 0 || !(study->pool = pool_create(options->threads)) ||
         open_sources(study) < 0)
         return -1;
 

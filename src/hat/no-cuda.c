@@ -5,9 +5,9 @@
 #include "base/error.h"
 #include "hat/backend.h"
 
-static int wake(void)
+static int init_device(void)
 {
     return failure("no usable GPU (nn-hat was built without CUDA); use --device cpu");
 }
 
-const struct hat_backend_table hat_cuda_backend = {.wake = wake};
+const struct hat_backend_table hat_cuda_backend = {.init_device = init_device};

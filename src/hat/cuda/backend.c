@@ -52,7 +52,7 @@ static int fetch(void *to, const void *from, size_t count, size_t size)
                  "summing");
 }
 
-static int wake(void)
+static int init_device(void)
 {
     const char *obstacle = gpu_init();
     return obstacle ? failure("no usable GPU (%s); use --device cpu", obstacle) : 0;
@@ -184,7 +184,7 @@ static int sum_strides(struct hat_backend *backend, const size_t *strides, size_
 }
 
 const struct hat_backend_table hat_cuda_backend = {
-    .wake = wake,
+    .init_device = init_device,
     .create = create,
     .add_rows = add_rows,
     .get_spreads = get_spreads,
