@@ -79,7 +79,7 @@ ifeq ($(NVCC),)
 	@echo "No nvcc 12.3 or later: built without $(GPU_TOOLS) and nn-hat --device cuda."
 endif
 
-$(BIN)/nn-info: $(call objects,src/eval/describe.c) $(MODEL)
+$(BIN)/nn-info: $(call objects,src/eval/describe.c src/eval/summary.c) $(MODEL)
 $(BIN)/nn-init $(BIN)/nn-merge: $(MODEL)
 $(BIN)/nn-split: $(CORE)
 $(BIN)/nn-dump: $(call archives,src/dump) $(CORE)

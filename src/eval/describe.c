@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "eval/summary.h"
 #include "model/store.h"
 #include "tensor/reader.h"
 
@@ -12,6 +13,7 @@ struct description {
     struct meta facts;
     struct names classes;
     double *class_rows;
+    struct model model; /* where the file is one */
 };
 
 static int set_classes(struct description *description, const struct names *classes,
@@ -62,14 +64,13 @@ static int describe_data(struct description *description, struct source *source)
 /* The classes are listed in the order of the model's columns. */
 static int describe_model(struct description *description, struct source *source)
 {
-    struct model model;
+    struct model *model = &description->model;
     meta_copy(&description->facts, &source->begin, "");
-    int result = model_read(&model, source);
+    int result = model_read(model, source);
     if (result == 0)
-        meta_set(&description->facts, "hash", "%" PRIu64, model_hash(&model));
-    if (result == 0 && model.classes.count)
-        result = set_classes(description, &model.classes, model.class_rows, false);
-    model_free(&model);
+        meta_set(&description->facts, "hash", "%" PRIu64, model_hash(model));
+    if (result == 0 && model->classes.count)
+        result = set_classes(description, &model->classes, model->class_rows, false);
     return result;
 }
 
@@ -98,6 +99,8 @@ static void print(FILE *stream, const struct description *description, bool clas
         put_field(stream, facts->values[i]);
         putc('\n', stream);
     }
+    if (description->model.layer_count)
+        summary_print(stream, &description->model);
     for (size_t i = 0; classes && i < description->classes.count; i++) {
         fputs("class\t", stream);
         put_field(stream, description->classes.name[i]);
@@ -130,5 +133,6 @@ int describe_file(FILE *stream, const char *path, bool titled, bool classes)
     meta_free(&description.facts);
     names_free(&description.classes);
     free(description.class_rows);
+    model_free(&description.model);
     return result;
 }

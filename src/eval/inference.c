@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_BATCH_ROWS = 512, BATCH_VALUES = 1 << 22 };
+enum { MOST_BATCH_ROWS = 512 };
 
 struct held_row {
     int32_t label;
@@ -12,18 +12,18 @@ struct held_row {
     bool begins, ends;
 };
 
-static size_t choose_batch(const struct model *model)
+static size_t choose_batch(const struct backend_table *table, const struct model *model)
 {
     size_t widest = 1;
     for (size_t i = 0; i < model->value_count; i++)
         widest = larger(widest, shape_size(&model->values[i].shape));
-    return larger(smaller(BATCH_VALUES / widest, MOST_BATCH_ROWS), 1);
+    return larger(smaller(table->batch_values / widest, MOST_BATCH_ROWS), 1);
 }
 
 int inference_open(struct inference *inference, const struct backend_table *table,
                    struct model *model, struct reader *reader, size_t threads)
 {
-    *inference = (struct inference){model, reader, table, .batch = choose_batch(model)};
+    *inference = (struct inference){model, reader, table, .batch = choose_batch(table, model)};
     if (model_accepts(model, &reader->schema, false) < 0)
         return failure_in("%s", reader->name);
     reader->finite_only = true;

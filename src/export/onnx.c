@@ -18,10 +18,17 @@ static void add_input_layers(struct onnx *onnx)
 static void add_layers(struct onnx *onnx)
 {
     const struct model *model = onnx->model;
+    onnx->values = arena_allocate(&onnx->arena, model->value_count, sizeof *onnx->values);
+    if (!onnx->values)
+        return;
+    onnx->values[0] = onnx->rows;
     for (const struct layer *layer = model->layers; layer < model->layers + model->layer_count;
-         layer++)
+         layer++) {
+        onnx->rows = onnx->values[layer->input - model->values];
         if (!layer->type->is_input && layer->type->to_onnx)
             layer->type->to_onnx(layer, onnx);
+        onnx->values[layer->output - model->values] = onnx->rows;
+    }
 }
 
 static void add_output(struct onnx *onnx)

@@ -70,6 +70,8 @@ struct backend_table {
     void (*destroy)(struct backend *backend);
     /* Once it is awake. */
     struct device_info (*device_info)(void);
+    /* A batch for inference should have about this many values at its widest layer. */
+    size_t batch_values;
 };
 
 /* A tool links only the one that it names. */

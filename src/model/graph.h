@@ -1,10 +1,12 @@
 /*
- * From the words of nn-init(1) to a model's graph, and back.
+ * From the words of nn-init(1) to a model's graph, and back. The model owns all that is made.
  */
 #ifndef MODEL_GRAPH_H
 #define MODEL_GRAPH_H
 
 #include "model/model.h"
+
+enum { MOST_NESTING = 16 };
 
 /* Gives an empty model its layers, from words such as "dense:64". A text may hold several. */
 int graph_parse(struct model *model, const char *const *texts, size_t count);

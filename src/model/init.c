@@ -110,20 +110,49 @@ static int fit_targets(struct model *model, const struct moments *moments)
     return 0;
 }
 
-/* He's rule. The last matrix is a tenth of that, so that training starts from even odds. */
+/* Follows a value back through the layers that have no parameters. NULL at a fork or a sum. */
+static const struct layer *last_with_parameters(const struct value *value)
+{
+    for (; value->producer && value->readers == 1 && !value->producer->addend;
+         value = value->producer->input)
+        if (value->producer->parameter_count)
+            return value->producer;
+    return NULL;
+}
+
+/*
+ * Each residual block would triple the variance, unless batchnorm ends its path. So a matrix that
+ * ends one is shrunk, until all the blocks together do about that. The last matrix of all is
+ * shrunk too, so that training starts from even odds.
+ */
+static double gain_of(const struct model *model, const struct parameter *matrix, bool last)
+{
+    size_t blocks = 0;
+    bool ends_path = false;
+    for (const struct layer *end = model->layers; end < model->layers + model->layer_count; end++) {
+        if (!end->addend)
+            continue;
+        blocks++;
+        ends_path |= last_with_parameters(end->path) == &model->layers[matrix->layer - 1];
+    }
+    return last ? 0.1 : ends_path ? 1 / sqrt(2.0 * (double)blocks) : 1;
+}
+
+/* He's rule. */
 static void draw_weights(struct model *model, uint64_t seed)
 {
-    double gain = 0.1;
+    bool last = true;
     for (size_t place = model->parameter_count; place-- > 0;) {
         const struct parameter *parameter = &model->parameters[place];
         float *weights = model->weights + parameter->offset;
         if (parameter->role == PARAMETER_MATRIX) {
             double outputs = (double)parameter->shape.axis[0];
-            double deviation = gain * sqrt(2 * outputs / (double)parameter->count);
+            double deviation =
+                gain_of(model, parameter, last) * sqrt(2 * outputs / (double)parameter->count);
             uint64_t key = random_bits(seed, parameter->layer);
             for (size_t i = 0; i < parameter->count; i++)
                 weights[i] = (float)(deviation * random_normal(key, i));
-            gain = 1;
+            last = false;
         } else if (parameter->role == PARAMETER_SCALE || parameter->role == PARAMETER_VARIANCE) {
             for (size_t i = 0; i < parameter->count; i++)
                 weights[i] = 1;

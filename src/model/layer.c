@@ -5,9 +5,10 @@
 #include "base/error.h"
 
 const struct layer_type *const layer_types[] = {
-    &gray_layer,    &norm_layer,      &splice_layer,  &dense_layer, &conv_layer,
-    &maxpool_layer, &batchnorm_layer, &dropout_layer, &relu_layer,  &gelu_layer,
-    &sigmoid_layer, &tanh_layer,      &softmax_layer, NULL,
+    &gray_layer,     &norm_layer,    &splice_layer,    &dense_layer,   &conv_layer,
+    &maxpool_layer,  &avgpool_layer, &batchnorm_layer, &dropout_layer, &relu_layer,
+    &gelu_layer,     &sigmoid_layer, &tanh_layer,      &softmax_layer, &residual_layer,
+    &shortcut_layer, &repeat_layer,  &end_layer,       NULL,
 };
 
 struct extent extent_of(const struct shape *shape)
@@ -31,6 +32,28 @@ int layer_needs_image(const struct layer *layer)
         return 0;
     return failure("needs an image, but its input is a vector of %s values",
                    shape_text(shape).text);
+}
+
+int layer_slide_window(struct layer *layer, size_t pad_after, size_t channels)
+{
+    struct extent image = extent_of(&layer->input->shape);
+    struct window window = layer->window;
+    size_t pads = window.pad + pad_after;
+    if (window.height > image.height + pads || window.width > image.width + pads)
+        return failure("needs at least %zux%zu pixels, but its input is %s", window.height - pads,
+                       window.width - pads, shape_text(&layer->input->shape).text);
+    size_t height = (image.height + pads - window.height) / window.stride + 1;
+    size_t width = (image.width + pads - window.width) / window.stride + 1;
+    layer->output->shape = (struct shape){3, {height, width, channels}};
+    return 0;
+}
+
+size_t layer_settle(struct layer *layer, size_t argument, size_t usual)
+{
+    size_t value = layer_get(layer, argument, usual);
+    if (value == usual)
+        layer->arguments[argument] = NAN;
+    return value;
 }
 
 static size_t argument_count(const struct layer_type *type)

@@ -36,13 +36,14 @@ static inline size_t extent_size(struct extent extent)
     return extent.height * extent.width * extent.channels;
 }
 
-enum { MOST_ARGUMENTS = 4 };
+enum { MOST_ARGUMENTS = 4, MOST_STRIDE = 32 };
 
 struct layer {
     const struct layer_type *type;
-    double arguments[MOST_ARGUMENTS]; /* in the order of the type's; NAN where one is not given */
-    struct value *input, *output;
+    double arguments[MOST_ARGUMENTS];   /* in the order of the type's; NAN where one is not given */
+    struct value *input, *output;       /* the same, in a word that only begins a path */
     struct value *addend;               /* which a sum adds to its input; else NULL */
+    struct value *path;                 /* whichever of those two a residual's first path gives */
     struct window window;               /* of a convolution or a pooling */
     const struct parameter *parameters; /* its own, in the model's table */
     size_t parameter_count;
@@ -78,8 +79,9 @@ struct layer_type {
 };
 
 extern const struct layer_type gray_layer, norm_layer, splice_layer, dense_layer, conv_layer,
-    maxpool_layer, batchnorm_layer, dropout_layer, relu_layer, gelu_layer, sigmoid_layer,
-    tanh_layer, softmax_layer;
+    maxpool_layer, avgpool_layer, batchnorm_layer, dropout_layer, relu_layer, gelu_layer,
+    sigmoid_layer, tanh_layer, softmax_layer, residual_layer, shortcut_layer, repeat_layer,
+    end_layer;
 
 /* Ends with NULL. The input layers are in the order in which they run. */
 extern const struct layer_type *const layer_types[];
@@ -102,7 +104,14 @@ static inline size_t layer_get(const struct layer *layer, size_t argument, size_
 
 /* Whether its window is the whole of its input. */
 bool layer_is_global(const struct layer *layer);
-/* For connect(): fails if the input is a vector. */
+
+/* For connect(). */
+
+/* As layer_get(), and an argument that only spells out `usual` is left out of the layer's text. */
+size_t layer_settle(struct layer *layer, size_t argument, size_t usual);
+/* Fails if the input is a vector. */
 int layer_needs_image(const struct layer *layer);
+/* Shapes the output by the layer's window, with `pad_after` pixels below and to the right. */
+int layer_slide_window(struct layer *layer, size_t pad_after, size_t channels);
 
 #endif

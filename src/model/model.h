@@ -10,7 +10,7 @@
 #include "model/layer.h"
 #include "tensor/schema.h"
 
-enum { MOST_LAYERS = 256, MOST_WEIGHTS = 1 << 30 };
+enum { MOST_LAYERS = 1024, MOST_WEIGHTS = 1 << 30 };
 
 enum optimizer { OPTIMIZER_ADAMW, OPTIMIZER_SGD };
 /* In the order of the enum, for an option's table. */

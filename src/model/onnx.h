@@ -19,8 +19,9 @@ struct onnx_value {
 struct onnx {
     const struct model *model;
     struct onnx_file file;
-    struct onnx_value rows; /* the layer's input, which it turns into its output */
-    enum element element;   /* of the rows */
+    struct onnx_value *values; /* by the model's, as far as they have been made */
+    struct onnx_value rows;    /* the layer's input, which it turns into its output */
+    enum element element;      /* of the rows */
     struct arena arena;
 };
 

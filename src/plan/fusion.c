@@ -16,6 +16,8 @@ static const struct lowering {
     {&conv_layer, .kind = STAGE_CONV},
     {&batchnorm_layer, .kind = STAGE_BATCHNORM},
     {&maxpool_layer, .kind = STAGE_POOL},
+    {&avgpool_layer, .kind = STAGE_POOL},
+    {&end_layer, .kind = STAGE_IDENTITY},
     {&dropout_layer, .kind = STAGE_IDENTITY},
     {&relu_layer, STAGE_IDENTITY, ACTIVATION_RELU},
     {&gelu_layer, STAGE_IDENTITY, ACTIVATION_GELU},

@@ -178,5 +178,15 @@ static struct backend *create(const struct backend_setup *setup)
     return NULL;
 }
 
-const struct backend_table cpu_backend = {init_device, create,  put_state, get_state,  load,
-                                          train,       forward, destroy,   device_info};
+const struct backend_table cpu_backend = {
+    .init_device = init_device,
+    .create = create,
+    .put_state = put_state,
+    .get_state = get_state,
+    .load = load,
+    .train = train,
+    .forward = forward,
+    .destroy = destroy,
+    .device_info = device_info,
+    .batch_values = 1 << 22,
+};

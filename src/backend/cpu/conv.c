@@ -86,7 +86,9 @@ static void create(struct backend *backend, struct node *node)
     size_t channels = stage->input.channels;
     size_t band = smaller(larger(BAND_VALUES / node->weights.columns, LEAST_BAND), MOST_BAND);
     conv->pixels = stage->output.height * stage->output.width * pool_side(stage) * pool_side(stage);
-    conv->group = larger(band / conv->pixels, 1);
+    /* With long strides, or no padding, a few pixels may stand for large images. */
+    size_t input_pixels = stage->input.height * stage->input.width;
+    conv->group = larger(band / larger(conv->pixels, input_pixels / 4), 1);
     size_t rows = conv->group * conv->pixels;
     conv->band = round_up(divide_up(rows, divide_up(rows, band)), PACKED_BLOCK);
     size_t height = bordered_length(stage->input.height, stage->unpooled.height, window);

@@ -176,5 +176,15 @@ static int forward(struct backend *backend, const struct step *steps, size_t cou
     return collect_scores(backend, scores, count);
 }
 
-const struct backend_table cuda_backend = {init_device, create,  state_put, state_get,  block_load,
-                                           train,       forward, destroy,   device_info};
+const struct backend_table cuda_backend = {
+    .init_device = init_device,
+    .create = create,
+    .put_state = state_put,
+    .get_state = state_get,
+    .load = block_load,
+    .train = train,
+    .forward = forward,
+    .destroy = destroy,
+    .device_info = device_info,
+    .batch_values = 1 << 25,
+};

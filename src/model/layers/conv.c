@@ -1,18 +1,25 @@
 /* conv: filters that slide over an image. */
 #include "model/onnx.h"
 
-enum { FILTERS, SIDE };
+enum { FILTERS, SIDE, STRIDE, PAD };
 enum { MOST_SIDE = 31 };
+
+/* By default the padding keeps the image's size, which takes one more after it for an even side. */
+static size_t pad_after(const struct layer *layer)
+{
+    return layer_get(layer, PAD, layer->window.width / 2);
+}
 
 static int connect(struct layer *layer, const struct model *model)
 {
     (void)model;
-    struct extent image = extent_of(&layer->input->shape);
     size_t side = layer_get(layer, SIDE, 0);
-    layer->window = (struct window){side, side, 1, (side - 1) / 2};
-    layer->output->shape =
-        (struct shape){3, {image.height, image.width, layer_get(layer, FILTERS, 0)}};
-    return layer_needs_image(layer);
+    size_t pad =
+        side % 2 ? layer_settle(layer, PAD, side / 2) : layer_get(layer, PAD, side / 2 - 1);
+    layer->window = (struct window){side, side, layer_settle(layer, STRIDE, 1), pad};
+    if (layer_needs_image(layer) < 0)
+        return -1;
+    return layer_slide_window(layer, pad_after(layer), layer_get(layer, FILTERS, 0));
 }
 
 static size_t declare(const struct layer *layer, struct parameter *parameters)
@@ -46,16 +53,20 @@ static void to_onnx(const struct layer *layer, struct onnx *onnx)
     onnx_as_images(onnx, layer->input);
     wire filters = filters_with_channels_first(&layer->parameters[WEIGHT], onnx);
     wire bias = onnx_parameter(onnx, &layer->parameters[BIAS]);
-    struct attribute side = onnx_square("kernel_shape", window.width);
-    struct onnx_node node = {
-        "Conv", {[1] = filters, bias}, {side, onnx_pads(window.pad, window.width / 2)}};
+    struct onnx_node node = {"Conv", .inputs = {[1] = filters, bias}};
+    node.attributes[0] = onnx_square("kernel_shape", window.width);
+    node.attributes[1] = onnx_pads(window.pad, pad_after(layer));
+    if (window.stride > 1)
+        node.attributes[2] = onnx_square("strides", window.stride);
     onnx_apply_node(onnx, node);
 }
 
 const struct layer_type conv_layer = {
     .name = "conv",
-    .arguments = {[FILTERS] = {"N", .least = 1, .most = MOST_ROW_VALUES},
-                  [SIDE] = {"K", .least = 1, .most = MOST_SIDE}},
+    .arguments[FILTERS] = {"N", .least = 1, .most = MOST_ROW_VALUES},
+    .arguments[SIDE] = {"K", .least = 1, .most = MOST_SIDE},
+    .arguments[STRIDE] = {"S", 1, MOST_STRIDE, .key = "stride"},
+    .arguments[PAD] = {"P", 0, MOST_SIDE, .key = "pad"},
     .meaning = "N filters of K by K pixels",
     .connect = connect,
     .declare = declare,
