@@ -26,6 +26,7 @@ check-spark: all
 
 # What follows needs only OpenCL, libpng and the trainers' libraries: no bats, libsndfile or data sets.
 COMPARE := $(BUILD)/tests/gpu/compare
+TILES := $(BUILD)/tests/gpu/tiles
 COMPARE_HAT := $(BUILD)/tests/gpu/compare-hat
 SAMPLE := $(BUILD)/tests/bench/sample
 HAT_MAP := $(BUILD)/tests/bench/hat-map
@@ -34,19 +35,21 @@ WITH_TOOLS = PATH='$(abspath $(BIN)):$(abspath $(dir $(COMPARE))):$(abspath $(di
 
 $(COMPARE): %: %.o $(call archives,tests/trial) $(CUDA) $(CPU) $(MODEL)
 	$(LINK)
+$(TILES): %: %.o $(BUILD)/tests/gpu/reference.o $(call archives,kernels/network/cuda) $(CORE)
+	$(LINK)
 $(COMPARE): LIBRARIES = $(CUDA_LIBS) $(BLAS_LIBS)
 $(COMPARE_HAT) $(HAT_MAP): %: %.o $(HAT_CUDA) $(call archives,src/hat kernels/hat) $(CORE)
 	$(LINK)
-$(COMPARE_HAT) $(HAT_MAP): LIBRARIES = $(CUDA_RUNTIME)
-$(HAT_MAP).o: COMPILE_FLAGS += $(CUDA_CFLAGS)
+$(TILES) $(COMPARE_HAT) $(HAT_MAP): LIBRARIES = $(CUDA_RUNTIME)
+$(TILES).o $(BUILD)/tests/gpu/reference.o $(HAT_MAP).o: COMPILE_FLAGS += $(CUDA_CFLAGS)
 $(SAMPLE): %: %.o $(BUILD)/src/cmd/tool.o $(CORE)
 	$(LINK)
 
 # CEC_DATA may name a folder with the data and reference values of CEC 2013: see tests/gpu/evolve.
-gpu-tests: $(COMPARE) $(COMPARE_HAT) $(SAMPLE) $(HAT_MAP) $(TRAINING_TOOLS) \
-           $(addprefix $(BIN)/,nn-train-gpu nn-evolve nn-hat nn-dump)
+gpu-tests: $(TILES) $(COMPARE) $(COMPARE_HAT) $(SAMPLE) $(HAT_MAP) $(TRAINING_TOOLS) \
+           $(addprefix $(BIN)/,$(GPU_TOOLS) nn-predict nn-evolve nn-hat nn-dump)
 check-gpu: gpu-tests
-	$(WITH_TOOLS) sh tests/run $(COMPARE) $(COMPARE_HAT) $(addprefix tests/gpu/,tools evolve hat)
+	$(WITH_TOOLS) sh tests/run $(TILES) $(COMPARE) $(COMPARE_HAT) $(addprefix tests/gpu/,tools evolve hat)
 
 # PYTHON must have PyTorch, or JAX. BENCH holds options for tests/bench/train.py.
 bench: $(SAMPLE) $(TRAINING_TOOLS)
@@ -63,7 +66,8 @@ bench-shards: all $(SAMPLE)
 	$(WITH_TOOLS) tests/bench/shards $(BENCH)
 
 sources = $(shell find $(wildcard src kernels tests share) $(1:%=-name '%' -o) -false)
-C_SOURCES = $(filter-out $(if $(NVCC),,src/backend/cuda/% src/hat/cuda/% tests/bench/hat-map.c),$(call sources,*.c))
+C_SOURCES = $(filter-out $(if $(NVCC),,src/backend/cuda/% src/hat/cuda/% tests/bench/hat-map.c \
+                tests/gpu/tiles.c tests/gpu/reference.c),$(call sources,*.c))
 FORMATTED = $(call sources,*.c *.h *.cu *.cuh)
 SCRIPTS = $(call sources,*.bats *.bash *.sh) $(shell grep -rIlE '^#!/bin/(ba)?sh' .ci bin share tests)
 PYTHON_SOURCES = $(call sources,*.py)

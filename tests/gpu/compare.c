@@ -8,7 +8,7 @@
 #include "../trial/trial.h"
 
 /* A graph of four steps and a graph of one, with a short batch among them. */
-enum { STEPS = 5, STEPS_TO_REPEAT = 87 };
+enum { STEPS = 5, STEPS_TO_REPEAT = 87, RANDOM_GRAPHS = 40 };
 
 static int failures;
 
@@ -24,7 +24,7 @@ static void compare(const struct trial_case *the_case, enum precision precision,
                     enum optimizer optimizer, double tolerance)
 {
     struct trial gpu, cpu;
-    float rate = optimizer == OPTIMIZER_SGD ? 0.002f : 0.00002f;
+    float rate = the_case->whole ? 0 : optimizer == OPTIMIZER_SGD ? 0.002f : 0.00002f;
     trial_start(&gpu, the_case, &cuda_backend, precision, optimizer, 0);
     trial_start(&cpu, the_case, &cpu_backend, PRECISION_FP32, optimizer, 0);
     size_t count = cpu.model.weight_count;
@@ -37,8 +37,11 @@ static void compare(const struct trial_case *the_case, enum precision precision,
     double loss = fabs(ours.loss / theirs.loss - 1.0),
            correct = fabs(ours.correct - theirs.correct * 1.0);
     double moments = worst_moment_distance(&gpu, &cpu);
-    double outputs = relative_distance(trial_outputs(&gpu), trial_outputs(&cpu),
-                                       cpu.block.count * the_case->outputs);
+    size_t values = cpu.block.count * the_case->outputs;
+    const float *expected = trial_outputs(&cpu);
+    double outputs = relative_distance(trial_outputs(&gpu), expected, values);
+    trial_stop_training(&gpu);
+    outputs = fmax(outputs, relative_distance(trial_outputs(&gpu), expected, values));
     for (size_t i = 0; i < count; i++) {
         gpu.model.weights[i] -= first[i];
         cpu.model.weights[i] -= first[i];
@@ -49,8 +52,9 @@ static void compare(const struct trial_case *the_case, enum precision precision,
     snprintf(what, sizeof what, "%s %s (loss %.0e, outputs %.0e, moments %.0e, moves %.0e)",
              precision == PRECISION_FP32 ? "fp32" : "bf16",
              optimizer == OPTIMIZER_SGD ? "sgd" : "adamw", loss, outputs, moments, moves);
-    report(loss < tolerance / 10 && outputs < tolerance / 10 && correct < tolerance &&
-               moments < tolerance && moves < 2 * tolerance,
+    double forward = the_case->whole ? 1e-5 : tolerance / 10;
+    report(loss < forward && outputs < forward && correct < tolerance && moments < tolerance &&
+               moves < 2 * tolerance,
            the_case, what);
     free(first);
     trial_end(&gpu);
@@ -101,21 +105,38 @@ static void exercise(const struct trial_case *the_case, enum precision precision
     trial_end(&trial);
 }
 
+static void test(const struct trial_case *each, bool listed)
+{
+    if (each->whole) {
+        compare(each, PRECISION_BF16, OPTIMIZER_SGD, 0.03);
+        compare(each, PRECISION_BF16, OPTIMIZER_ADAMW, 0.03);
+        return;
+    }
+    compare(each, PRECISION_FP32, OPTIMIZER_SGD, each->large ? 1e-2 : 1e-3);
+    compare(each, PRECISION_FP32, OPTIMIZER_ADAMW, each->large ? 2e-2 : 5e-3);
+    overlap(each);
+    if (listed) {
+        compare(each, PRECISION_BF16, OPTIMIZER_SGD, 0.2);
+        compare(each, PRECISION_BF16, OPTIMIZER_ADAMW, 0.2);
+        repeat(each, STEPS_TO_REPEAT);
+    }
+}
+
 int main(int argc, char **argv)
 {
     for (const struct trial_case *each = trial_cases; each->layers; each++) {
         if (argc == 1) {
-            compare(each, PRECISION_FP32, OPTIMIZER_SGD, each->large ? 1e-2 : 1e-3);
-            compare(each, PRECISION_FP32, OPTIMIZER_ADAMW, each->large ? 2e-2 : 5e-3);
-            compare(each, PRECISION_BF16, OPTIMIZER_SGD, 0.2);
-            repeat(each, STEPS_TO_REPEAT);
-            overlap(each);
+            test(each, true);
         } else if (strcmp(argv[1], "all") == 0) {
             exercise(each, PRECISION_FP32);
             exercise(each, PRECISION_BF16);
         } else if (!each->large) {
             exercise(each, PRECISION_BF16);
         }
+    }
+    for (uint64_t seed = 0; argc == 1 && seed < RANDOM_GRAPHS; seed++) {
+        test(trial_random_case(seed, false), false);
+        test(trial_random_case(seed, true), false);
     }
     return failures > 0;
 }

@@ -24,6 +24,19 @@ const struct trial_case trial_cases[] = {
     {"5x4x1", "dropout:0.1 dense:8 tanh dense softmax", 2, 3, .type = DTYPE_F32, .flip = true},
     {"4x3x2", "conv:3:3 tanh conv:2:3", 24, 3, .type = DTYPE_F32, .regression = true},
     {"41x39x1", "conv:3:3 tanh maxpool:2 conv:2:3 tanh dense softmax", 2, 3, .type = DTYPE_F32},
+    {"9", "residual dense:9 relu end residual dense:5 gelu dense:9 end tanh dense softmax", 3, 20,
+     .type = DTYPE_F32},
+    {"6", "dense:12 repeat:2 residual residual batchnorm relu dropout:0.2 end end end dense", 2, 9,
+     .type = DTYPE_F32, .regression = true, .clip = 0.2f},
+    {"13x11x3",
+     "conv:5:5:stride=2 batchnorm tanh maxpool:3:stride=2:pad=1 residual conv:9:3:stride=2 "
+     "batchnorm shortcut conv:9:1:stride=2 end gelu avgpool dense softmax",
+     4, 30, .type = DTYPE_F32},
+    {"19x17",
+     "residual conv:1:4 tanh end conv:3:2:pad=3 avgpool:3:stride=1 conv:4:3:pad=0 maxpool softmax",
+     4, 5, .type = DTYPE_F32},
+    {"7x6x2", "conv:4:3 relu maxpool:2 residual conv:3:1 shortcut conv:3:3 tanh end", 27, 6,
+     .type = DTYPE_F32, .regression = true},
 
     {"785", "norm dense:257 relu dense:127 relu dense softmax", 10, 127, .type = DTYPE_U8,
      .large = true},
@@ -40,5 +53,21 @@ const struct trial_case trial_cases[] = {
      .type = DTYPE_U8, .large = true},
     {"17x15x3", "conv:60:3 batchnorm relu conv:130:3 relu maxpool:2 conv:70:3 relu dense softmax",
      7, 90, .type = DTYPE_F32, .large = true},
+    {"28x28x1",
+     "norm conv:16:3 batchnorm relu conv:32:3 batchnorm relu maxpool:2 residual repeat:2 conv:32:3 "
+     "batchnorm relu end end avgpool dense softmax",
+     10, 60, .type = DTYPE_U8, .large = true},
+
+    {"785", "dense:257 relu dropout:0.5 dense:127 relu dense:64 relu dense softmax", 10, 127,
+     .type = DTYPE_F32, .whole = true, .large = true},
+    {"900",
+     "dense:1100 relu residual dense:1100 relu end residual dense:1100 end relu dense softmax", 300,
+     1021, .type = DTYPE_F32, .whole = true, .large = true},
+    {"28x28x1", "conv:32:3 relu maxpool:2 conv:64:3 relu maxpool:2 dense:128 relu dense softmax",
+     10, 101, .type = DTYPE_F32, .whole = true, .large = true},
+    {"61x59x3",
+     "conv:64:7:stride=2 relu maxpool:3:stride=2:pad=1 residual conv:130:3:stride=2 relu "
+     "conv:130:3 shortcut conv:130:1:stride=2 end relu maxpool dense softmax",
+     7, 50, .type = DTYPE_F32, .whole = true, .large = true},
     {0},
 };

@@ -22,6 +22,20 @@ static void *array(struct trial *trial, size_t count, size_t size)
     return memory;
 }
 
+/* About three ones and minus ones for each output. The last are smaller, for a softmax's sake. */
+static void draw_whole_weights(struct model *model)
+{
+    for (size_t place = 0; place < model->parameter_count; place++) {
+        const struct parameter *parameter = &model->parameters[place];
+        size_t terms = parameter->count / parameter->shape.axis[0];
+        float size = place + 2 < model->parameter_count ? 1 : 0.125f;
+        for (size_t i = parameter->offset; i < parameter->offset + parameter->count; i++)
+            model->weights[i] = random_bits(3, i) % larger(terms, 4) >= 3 ? 0
+                                : random_bits(10, i) % 2                  ? size
+                                                                          : -size;
+    }
+}
+
 static void make_model(struct model *model, const struct trial_case *the_case)
 {
     model->schema =
@@ -33,10 +47,14 @@ static void make_model(struct model *model, const struct trial_case *the_case)
         must(names_add(&model->classes, double_text((double)i).text) >= 0);
     must(graph_parse(model, &the_case->layers, 1) == 0 && model_lay_out(model) == 0);
 
-    bool whole = the_case->type <= DTYPE_I32;
+    if (the_case->whole) {
+        draw_whole_weights(model);
+        return;
+    }
+    bool bytes = the_case->type <= DTYPE_I32;
     for (size_t i = 0; i < model->inputs.count; i++) {
-        model->inputs.mean[i] = (whole ? 128 : 0) + random_normal(1, i);
-        model->inputs.scale[i] = (whole ? 50 : 1) * (0.5 + random_uniform(2, i));
+        model->inputs.mean[i] = (bytes ? 128 : 0) + random_normal(1, i);
+        model->inputs.scale[i] = (bytes ? 50 : 1) * (0.5 + random_uniform(2, i));
     }
     for (size_t i = 0; i < model->weight_count; i++)
         model->weights[i] = (float)(0.2 * random_normal(3, i));
@@ -62,6 +80,8 @@ static void make_block(struct trial *trial)
     for (size_t i = 0; i < rows * width; i++) {
         double value =
             the_case->type <= DTYPE_I32 ? (double)(random_bits(4, i) % 256) : random_normal(4, i);
+        if (the_case->whole)
+            value = (double)(random_bits(4, i) % 3) - 1;
         values_convert(values + i * size, the_case->type, &value, DTYPE_F64, 1);
     }
     struct example *examples = array(trial, rows, sizeof *examples);
@@ -82,6 +102,12 @@ static void make_block(struct trial *trial)
     trial->block = (struct block){trial->spans, 2, examples, targets, rows};
 }
 
+static void create_backend(struct trial *trial)
+{
+    trial->backend = trial->table->create(&trial->setup);
+    must(trial->backend && trial->table->load(trial->backend, 1, &trial->block) == 0);
+}
+
 void trial_start(struct trial *trial, const struct trial_case *the_case,
                  const struct backend_table *table, enum precision precision,
                  enum optimizer optimizer, size_t threads)
@@ -93,10 +119,17 @@ void trial_start(struct trial *trial, const struct trial_case *the_case,
     float *weights = the_case->weighted ? array(trial, the_case->outputs, sizeof *weights) : NULL;
     for (size_t i = 0; weights && i < the_case->outputs; i++)
         weights[i] = (float)(2 * random_uniform(7, i));
-    trial->backend = table->create(&(struct backend_setup){
-        &trial->model, the_case->batch, threads, precision, weights, the_case->smoothing,
-        the_case->clip, the_case->shift, the_case->flip});
-    must(trial->backend && table->load(trial->backend, 1, &trial->block) == 0);
+    trial->setup = (struct backend_setup){&trial->model,  the_case->batch, threads,
+                                          precision,      weights,         the_case->smoothing,
+                                          the_case->clip, the_case->shift, the_case->flip};
+    create_backend(trial);
+}
+
+void trial_stop_training(struct trial *trial)
+{
+    trial->table->destroy(trial->backend);
+    trial->model.moments = NULL;
+    create_backend(trial);
 }
 
 struct step trial_step(const struct trial *trial, size_t number, float rate)

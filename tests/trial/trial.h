@@ -16,15 +16,21 @@ struct trial_case {
     bool regression, sequences, weighted, flip;
     size_t shift;
     float smoothing, clip;
+    /* Small whole numbers, so that bf16 goes forward exactly, and flips no ReLU. Use no rate. */
+    bool whole;
     bool large; /* too slow for finite differences; here to reach a GPU's large tiles */
 };
 
 /* Every kind of layer, in odd sizes. Ends with a zeroed entry. */
 extern const struct trial_case trial_cases[];
 
+/* Nested blocks, odd sizes, strides and padding, all by the seed. It lasts until the next. */
+const struct trial_case *trial_random_case(uint64_t seed, bool whole);
+
 struct trial {
     const struct trial_case *the_case;
     const struct backend_table *table;
+    struct backend_setup setup;
     struct backend *backend;
     struct model model;
     struct span spans[2];
@@ -41,6 +47,8 @@ struct step trial_step(const struct trial *trial, size_t number, float rate);
 struct score trial_train(struct trial *trial, size_t count, float rate);
 /* The outputs for every row of the block, which the trial owns. */
 const float *trial_outputs(struct trial *trial);
+/* Makes the back end anew, for inference alone. */
+void trial_stop_training(struct trial *trial);
 void trial_end(struct trial *trial);
 
 /* |a - b| / |b|, in the Euclidean norm. */
