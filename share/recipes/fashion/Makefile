@@ -3,9 +3,11 @@
 #   make small       two hidden layers
 #   make conv        two convolutions
 #   make deep        six convolutions, with batch normalisation, shifts and flips; wants a GPU
-#   make try-deep    the same, scored on a sixth of the training set that is held out
+#   make resnet9     a residual network of eight convolutions; wants a GPU
+#   make slim        the same at a quarter of the width, for a CPU
+#   make try-slim    any of these, scored on a sixth of the training set that is held out
 #
-# The first three print what nn-eval says of the test set. Choose settings with the last, which
+# The networks print what nn-eval says of the test set. Choose settings with the last, which
 # never opens the test set. All that is made goes in work/; `make clean` before changing a variable.
 
 DATA ?= /usr/share/datasets/fashion-mnist
@@ -21,12 +23,25 @@ deep_LAYERS ?= norm $(call pair,32) $(call pair,64) $(call pair,128) dropout:0.3
 deep_TRAINING ?= --batch 128 --epochs 20 --rate 0.003 --warmup 400 --decay 0.05 \
                  --label-smoothing 0.1 --shift 1 --flip
 
-NETWORKS := small conv deep
+block = conv:$(1):3 batchnorm relu
+twice = residual repeat:2 $(call block,$(1)) end end
+resnet = norm $(call block,$(1)) $(call block,$(2)) maxpool:2 $(call twice,$(2)) \
+         $(call block,$(3)) maxpool:2 $(call block,$(4)) maxpool:2 $(call twice,$(4)) \
+         avgpool dense softmax
+
+resnet9_LAYERS ?= $(call resnet,64,128,256,512)
+resnet9_TRAINING ?= --batch 512 --epochs 25 --rate 0.003 --warmup 150 --decay 0.05 \
+                    --label-smoothing 0.1 --shift 1 --flip
+
+slim_LAYERS ?= $(call resnet,16,32,64,128)
+slim_TRAINING ?= --batch 128 --epochs 2 --rate 0.003
+
+NETWORKS := small conv deep resnet9 slim
 .DEFAULT_GOAL := small
 include $(dir $(lastword $(MAKEFILE_LIST)))../trainer.mk
 
 $(NETWORKS): %: $(WORK)/%.nnt $(WORK)/t10k.nnt
-	nn-eval $^
+	$(EVALUATOR) $^
 
 $(WORK)/train.nnt $(WORK)/t10k.nnt: $(WORK)/%.nnt: | $(WORK)
 	nn-prep idx -o $@ '$(DATA)/$*-images-idx3-ubyte.gz' '$(DATA)/$*-labels-idx1-ubyte.gz'
@@ -38,6 +53,6 @@ $(WORK)/part-train.nnt: $(WORK)/train.nnt
 	nn-split --holdout 0.1667 --prefix $(WORK)/part- $<
 
 $(NETWORKS:%=try-%): try-%: $(WORK)/part-train.nnt
-	nn-init --data $< $($*_LAYERS) | $(TRAINER) $($*_TRAINING) - $< | nn-eval - $(WORK)/part-test.nnt
+	nn-init --data $< $($*_LAYERS) | $(TRAINER) $($*_TRAINING) - $< | $(EVALUATOR) - $(WORK)/part-test.nnt
 
 .PHONY: $(NETWORKS) $(NETWORKS:%=try-%)
