@@ -25,7 +25,7 @@ PHONES = Path("/usr/share/festival/voices/russian/msu_ru_nsh_clunits")
 # Steps an epoch of made-up data, and epochs. A GPU's runs are about as long as the real tasks.
 LENGTHS = {
     "gpu": {"small": (450, 10), "speech": (1800, 4), "wide": (450, 2), "conv": (450, 5)},
-    "cpu": {"small": (400, 4), "speech": (80, 3), "conv": (60, 3)},
+    "cpu": {"small": (400, 4), "speech": (80, 3), "wide": (5, 2), "conv": (60, 3)},
 }
 
 
@@ -128,7 +128,8 @@ def main() -> None:
     print(f"# {'real' if has_real_data(device) else 'made-up'} data")
     print(f"# one large {precisions[-1]} product: {limit / 1e9:.0f} GFLOP/s")
     print("network\toptimizer\ttool\tstep_us\trows_per_second\tratio\tprocess_s\tpeak_mb\tshare")
-    for name in options.networks or LENGTHS[device]:
+    usual = [name for name in WORKLOADS if device == "gpu" or name != "wide"]
+    for name in options.networks or usual:
         with tempfile.TemporaryDirectory() as folder:
             work = Path(folder)
             steps = prepare(device, name, options.sample, work)

@@ -124,6 +124,7 @@ static void test(const struct trial_case *each, bool listed)
 
 int main(int argc, char **argv)
 {
+    setlinebuf(stdout);
     for (const struct trial_case *each = trial_cases; each->layers; each++) {
         if (argc == 1) {
             test(each, true);
