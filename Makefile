@@ -38,20 +38,30 @@ COMPILE_FLAGS = -std=c11 -pthread $(INCLUDES) $(DEFINES) $(WARNINGS) $(ARITHMETI
 BLAS_CFLAGS ?= $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags openblas 2>/dev/null))
 BLAS_LIBS ?= $(shell $(PKG_CONFIG) --libs openblas 2>/dev/null || echo -lopenblas)
 
-# NVCC= (empty) builds without CUDA. Graphs of overlapping kernels need release 12.3.
+# NVCC= (empty) builds without CUDA. Graphs of overlapping kernels need release 12.3. An nvcc may
+# also reject this machine's gcc, so until it has built the kernels, it is tried first.
 ifeq ($(origin NVCC),undefined)
 FOUND_NVCC := $(firstword $(shell command -v nvcc) \
                           $(wildcard $(CUDA_HOME)/bin/nvcc /usr/local/cuda/bin/nvcc))
-NVCC := $(if $(FOUND_NVCC),$(shell $(FOUND_NVCC) --version | \
-            awk -F '[ ,.]+' '/release/ && $$5 * 100 + $$6 >= 1203 { print "$(FOUND_NVCC)" }'))
+NVCC := $(if $(FOUND_NVCC),$(shell [ $(BUILD)/kernels/network/cuda.a -nt $(FOUND_NVCC) ] || \
+            $(FOUND_NVCC) -std=c++17 -arch=sm_80 -x cu -ptx -o /dev/null kernels/common/warp.cuh \
+                2>/dev/null && echo $(FOUND_NVCC)))
 endif
 CUDA_ROOT := $(if $(NVCC),$(abspath $(dir $(realpath $(shell command -v $(NVCC))))..))
 CUDA_FOLDER = $(dir $(firstword $(wildcard $(CUDA_ROOT)/$(1) $(CUDA_ROOT)/targets/*/$(2))))
 CUDA_CFLAGS ?= $(addprefix -isystem ,$(filter-out /usr/include/,\
                  $(call CUDA_FOLDER,include/cublasLt.h,include/cublasLt.h)))
 CUDA_LIBDIR ?= $(call CUDA_FOLDER,lib64/libcublasLt.so,lib/libcublasLt.so)
-CUDA_TARGETS ?= -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_90a,code=sm_90a \
-                -gencode=arch=compute_90,code=compute_90
+# Code for sm_80 serves sm_86 and sm_89 too, and the driver compiles the PTX for any other GPU. That
+# fails where the toolkit is newer than the driver, so a GPU that is present gets code of its own.
+cuda_code = $(foreach gpu,$(1),-gencode=arch=compute_$(gpu),code=sm_$(gpu))
+cuda_ptx = $(foreach gpu,$(1),-gencode=arch=compute_$(gpu),code=compute_$(gpu))
+ifeq ($(origin CUDA_TARGETS),undefined)
+PRESENT_GPUS := $(if $(NVCC),$(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader \
+                  2>/dev/null | tr -d . | grep -xE '87|[0-9]{3}'))
+KNOWN_GPUS := $(if $(PRESENT_GPUS),$(subst sm_,,$(shell $(NVCC) --list-gpu-code)))
+CUDA_TARGETS := $(call cuda_code,80 90a $(filter $(PRESENT_GPUS),$(KNOWN_GPUS))) $(call cuda_ptx,80 90)
+endif
 CUDA_WARNINGS := -Xcompiler=-Wall,-Wextra $(if $(WERROR),-Xcompiler=-Werror -Werror=all-warnings)
 CUDA_RUNTIME = $(foreach folder,$(CUDA_LIBDIR),-L$(folder) -Xlinker -rpath=$(folder)) \
                -lcudart_static -lstdc++ -ldl -lrt
@@ -65,7 +75,8 @@ MODEL := $(call archives,src/plan src/model) $(CORE)
 CPU := $(call archives,src/backend/cpu kernels/network/cpu)
 CUDA := $(call archives,src/backend/cuda kernels/network/cuda)
 HAT_CUDA := $(call objects,src/hat/cuda/*.c kernels/hat/cuda/*.cu)
-PREP := $(call archives,$(addprefix src/prep/,audio image table array) src/prep)
+SHEET := $(BUILD)/src/base/sheet.o # apart from its folder, since the trainers build without libcsv
+PREP := $(call archives,$(addprefix src/prep/,audio image table array) src/prep) $(SHEET)
 PREP_LIBS := -lsndfile -lfftw3f -lsoxr -lmpg123 -lpng -ljpeg -lwebp -lcsv
 
 CPU_TOOLS := nn-train-cpu nn-eval nn-predict nn-decode
@@ -76,7 +87,7 @@ SHELL_TOOLS := nn-run-shards nn-train-dist
 
 all: $(TOOLS:%=$(BIN)/%) $(SHELL_TOOLS:%=$(BIN)/%)
 ifeq ($(NVCC),)
-	@echo "No nvcc 12.3 or later: built without $(GPU_TOOLS) and nn-hat --device cuda."
+	@echo "No nvcc 12.3 or later that works here: built without the GPU tools."
 endif
 
 $(BIN)/nn-info: $(call objects,src/eval/describe.c src/eval/summary.c) $(MODEL)
@@ -87,9 +98,10 @@ $(BIN)/nn-dump: LIBRARIES = -lpng
 $(BIN)/nn-prep: $(call objects,src/cmd/prep*.c) $(PREP) $(CORE)
 $(BIN)/nn-prep: LIBRARIES = $(PREP_LIBS)
 $(BIN)/nn-export: $(call archives,src/export) $(MODEL)
-$(BIN)/nn-plot: $(call archives,src/plot) $(CORE)
+$(BIN)/nn-plot: $(call archives,src/plot) $(SHEET) $(CORE)
 $(BIN)/nn-plot: LIBRARIES = -lcsv
-$(BIN)/nn-eval $(BIN)/nn-eval-gpu: $(call objects,src/cmd/evaluator.c) $(call archives,src/plot src/eval)
+$(BIN)/nn-eval $(BIN)/nn-eval-gpu: $(call objects,src/cmd/evaluator.c src/plot/matrix.c) \
+                                   $(BUILD)/src/plot/gnuplot.o $(call archives,src/eval)
 $(BIN)/nn-predict $(BIN)/nn-predict-gpu: $(BUILD)/src/cmd/predictor.o $(call archives,src/eval)
 $(BIN)/nn-train-cpu $(BIN)/nn-train-gpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train)
 $(BIN)/nn-decode: $(call archives,src/eval)
@@ -138,7 +150,7 @@ $(BUILD)/kernels/evolve/source.o: $(addprefix kernels/,evolve/prelude.cl common/
 	    sed 's/[0-9][0-9]*/&,/g'; echo '0};'; } | $(CC) $(CFLAGS) -x c -c -o $@ -
 
 .SECONDEXPANSION:
-$(BUILD)/%.a: $$(call objects,$$*/*.c $$*/*.cu $$*/layers/*.c)
+$(BUILD)/%.a: $$(filter-out $(SHEET),$$(call objects,$$*/*.c $$*/*.cu $$*/layers/*.c))
 	@mkdir -p $(@D) && rm -f $@
 	$(AR) rcs $@ $^
 

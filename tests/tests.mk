@@ -51,6 +51,17 @@ gpu-tests: $(TILES) $(COMPARE) $(COMPARE_HAT) $(SAMPLE) $(HAT_MAP) $(TRAINING_TO
 check-gpu: gpu-tests
 	$(WITH_TOOLS) sh tests/run $(TILES) $(COMPARE) $(COMPARE_HAT) $(addprefix tests/gpu/,tools evolve hat)
 
+# The same on any one GPU with the code for Ampere, and then with that for the GPUs after Hopper.
+check-gpu-ptx: check-gpu-ptx-80 check-gpu-ptx-90
+check-gpu-ptx-%:
+	$(MAKE) BUILD=$(BUILD)/ptx-$* BIN=$(BUILD)/ptx-$*/bin CUDA_TARGETS='$(call cuda_ptx,$*)' check-gpu
+
+# Only compiles the kernels, for each kind of GPU. sm_100 and sm_120 need CUDA 12.8.
+cuda-targets: $(addprefix cuda-target-,80 86 89 90a 100 120)
+cuda-target-%:
+	$(MAKE) BUILD=$(BUILD)/sm-$* CUDA_TARGETS='$(call cuda_code,$*)' \
+	    $(BUILD)/sm-$*/kernels/network/cuda.a $(BUILD)/sm-$*/kernels/hat/cuda.a
+
 # PYTHON must have PyTorch, or JAX. BENCH holds options for tests/bench/train.py.
 bench: $(SAMPLE) $(TRAINING_TOOLS)
 	$(WITH_TOOLS) $(PYTHON) tests/bench/train.py cpu $(SAMPLE) $(BENCH)
@@ -58,6 +69,9 @@ bench-shapes: $(SAMPLE) $(TRAINING_TOOLS)
 	$(WITH_TOOLS) sh tests/bench/shapes $(BENCH)
 bench-gpu: $(SAMPLE) $(BIN)/nn-init $(BIN)/nn-info $(BIN)/nn-train-gpu
 	$(WITH_TOOLS) $(PYTHON) tests/bench/train.py gpu $(SAMPLE) $(BENCH)
+# BENCH is cpu or gpu, and then the folder of another build's tools.
+bench-builds: $(SAMPLE) $(TRAINING_TOOLS) $(if $(NVCC),$(BIN)/nn-train-gpu)
+	$(WITH_TOOLS) $(PYTHON) tests/bench/builds.py $(SAMPLE) $(BENCH)
 # PYTHON must have CuPy.
 bench-hat-gpu: $(SAMPLE) $(HAT_MAP) $(BIN)/nn-hat $(BIN)/nn-dump
 	$(HAT_MAP)
@@ -89,5 +103,5 @@ tidy/%:
 format:
 	clang-format -i $(FORMATTED)
 
-.PHONY: check-interop check-irstlm check-spark bench-shards bench-hat-gpu
+.PHONY: bench-builds check-gpu-ptx cuda-targets check-interop check-irstlm check-spark bench-shards bench-hat-gpu
 .PHONY: check gpu-tests check-gpu bench bench-shapes bench-gpu lint lint-format lint-shell lint-man lint-python format

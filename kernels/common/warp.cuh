@@ -4,7 +4,12 @@
 #ifndef COMMON_WARP_CUH
 #define COMMON_WARP_CUH
 
-#include <stdint.h>
+#include <algorithm>
+#include <cstdint>
+
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1203
+#error "CUDA 12.3 or later is needed"
+#endif
 
 #define DEVICE __device__ __forceinline__
 #define UNROLLED _Pragma("unroll")

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 
 const struct layer_type *const layer_types[] = {
     &gray_layer,     &norm_layer,    &splice_layer,    &dense_layer,   &conv_layer,
@@ -66,7 +67,9 @@ static size_t argument_count(const struct layer_type *type)
 
 static void append(struct short_text *to, const char *text)
 {
-    strncat(to->text, text, sizeof to->text - strlen(to->text) - 1);
+    size_t used = strlen(to->text), length = smaller(strlen(text), sizeof to->text - 1 - used);
+    memcpy(to->text + used, text, length);
+    to->text[used + length] = '\0';
 }
 
 static void append_argument(struct short_text *to, const struct argument *argument,

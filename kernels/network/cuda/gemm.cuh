@@ -8,7 +8,7 @@
 
 #include "kernels/network/cuda/tile.cuh"
 
-/* Rows, columns and terms; warps down, along and deep; slots. Each fits 99 KB, as sm_86 needs. */
+/* Rows, columns and terms; warps down, along and deep; slots. */
 using TinyTile = Tile<16, 32, 128, 1, 1, 4, 6>;
 using NarrowTile = Tile<64, 32, 128, 2, 2, 2, 4>;
 using FlatTile = Tile<32, 64, 64, 1, 2, 2, 4>;
@@ -20,6 +20,7 @@ using ExactTile = Tile<64, 64, 32, 2, 2, 1, 3>; /* the only one for fp32 */
 
 /* Half a multiprocessor's shared memory, so that the next kernel can start beside this one. */
 constexpr size_t HOPPER_RING_BYTES = 98 << 10;
+constexpr size_t STATIC_SHARED_BYTES = 1024; /* the barriers, up to the ring's alignment */
 
 constexpr uint32_t ADDING_THREADS = 256, SPLITS_A_THREAD = 4;
 
@@ -99,7 +100,10 @@ void multiply_in(const queue &queue, Left left, Right right, const Epilogue &epi
         }
     }
     problem.slots = std::min(slots, slices);
-    size_t sum_bytes = Tile::warps_deep * Tile::rows * Tile::pitch * sizeof(float);
+    constexpr size_t sum_bytes = Tile::warps_deep * Tile::rows * Tile::pitch * sizeof(float);
+    static_assert(std::max({Tile::slots * sizeof(Slot), HOPPER_RING_BYTES, sum_bytes}) +
+                      STATIC_SHARED_BYTES <=
+                  MOST_SHARED_BYTES);
     dim3 blocks(ceil_div(problem.rows, Tile::rows) * ceil_div(problem.columns, Tile::columns),
                 problem.splits);
     launch(queue, problem.when, multiply_tile<Tile, Left, Right, Epilogue>, blocks, Tile::threads,

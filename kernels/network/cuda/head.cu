@@ -52,6 +52,8 @@ struct Workspace {
     alignas(16) char head[sizeof(Head)]; /* a copy: the first reading of each parameter is slow */
 };
 
+static_assert(sizeof(Workspace) + MOST_WEIGHT_BYTES <= MOST_SHARED_BYTES);
+
 static DEVICE void fetch_weights(bf16 *weights, const Level &level)
 {
     const Held &held = level.held;

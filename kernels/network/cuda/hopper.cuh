@@ -69,6 +69,13 @@ DEVICE void prefetch_map(const CUtensorMap &map)
     asm volatile("prefetch.tensormap [%0];" ::"l"(&map));
 }
 
+/* For sm_120, ptxas turns a copy to the cluster's memory into a call to the driver. */
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#define TMA_DESTINATION "shared::cta"
+#else
+#define TMA_DESTINATION "shared::cluster"
+#endif
+
 /* What lies outside the matrix arrives as zeros. */
 template <class Slice>
 DEVICE void request(Slice &slice, const CUtensorMap &map, uint32_t first_line, uint32_t first_term,
@@ -78,11 +85,11 @@ DEVICE void request(Slice &slice, const CUtensorMap &map, uint32_t first_line, u
              column = Slice::k_major ? first_term : first_line;
     UNROLLED
     for (uint32_t panel = 0; panel < Slice::columns / Slice::width; panel++)
-        asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes "
-                     "[%0], [%1, {%2, %3}], [%4];" ::"r"(shared_address(slice.panels[panel])),
-                     "l"(&map), "r"(column + panel * Slice::width), "r"(row),
-                     "r"(shared_address(&barrier))
-                     : "memory");
+        asm volatile(
+            "cp.async.bulk.tensor.2d." TMA_DESTINATION ".global.mbarrier::complete_tx::bytes "
+            "[%0], [%1, {%2, %3}], [%4];" ::"r"(shared_address(slice.panels[panel])),
+            "l"(&map), "r"(column + panel * Slice::width), "r"(row), "r"(shared_address(&barrier))
+            : "memory");
 }
 
 constexpr uint32_t GROUP = 4 * WARP, GROUP_ROWS = 4 * FRAGMENT;

@@ -47,14 +47,20 @@ static int describe(struct library_product *product, const struct library_reques
     return 0;
 }
 
-static int choose(const struct library *library, struct library_product *product)
+static int choose(const struct library *library, struct library_product *product, bool rounds)
 {
     cublasLtMatmulPreferenceOpaque_t preference;
     int found = 0;
+    /* By default the parts of a split sum may be added up in the result's type. */
+    uint32_t reductions =
+        !rounds ? CUBLASLT_REDUCTION_SCHEME_MASK : CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
     if (check(cublasLtMatmulPreferenceInit(&preference)) < 0 ||
         check(cublasLtMatmulPreferenceSetAttribute(&preference,
                                                    CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
                                                    &WORKSPACE_BYTES, sizeof WORKSPACE_BYTES)) < 0 ||
+        check(cublasLtMatmulPreferenceSetAttribute(&preference,
+                                                   CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+                                                   &reductions, sizeof reductions)) < 0 ||
         check(cublasLtMatmulAlgoGetHeuristic(library->handle, product->operation, product->weights,
                                              product->values, product->result, product->result,
                                              &preference, 1, &product->choice, &found)) < 0)
@@ -74,7 +80,10 @@ struct library_product *library_prepare(struct library *library,
         return NULL;
     product->next = library->products;
     library->products = product;
-    return describe(product, request) < 0 || choose(library, product) < 0 ? NULL : product;
+    return describe(product, request) < 0 ||
+                   choose(library, product, request->bf16 && !request->exact) < 0
+               ? NULL
+               : product;
 }
 
 int library_multiply(const struct library *library, const struct library_product *product,
