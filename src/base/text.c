@@ -43,16 +43,31 @@ struct short_text float_text(float value)
     return result;
 }
 
+/* Each character that has an escape, and the letter that follows its backslash. */
+static const char escaped[] = "\\\t\r\n\"", letters[] = "\\trn\"";
+
 void put_field(FILE *stream, const char *text)
 {
-    for (;; text++) {
-        size_t plain = strcspn(text, "\t\r\n");
-        fwrite(text, 1, plain, stream);
-        text += plain;
-        if (*text == '\0')
-            return;
-        fputs(*text == '\t' ? "\\t" : *text == '\r' ? "\\r" : "\\n", stream);
+    const char *opening = text + strspn(text, " ");
+    for (const char *at = text; *at; at++) {
+        const char *special = *at != '"' || at == opening ? strchr(escaped, *at) : NULL;
+        if (special)
+            putc('\\', stream);
+        putc(special ? letters[special - escaped] : *at, stream);
     }
+}
+
+bool is_escape(const char *text)
+{
+    return text[0] == '\\' && text[1] && strchr(letters, text[1]);
+}
+
+void unescape_field(char *field)
+{
+    char *to = field;
+    for (const char *at = field; *at; at++)
+        *to++ = is_escape(at) ? escaped[strchr(letters, *++at) - letters] : *at;
+    *to = '\0';
 }
 
 bool starts_with(const char *text, const char *prefix)

@@ -24,8 +24,15 @@ bool parse_real(const char *text, double *value);
 struct short_text double_text(double value);
 struct short_text float_text(float value);
 
-/* Writes a name as one tab-separated field: tab, CR and LF become \t, \r and \n. */
+/*
+ * Writes a name as one tab-separated field. Backslash, tab, CR and LF become \\, \t, \r and \n. A
+ * quote that opens the name becomes \", or readers of CSV would look for its mate.
+ */
 void put_field(FILE *stream, const char *text);
+/* Whether `text` begins with one of those five. */
+bool is_escape(const char *text);
+/* Undoes them, in place. Any other backslash stays. */
+void unescape_field(char *field);
 
 bool starts_with(const char *text, const char *prefix);
 

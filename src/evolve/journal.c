@@ -80,6 +80,16 @@ static size_t drop_return(char *line, size_t size)
     return size - 1;
 }
 
+/* Journals of version 0.1.0 have a single backslash where put_field() writes two. */
+static bool begins_header(const char *header, const char *line)
+{
+    if (starts_with(header, line))
+        return true;
+    for (; *line && *line == *header; line++)
+        header += starts_with(header, "\\\\") ? 2 : 1;
+    return *line == '\0';
+}
+
 /*
  * Gives the size of what is worth keeping. That leaves out a last line which a kill has cut, and a
  * header with no rows, such as a mistyped command leaves.
@@ -96,7 +106,7 @@ static int read_lines(struct journal *journal, const char *header, size_t parame
          i++) {
         size = drop_return(line, size);
         if (i < COUNT_OF(mismatches)) {
-            if (!mismatch && (strlen(line) < (size_t)size || !starts_with(header, line)))
+            if (!mismatch && (strlen(line) < (size_t)size || !begins_header(header, line)))
                 mismatch = mismatches[i];
             if (mismatch && i == 0)
                 result = failure("%s", mismatch);

@@ -10,6 +10,7 @@
 #include "base/cell.h"
 #include "base/error.h"
 #include "base/sheet.h"
+#include "base/text.h"
 
 enum { MOST_TITLE_ROWS = 20 };
 
@@ -58,11 +59,12 @@ static int take_header(struct series *series, struct sheet *sheet)
     return 0;
 }
 
-static int take_cell(struct series *series, const char *column, const char *cell, char separator,
+static int take_cell(struct series *series, const char *column, char *cell, char separator,
                      double *value)
 {
     bool allan = series->kind == SERIES_ALLAN, comma = separator == ';' && strchr(cell, ',');
     if (allan && strcmp(column, "source") == 0) {
+        unescape_field(cell);
         *value = names_add(&series->sources, cell);
         return *value < 0 ? -1 : 0;
     }
