@@ -92,11 +92,65 @@ void schema_free(struct schema *schema)
     meta_free(&schema->settings);
 }
 
+static const char *setting_at(const struct schema *schema, const char *prefix, size_t place)
+{
+    struct short_text key;
+    snprintf(key.text, sizeof key.text, "%s.%zu", prefix, place + 1);
+    return meta_get(&schema->settings, key.text);
+}
+
+/* The category at `place` in a table's row, if that value belongs to `column`. */
+static const char *category_at(const struct schema *schema, size_t place, const char *column)
+{
+    const char *name = setting_at(schema, "feature.column", place);
+    return name && strcmp(name, column) == 0 ? setting_at(schema, "feature.category", place) : NULL;
+}
+
+/* A category of the `column` that begins at `first`, which `a` has and `b` lacks; or NULL. */
+static const char *odd_category(const struct schema *a, const struct schema *b, size_t first,
+                                const char *column)
+{
+    const char *category, *match;
+    /* Both lists are in byte order. */
+    for (size_t i = first, j = first; (category = category_at(a, i, column)); i++) {
+        while ((match = category_at(b, j, column)) && strcmp(match, category) < 0)
+            j++;
+        if (!match || strcmp(match, category) != 0)
+            return category;
+    }
+    return NULL;
+}
+
+/* One category more moves every later value of a row, so the first setting to differ misleads. */
+static int match_categories(const struct schema *here, const struct schema *other,
+                            const char *other_name)
+{
+    const char *column, *category;
+    for (size_t place = 0; (column = setting_at(here, "feature.column", place));) {
+        const char *name = setting_at(other, "feature.column", place);
+        if (!name || strcmp(name, column) != 0)
+            break;
+        if ((category = odd_category(here, other, place, column)))
+            return failure("the column '%s' has the category '%s' here, but not in %s", column,
+                           category, other_name);
+        if ((category = odd_category(other, here, place, column)))
+            return failure("the column '%s' lacks the category '%s' here, but has it in %s; "
+                           "give nn-prep --like",
+                           column, category, other_name);
+        do
+            place++;
+        while (category_at(here, place, column));
+    }
+    return 0;
+}
+
 int schema_match_rows(const struct schema *here, const struct schema *other, const char *other_name)
 {
     /* Settings first: where one explains a difference in shape, it is the better message. */
-    if (meta_compare(&here->settings, &other->settings, other_name, "feature.") < 0)
+    if (meta_compare(&here->settings, &other->settings, other_name, "feature.") < 0) {
+        match_categories(here, other, other_name); /* which may have a better one still */
         return -1;
+    }
     if (!shape_equal(&here->shape, &other->shape))
         return failure("rows have the shape %s here, but %s in %s", shape_text(&here->shape).text,
                        shape_text(&other->shape).text, other_name);
