@@ -77,7 +77,7 @@ CUDA := $(call archives,src/backend/cuda kernels/network/cuda)
 HAT_CUDA := $(call objects,src/hat/cuda/*.c kernels/hat/cuda/*.cu)
 SHEET := $(BUILD)/src/base/sheet.o # apart from its folder, since the trainers build without libcsv
 PREP := $(call archives,$(addprefix src/prep/,audio image table array) src/prep) $(SHEET)
-PREP_LIBS := -lsndfile -lfftw3f -lsoxr -lmpg123 -lpng -ljpeg -lwebp -lcsv
+PREP_LIBS := -lsndfile -lfftw3f -lsoxr -lmpg123 -lpng -ljpeg -lwebp -lcsv -lutf8proc
 
 CPU_TOOLS := nn-train-cpu nn-eval nn-predict nn-decode
 GPU_TOOLS := nn-train-gpu nn-eval-gpu nn-predict-gpu

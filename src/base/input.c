@@ -10,10 +10,13 @@
 
 #include "base/error.h"
 #include "base/gzip.h"
+#include "base/json.h"
 #include "base/output.h"
 #include "base/text.h"
 
 enum { BLOCK_BYTES = 1 << 16 };
+
+const char *input_encoding;
 
 const char *input_name(const char *path)
 {
@@ -65,9 +68,22 @@ int open_seekable(const char *path, bool *piped)
     return copy;
 }
 
+static int open_decoder(struct input *input)
+{
+    input->decoder = iconv_open("UTF-8", input_encoding);
+    if ((intptr_t)input->decoder == -1)
+        return failure_as(STATUS_USAGE, "--encoding: '%s' is not among those of iconv --list",
+                          input_encoding);
+    if (!(input->encoded = allocate(BLOCK_BYTES, 1)))
+        iconv_close(input->decoder);
+    return input->encoded ? 0 : -1;
+}
+
 int input_open(struct input *input, const char *path, enum input_mode mode)
 {
     *input = (struct input){.name = input_name(path), .block = malloc(BLOCK_BYTES)};
+    if (input_encoding && open_decoder(input) < 0)
+        return -1;
     bool piped;
     int descriptor = mode == INPUT_AGAIN ? open_seekable(path, &piped) : open_descriptor(path);
     if (descriptor < 0)
@@ -80,8 +96,10 @@ int input_open(struct input *input, const char *path, enum input_mode mode)
 
 int input_rewind(struct input *input)
 {
-    input->line = input->next = input->end = 0;
+    input->line = input->next = input->end = input->encoded_size = 0;
     input->failed = false;
+    if (input->encoded)
+        iconv(input->decoder, NULL, NULL, NULL, NULL);
     return gzrewind(input->file) < 0 ? failure_errno("cannot read it again") : 0;
 }
 
@@ -89,9 +107,37 @@ void input_close(struct input *input)
 {
     if (input->file)
         gzclose(input->file);
+    if (input->encoded)
+        iconv_close(input->decoder);
+    free(input->encoded);
     free(input->block);
     buffer_free(&input->text);
     *input = (struct input){0};
+}
+
+/* This and the next give the number of bytes that they have put in place, which is 0 at the end. */
+static int read_bytes(struct input *input, void *bytes, size_t room)
+{
+    int size = gzread(input->file, bytes, (unsigned)room);
+    return size > 0 ? size : gzip_check_end(input->file);
+}
+
+static int decode_block(struct input *input)
+{
+    size_t wanted = BLOCK_BYTES - input->encoded_size;
+    int size = wanted ? read_bytes(input, input->encoded + input->encoded_size, wanted) : 0;
+    if (size < 0)
+        return -1;
+    char *from = input->encoded, *to = (char *)input->block;
+    size_t room = BLOCK_BYTES;
+    input->encoded_size += (size_t)size;
+    /* What is cut off, does not fit or is not valid stays behind. At the end, flush the decoder. */
+    iconv(input->decoder, input->encoded_size ? &from : NULL, &input->encoded_size, &to, &room);
+    memmove(input->encoded, from, input->encoded_size);
+    if (room == BLOCK_BYTES && input->encoded_size)
+        return failure("is not %s near line %" PRIu64 "; see --encoding", input_encoding,
+                       (uint64_t)larger(input->line, 1));
+    return (int)(BLOCK_BYTES - room);
 }
 
 int input_peek(struct input *input)
@@ -100,13 +146,11 @@ int input_peek(struct input *input)
         return input->block[input->next];
     if (input->failed)
         return EOF;
-    int size = gzread(input->file, input->block, BLOCK_BYTES);
+    int size = input->encoded ? decode_block(input) : read_bytes(input, input->block, BLOCK_BYTES);
     input->next = 0;
     input->end = size > 0 ? (size_t)size : 0;
-    if (size > 0)
-        return input->block[0];
-    input->failed = gzip_check_end(input->file) < 0;
-    return EOF;
+    input->failed = size < 0;
+    return size > 0 ? input->block[0] : EOF;
 }
 
 int input_byte(struct input *input)
@@ -166,7 +210,7 @@ int input_line(struct input *input, char **line)
             length++;
         if (memchr(start, '\0', length))
             return failure("line %" PRIu64 " holds a zero byte, so this is not plain text; "
-                           "save it as UTF-8 text",
+                           "save it as UTF-8, or give nn-prep --encoding UTF-16",
                            input->line);
         if (text->size + length > MOST_LINE_BYTES)
             return failure("line %" PRIu64 " is past the limit of %d MiB", input->line,
@@ -181,6 +225,18 @@ int input_line(struct input *input, char **line)
         return -1;
     *line = text->bytes + (starts_with(text->bytes, "\xef\xbb\xbf") ? 3 : 0);
     return 1;
+}
+
+bool advise_encoding(const char *text)
+{
+    char cause[ERROR_SIZE]; /* a check that fails takes the last failure's place */
+    enum status status = error_status();
+    snprintf(cause, sizeof cause, "%s", error_message());
+    if (utf8_check(text) == 0)
+        return false;
+    error_record(status, "%s; the text is not UTF-8, so give its --encoding, such as WINDOWS-1252",
+                 cause);
+    return true;
 }
 
 char *trim(char *text)

@@ -1,5 +1,6 @@
 /*
- * A file or pipe in someone else's format, read as bytes or as lines. zlib unpacks gzip.
+ * A file or pipe in someone else's format, read as bytes or as lines. zlib unpacks gzip, and iconv
+ * turns other encodings into UTF-8.
  *
  * An input borrows its path, and owns all else. Its errors do not name the file: callers, who
  * know the line or item as well, put `name` in front.
@@ -7,6 +8,7 @@
 #ifndef BASE_INPUT_H
 #define BASE_INPUT_H
 
+#include <iconv.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <zlib.h>
@@ -29,7 +31,17 @@ struct input {
     unsigned char *block;
     size_t next, end;
     struct buffer text;
+
+    iconv_t decoder;
+    char *encoded; /* what has been read, and not yet decoded; NULL where there is no decoder */
+    size_t encoded_size;
 };
+
+/*
+ * The encoding of all the text that this run reads, by iconv's name for it. It is set once, from
+ * the command line. While it is NULL, bytes are taken as they are.
+ */
+extern const char *input_encoding;
 
 /* "standard input" for "-", and otherwise the path. */
 const char *input_name(const char *path);
@@ -58,6 +70,8 @@ int input_expect_end(struct input *input);
  * is a byte-order mark. The caller may change it, and it lasts until the next read.
  */
 int input_line(struct input *input, char **line);
+/* True where `text` is not UTF-8, and then the last failure goes on to name --encoding. */
+bool advise_encoding(const char *text);
 /* Cuts the blanks off both ends of `text`, in place. */
 char *trim(char *text);
 

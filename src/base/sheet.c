@@ -1,10 +1,12 @@
 #include "base/sheet.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 /* libcsv grows its buffer by a fixed step, which had better not be small. */
 enum { PARSER_STEP = 1 << 16 };
@@ -18,8 +20,7 @@ int sheet_open(struct sheet *sheet, const char *path)
 int sheet_start(struct sheet *sheet, char separator, uint64_t skipped)
 {
     csv_free(&sheet->parser);
-    /* Without CSV_STRICT, one stray quote would swallow the rows after it, and nobody be told. */
-    csv_init(&sheet->parser, CSV_STRICT | CSV_EMPTY_IS_NULL);
+    csv_init(&sheet->parser, 0);
     csv_set_delim(&sheet->parser, (unsigned char)separator);
     csv_set_blk_size(&sheet->parser, PARSER_STEP);
     sheet->separator = separator;
@@ -46,9 +47,8 @@ static void take_row(int terminator, void *context)
     ((struct sheet *)context)->complete = true;
 }
 
-static int parse_line(struct sheet *sheet, char *line)
+static int parse_line(struct sheet *sheet, char *line, size_t length)
 {
-    size_t length = strlen(line);
     for (char *tab = line; sheet->separator == ' ' && (tab = strchr(tab, '\t'));)
         *tab = ' ';
     line[length++] = '\n';
@@ -63,27 +63,103 @@ static int parse_line(struct sheet *sheet, char *line)
     return sheet->failed ? -1 : 0;
 }
 
-/* A row takes several lines where a cell in quotes does. */
-static int parse_row(struct sheet *sheet)
+/* "----+----", as psql, mysql and Markdown draw it; or Markdown's fence. */
+static bool is_rule(const char *line, char separator)
 {
-    sheet->count = sheet->text.size = 0;
-    sheet->complete = false;
+    if (starts_with(line, "```"))
+        return !strchr(line, separator);
+    return separator == '|' && line[strspn(line, "-+|: ")] == '\0' && strstr(line, "---");
+}
+
+/* The "\." that ends a dump; or psql's "(3 rows)", which under a frame may be in any language. */
+static bool is_footer(const char *line, char separator)
+{
+    if (line[0] != '(' || !isdigit((unsigned char)line[1]))
+        return line[0] == '\\' && strcmp(line, "\\.") == 0;
+    const char *noun = line + 1 + strspn(line + 1, "0123456789");
+    if (separator == '|')
+        return *noun == ' ' && !strchr(noun, '|') && line[strlen(line) - 1] == ')';
+    return strcmp(noun, " rows)") == 0 || strcmp(noun, " row)") == 0;
+}
+
+/* Those who write tabs and pipes often quote nothing, and so leave a cell such as 5" as it is. */
+static bool quotes_nothing(const char *line, char separator)
+{
+    if ((separator != '\t' && separator != '|') || !strchr(line, separator))
+        return false;
+    for (const char *cell = line; cell; cell = strchr(cell, separator)) {
+        cell += strspn(cell, (char[]){separator, ' ', '\t', '\0'});
+        if (*cell == '"')
+            return false;
+    }
+    return true;
+}
+
+static int find_first_line(struct sheet *sheet, char **line)
+{
+    int found;
+    sheet->ruled = false;
+    while ((found = input_line(&sheet->input, line)) > 0) {
+        char first = (*line)[strspn(*line, " \t")];
+        if (is_rule(*line, sheet->separator)) {
+            sheet->ruled = true;
+        } else if (first && !is_footer(*line, sheet->separator)) {
+            sheet->line = sheet->input.line;
+            sheet->quoted = first == '"';
+            break;
+        }
+    }
+    return found;
+}
+
+/* A comma or semicolon with a blank after it is more likely prose. */
+static size_t count_separators(const char *line, size_t length, char separator)
+{
+    size_t count = 0;
+    for (size_t i = 0; separator != ' ' && i < length; i++)
+        count += line[i] == separator && !(line[i + 1] == ' ' && strchr(",;", separator));
+    return count;
+}
+
+/* The further lines of a row whose first, with so many separators, has left a quote open. */
+static int parse_rest(struct sheet *sheet, size_t separators)
+{
+    size_t total = separators;
+    bool even = true;
     for (size_t size = 0; !sheet->complete;) {
         char *line;
         int found = input_line(&sheet->input, &line);
-        if (found < 0 || (found == 0 && size == 0))
-            return found;
+        if (found < 0)
+            return -1;
         if (found == 0 || size > MOST_LINE_BYTES)
             return failure("line %" PRIu64 ": a quote is never closed", sheet->line);
-        if (size == 0 && line[strspn(line, " \t")] == '\0')
-            continue;
-        if (size == 0)
-            sheet->line = sheet->input.line;
-        size += strlen(line) + 1;
-        if (parse_line(sheet, line) < 0)
+        size_t length = strlen(line), count = count_separators(line, length, sheet->separator);
+        even &= length == 0 || count == separators;
+        total += count;
+        size += length + 1;
+        if (parse_line(sheet, line, length) < 0)
             return -1;
     }
+    sheet->merged = even && total >= sheet->count;
     return 1;
+}
+
+static int parse_row(struct sheet *sheet)
+{
+    sheet->count = sheet->text.size = 0;
+    sheet->complete = sheet->merged = false;
+    char *line;
+    int found = find_first_line(sheet, &line);
+    if (found <= 0)
+        return found;
+    /* Without CSV_STRICT, one stray quote would swallow the rows after it, and nobody be told. */
+    csv_set_opts(&sheet->parser,
+                 CSV_EMPTY_IS_NULL | (quotes_nothing(line, sheet->separator) ? 0 : CSV_STRICT));
+    size_t length = strlen(line);
+    if (parse_line(sheet, line, length) < 0)
+        return -1;
+    return sheet->complete ? 1
+                           : parse_rest(sheet, count_separators(line, length, sheet->separator));
 }
 
 int sheet_next(struct sheet *sheet)

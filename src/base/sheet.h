@@ -1,5 +1,6 @@
 /*
- * A table of text, as rows of cells. libcsv splits the lines, by the rules of RFC 4180.
+ * A table of text, as rows of cells. libcsv splits the lines, by the rules of RFC 4180. Blank
+ * lines are passed over, and so is the frame that a database draws around its rows.
  *
  * A sheet borrows its path, and owns all else. Its errors do not name the file.
  */
@@ -18,6 +19,9 @@ struct sheet {
     size_t count;
     size_t filled; /* as far as the last cell that is not empty */
     uint64_t line; /* on which it begins */
+    bool quoted;   /* its first cell was in quotes */
+    bool ruled;    /* a line of a frame stood above it */
+    bool merged;   /* quotes made it of several lines, each of which could have been a row */
 
     struct input input;
     struct csv_parser parser;

@@ -4,6 +4,7 @@
 #ifndef CMD_PREP_H
 #define CMD_PREP_H
 
+#include "base/input.h"
 #include "cmd/tool.h"
 #include "prep/job.h"
 
@@ -18,12 +19,18 @@ struct prep {
     struct arena arena;
 };
 
+#define ENCODING_OPTION                                                                 \
+    {                                                                                   \
+        "encoding", "NAME", "of the text that is read, such as UTF-16 or WINDOWS-1252", \
+            .text = &input_encoding                                                     \
+    }
+
 /* The entries of a subcommand that reads a corpus of files. */
 #define CORPUS_OPTIONS(corpus)                                                                   \
     {"list", "FILE", "read lines of PATH or PATH<tab>LABEL from FILE", .text = &(corpus)->list}, \
         {"skip-bad", NULL, "name each file that cannot be used, and go on",                      \
          .flag = &(corpus)->skip_bad},                                                           \
-        THREADS_OPTION(&(corpus)->threads)
+        ENCODING_OPTION, THREADS_OPTION(&(corpus)->threads)
 
 /*
  * Parses the command line, and opens the output. `settings`, which may be NULL, is more options:

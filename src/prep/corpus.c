@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/cell.h"
 #include "base/error.h"
 #include "base/input.h"
 
@@ -106,17 +107,20 @@ static char *unquote(char *cell)
 static int add_line(struct corpus *corpus, char *line, bool skip_bad)
 {
     char *path = unquote(trim(strsep(&line, "\t"))), *label = line ? trim(line) : "";
-    if (!*path && !*label)
+    struct stat status;
+    if ((!*path && !*label) || (starts_with(path, "# ") && stat(path, &status) < 0))
         return 0;
     if (!*path || strchr(label, '\t'))
         return failure("is neither PATH nor PATH<tab>LABEL");
-    struct stat status;
-    if (!skip_bad && stat(path, &status) < 0)
-        return failure("%s: %s (a line is PATH or PATH<tab>LABEL, from the current folder; "
-                       "--skip-bad goes on)",
-                       path, strerror(errno));
+    if (!skip_bad && stat(path, &status) < 0) {
+        failure("%s: %s (a line is PATH or PATH<tab>LABEL, from the current folder; "
+                "--skip-bad goes on)",
+                path, strerror(errno));
+        advise_encoding(path);
+        return -1;
+    }
     label = unquote(label);
-    return add_file(corpus, path, *label ? label : NULL);
+    return add_file(corpus, path, *label && strcmp(label, DATABASE_NULL) != 0 ? label : NULL);
 }
 
 static int add_list(struct corpus *corpus, const char *path, bool skip_bad)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "prep/lookalike.h"
+
 const char *job_like_setting(const struct job *job, const char *key)
 {
     return job->like ? meta_get(&job->like->settings, key) : NULL;
@@ -67,6 +69,8 @@ int job_begin(struct job *job)
 
 int job_finish(struct job *job, int result)
 {
+    if (job->begun && result >= 0)
+        result = warn_of_lookalikes(&job->classes, meta_get(&job->schema.settings, "answer.label"));
     if (job->begun && (result = writer_finish(&job->writer, result)) == 0) {
         fflush(job->output->stream);
         result = output_check(job->output);

@@ -35,7 +35,10 @@ enum dtype job_type(const struct job *job, enum dtype usual);
 int job_begin(struct job *job);
 /* The same, where labels are places in a list that is not the job's own. It borrows the list. */
 int job_begin_with(struct job *job, const struct names *classes);
-/* Ends and flushes the stream, unless `result` is negative. A second call does nothing. */
+/*
+ * Unless `result` is negative: warns of classes that look alike, and ends and flushes the stream.
+ * A second call does nothing.
+ */
 int job_finish(struct job *job, int result);
 
 #endif

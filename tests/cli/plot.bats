@@ -128,6 +128,9 @@ EOF
     [ "$(words out.svg | grep -cxE '[pqr]|tau \(s\)|Allan deviation')" = 5 ]
     grep -q 'polygon.*fill-opacity' out.svg
 
+    nn-hat --allan --tau0 1 --names '"p,5" q,r\t' x.nnt | nn-plot -o out.svg
+    [ "$(words out.svg | grep -cxF -e '"p' -e '5" q' -e 'r\t')" = 3 ]
+
     make_log >log
     nn-hat -o pooled x.nnt
     printf 'source,tau,variance\na,1,0\n' >zero

@@ -15,7 +15,7 @@ static const char *const role_words[] = {
 static const char *fold(char *folded, const char *name)
 {
     size_t length = 0;
-    for (; name[length] && length + 1 < FOLDED_SIZE; length++)
+    for (name = without_remark_sign(name); name[length] && length + 1 < FOLDED_SIZE; length++)
         folded[length] = (char)tolower((unsigned char)name[length]);
     folded[length] = '\0';
     return folded;
@@ -67,13 +67,19 @@ struct column *layout_find(const struct layout *layout, const char *name)
         return &layout->columns[layout->places[place]];
     struct column *found = NULL;
     for (size_t i = 0; i < layout->count; i++) {
-        if (strcmp(layout->columns[i].name, name) != 0)
+        if (layout->columns[i].unnamed || strcmp(layout->columns[i].name, name) != 0)
             continue;
         if (found)
             return NULL;
         found = &layout->columns[i];
     }
     return found;
+}
+
+struct column *layout_find_aside(const struct layout *layout, const char *name)
+{
+    bool corner = layout->headed && layout->columns[0].unnamed && strcmp(name, "1") == 0;
+    return corner ? layout->columns : layout_find(layout, name);
 }
 
 static int select_column(struct selection *selection, struct column *column)
@@ -117,9 +123,12 @@ static int no_such_column(const struct layout *layout, const char *word)
 }
 
 /* A name, a number from 1, or FIRST-LAST. */
-static int find_range(const struct layout *layout, const char *word, size_t *first, size_t *last)
+static int find_range(const struct layout *layout, const char *word, enum role role, size_t *first,
+                      size_t *last)
 {
-    const struct column *column = layout_find(layout, word);
+    bool aside = role == ROLE_ID || role == ROLE_IGNORED;
+    const struct column *column =
+        aside ? layout_find_aside(layout, word) : layout_find(layout, word);
     if (column) {
         *first = *last = column->place;
         return 0;
@@ -138,7 +147,7 @@ static int find_range(const struct layout *layout, const char *word, size_t *fir
 static int assign_word(struct layout *layout, const char *word, enum role role)
 {
     size_t first = 0, last = 0;
-    if (find_range(layout, word, &first, &last) < 0)
+    if (find_range(layout, word, role, &first, &last) < 0)
         return -1;
     if (first < last && (role == ROLE_LABEL || role == ROLE_ID))
         return failure("'%s' is more than one column", word);

@@ -54,6 +54,8 @@ void layout_free(struct layout *layout);
 
 /* By name; then by name in any letter case. NULL, with no error, where not just one has it. */
 struct column *layout_find(const struct layout *layout, const char *name);
+/* The same, for a column to set aside: in pandas' header ",0,1,2", "1" is then the first. */
+struct column *layout_find_aside(const struct layout *layout, const char *name);
 /* Gives a column its role, and its place among the features or answers. */
 int layout_assign(struct layout *layout, struct column *column, enum role role);
 /* Gives the roles that the options ask for. */

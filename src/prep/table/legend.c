@@ -155,16 +155,23 @@ static int read_answers(struct layout *layout, const struct job *job)
     return absent && layout->answers.count ? lacks(layout, job, absent) : 0;
 }
 
-int legend_read(struct layout *layout, const struct job *job)
+static int read_id(struct layout *layout, const struct job *job)
+{
+    const char *name = job_like_setting(job, "prep.id");
+    if (!name || layout->id)
+        return 0;
+    struct column *id = layout_find_aside(layout, name);
+    if (job_like_setting(job, "prep.unnamed-columns") && locate(layout, job, name, &id) < 0)
+        return -1;
+    return id && id->role == ROLE_NONE ? assign_as(layout, id, ROLE_ID, name) : 0;
+}
+
+int legend_read(struct layout *layout, const struct job *job, bool with_answers)
 {
     layout->inherited = true;
-    if (read_features(layout, job) < 0 || (!layout->answers.count && read_answers(layout, job) < 0))
+    if (read_features(layout, job) < 0 || (with_answers && read_answers(layout, job) < 0))
         return -1;
-    const char *name = job_like_setting(job, "prep.id");
-    struct column *id = NULL;
-    if (name && !layout->id && locate(layout, job, name, &id) < 0)
-        return -1;
-    return id ? assign_as(layout, id, ROLE_ID, name) : 0;
+    return read_id(layout, job);
 }
 
 int legend_expect_names(struct names *names, const struct job *job)

@@ -9,8 +9,9 @@
 
 void legend_write(struct meta *settings, const struct layout *layout,
                   const struct table_options *options);
-/* Gives the layout the --like file's features, and its answers and --id where it has none. */
-int legend_read(struct layout *layout, const struct job *job);
+/* Gives the layout the --like file's features, its --id where it has none, and perhaps its answers.
+ */
+int legend_read(struct layout *layout, const struct job *job, bool with_answers);
 /* Adds to `names` the columns that the --like file has. */
 int legend_expect_names(struct names *names, const struct job *job);
 

@@ -1,11 +1,13 @@
 #include "prep/table/scan.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/progress.h"
+#include "prep/lookalike.h"
+#include "prep/table/rounding.h"
+#include "prep/table/sample.h"
 
 /* With fewer rows than this, a column of categories may well have no two alike. */
 enum { LEAST_ROWS_TO_TELL_NAMES = 20 };
@@ -22,28 +24,49 @@ struct tally {
     struct sighting numbers, texts;
     bool any_word; /* some text is no mere numeral */
     double mean;
-    struct names categories; /* in order of meeting */
+    struct rounding rounding;
+    struct short_text currency; /* the first that it met */
+    struct names categories;    /* in order of meeting */
     uint64_t *category_rows;
     size_t capacity;
 };
 
 int table_rewind(struct table *table)
 {
-    const struct dialect *dialect = &table->dialect;
-    if (sheet_start(&table->sheet, dialect->separator, dialect->skipped) < 0)
-        return -1;
-    return dialect->header && sheet_next(&table->sheet) < 0 ? -1 : 0;
+    return sheet_start(&table->sheet, table->dialect.separator, table->dialect.skipped);
 }
 
 int table_next(struct table *table)
 {
+    const struct dialect *dialect = &table->dialect;
     struct sheet *sheet = &table->sheet;
-    int found = sheet_next(sheet);
-    if (found > 0 && !sheet_fits(sheet, table->dialect.width))
+    int found;
+    do
+        found = sheet_next(sheet);
+    while (found > 0 && dialect->remarks && opens_remark(sheet->cells[0]));
+    if (found <= 0)
+        return found;
+    /* Cells hold commas and line ends often enough, but hardly tabs or pipes at even steps. */
+    bool fits = sheet_fits(sheet, dialect->width);
+    if (sheet->merged && (!fits || strchr("\t|", dialect->separator)))
+        return failure("line %" PRIu64 ": a quote opens a cell that takes in the rows as far as "
+                       "line %" PRIu64 "; a cell that holds a quote must be in quotes, with the "
+                       "inner one doubled",
+                       sheet->line, sheet->input.line);
+    if (!fits)
         return failure("line %" PRIu64 " has %zu cell%s, but the table has %zu column%s",
-                       sheet->line, sheet->count, sheet->count == 1 ? "" : "s",
-                       table->dialect.width, table->dialect.width == 1 ? "" : "s");
-    return found;
+                       sheet->line, sheet->count, sheet->count == 1 ? "" : "s", dialect->width,
+                       dialect->width == 1 ? "" : "s");
+    for (size_t i = 0; dialect->escaped && i < dialect->width; i++)
+        unescape_field(sheet->cells[i]);
+    return 1;
+}
+
+bool table_number(const struct table *table, const struct column *column, double *value)
+{
+    size_t place = column->place;
+    return cell_read(table->sheet.cells[place], table->dialect.notations[place], value) ==
+           CELL_NUMBER;
 }
 
 bool column_misses(const struct column *column, const char *cell)
@@ -80,6 +103,10 @@ static void sight(struct sighting *sighting, const char *cell, uint64_t line)
 
 static int not_a_number(const char *cell, bool may_be_text)
 {
+    if (cell_mark(cell) == EITHER_MARK)
+        return failure("'%s' is ambiguous: it may be a fraction or thousands; "
+                       "give --decimal point or --decimal comma",
+                       cell);
     bool marked = cell_guess(cell) == CELL_NUMBER;
     return failure("'%s' is not a number%s", cell,
                    marked        ? " as the others are written; see --decimal"
@@ -116,6 +143,22 @@ static int count_category(struct tally *tally, const char *cell, size_t most)
     return 0;
 }
 
+static int count_number(struct tally *tally, const char *cell, double value, uint64_t line)
+{
+    struct short_text currency = cell_currency(cell);
+    if (!*tally->currency.text)
+        tally->currency = currency;
+    else if (*currency.text && strcmp(currency.text, tally->currency.text) != 0)
+        return failure("'%s' is not in %s, as the amounts above it are; if the column holds "
+                       "categories, name it in --text",
+                       cell, tally->currency.text);
+    sight(&tally->numbers, cell, line);
+    tally->mean +=
+        value / (double)tally->numbers.count - tally->mean / (double)tally->numbers.count;
+    rounding_add(&tally->rounding, value);
+    return 0;
+}
+
 static int scan_cell(const struct table *table, const struct column *column, struct tally *tally)
 {
     const char *cell = table->sheet.cells[column->place];
@@ -123,12 +166,8 @@ static int scan_cell(const struct table *table, const struct column *column, str
         return 0;
     double value;
     bool textual = column->literal || column->kind == KIND_TEXT || column->role == ROLE_LABEL;
-    if (!textual && cell_read(cell, table->dialect.notation, &value) == CELL_NUMBER) {
-        sight(&tally->numbers, cell, table->sheet.line);
-        tally->mean +=
-            value / (double)tally->numbers.count - tally->mean / (double)tally->numbers.count;
-        return 0;
-    }
+    if (!textual && table_number(table, column, &value))
+        return count_number(tally, cell, value, table->sheet.line);
     sight(&tally->texts, cell, table->sheet.line);
     if (column->role == ROLE_LABEL)
         return count_category(tally, cell, MOST_CLASSES);
@@ -159,40 +198,21 @@ static int scan_row(struct table *table, struct tally *tallies)
     table->rows++;
     if (table_drops_row(table)) {
         table->dropped++;
+        table->unanswered += first_missing(&layout->answers, cells) != NULL;
         return 0;
     }
     const struct column *gap = NULL;
     if (table->missing == MISSING_REFUSE && !(gap = first_missing(&layout->features, cells)))
         gap = first_missing(&layout->answers, cells);
     if (gap) {
-        failure("the value is missing ('%s'); give --missing drop, mean or keep",
-                cells[gap->place]);
+        bool scoring = layout->inherited && gap->role != ROLE_FEATURE;
+        failure("the value is missing ('%s'); give --missing drop%s", cells[gap->place],
+                scoring ? ", or --no-labels to score every row" : ", mean or keep");
         return failure_in_cell(table->sheet.line, gap);
     }
     if (scan_cells(table, &layout->features, tallies) < 0)
         return -1;
     return scan_cells(table, &layout->answers, tallies);
-}
-
-/* "Male" and "male" are most often one category, typed twice; but "a" and "A" may be two. */
-static int warn_of_case(const struct column *column, const struct names *categories)
-{
-    struct names folded = {0};
-    int32_t place = 0;
-    for (size_t i = 0; place >= 0 && i < categories->count; i++) {
-        char *lower = duplicate(categories->name[i]);
-        for (char *at = lower; at && *at; at++)
-            *at = (char)tolower((unsigned char)*at);
-        place = lower ? names_add(&folded, lower) : -1;
-        free(lower);
-        if (place >= 0 && (size_t)place < i) {
-            warning("column '%s': '%s' and '%s' differ only in letter case, and are kept apart",
-                    column->name, categories->name[place], categories->name[i]);
-            break;
-        }
-    }
-    names_free(&folded);
-    return place < 0 ? -1 : 0;
 }
 
 /* One stray among a few common categories is likely a mistake: a typo, or a row of totals. */
@@ -210,14 +230,13 @@ static void warn_of_stray(const struct column *column, const struct tally *tally
                 column->name, tally->categories.name[stray], tally->texts.count);
 }
 
-static int warn_of_typos(const struct column *column, const struct tally *tally)
+static void warn_of_typos(const struct column *column, const struct tally *tally)
 {
     if (tally->texts.count >= LEAST_ROWS_TO_TELL_NAMES &&
         tally->texts.count == tally->categories.count)
         warning("column '%s': no two rows have the same category; did you mean it for --id?",
                 column->name);
     warn_of_stray(column, tally);
-    return warn_of_case(column, &tally->categories);
 }
 
 static int settle_feature(struct column *column, const struct tally *tally)
@@ -236,7 +255,8 @@ static int settle_feature(struct column *column, const struct tally *tally)
         if (names_add(&column->categories, tally->categories.name[i]) < 0)
             return -1;
     names_sort(&column->categories);
-    return warn_of_typos(column, tally);
+    warn_of_typos(column, tally);
+    return warn_of_lookalikes(&tally->categories, column->name);
 }
 
 static int settle(struct layout *layout, const struct tally *tallies)
@@ -268,6 +288,8 @@ static int scan(struct table *table, struct tally *tallies)
     for (uint64_t next_line = 0; found >= 0 && (found = table_next(table)) > 0;) {
         if (!table->blank_line && table->sheet.line > next_line)
             table->blank_line = next_line;
+        if (!table->merged_line && table->sheet.merged)
+            table->merged_line = table->sheet.line;
         next_line = table->sheet.input.line + 1;
         found = scan_row(table, tallies);
         progress_update(&progress, table->rows, "checking");
@@ -279,8 +301,8 @@ static int scan(struct table *table, struct tally *tallies)
     if (layout->inherited)
         return 0;
     const struct column *label = layout->labelled ? layout->answers.column[0] : NULL;
-    if (label && warn_of_typos(label, &tallies[label->place]) < 0)
-        return -1;
+    if (label)
+        warn_of_typos(label, &tallies[label->place]);
     return settle(layout, tallies);
 }
 
@@ -290,6 +312,13 @@ int table_scan_columns(struct table *table)
     if (!tallies)
         return -1;
     int result = scan(table, tallies);
+    for (size_t i = 0; result == 0 && table->narrowed && i < table->layout.features.count; i++) {
+        const struct column *column = table->layout.features.column[i];
+        if (rounding_blurs(&tallies[column->place].rounding))
+            warning("column '%s': f32 is too coarse to keep values such as %s apart; "
+                    "give --dtype f64",
+                    column->name, tallies[column->place].numbers.cell.text);
+    }
     for (size_t i = 0; i < table->layout.count; i++) {
         names_free(&tallies[i].categories);
         free(tallies[i].category_rows);

@@ -7,6 +7,7 @@
 
 #include "base/progress.h"
 #include "prep/table/legend.h"
+#include "prep/table/sample.h"
 #include "prep/table/scan.h"
 
 /* 1 where no row has a value in the column. It reads only as far as the first that has. */
@@ -20,8 +21,8 @@ static int is_empty(struct table *table, const struct column *column)
 }
 
 /*
- * A column with no name in the header is a spreadsheet's margin, or the row numbers that pandas and
- * R write. Learning from those would flatter a table that is sorted by class.
+ * A column with no name in the header is a spreadsheet's margin, or the rows' numbers or names, as
+ * pandas and R write them. Learning from those would flatter a table that is sorted by class.
  */
 static int settle_unnamed(struct table *table)
 {
@@ -30,6 +31,13 @@ static int settle_unnamed(struct table *table)
         struct column *column = &layout->columns[i];
         if (!column->unnamed || column->role != ROLE_NONE)
             continue;
+        enum row_names row_names = i == 0 ? table->dialect.row_names : ROWS_UNNAMED;
+        if (row_names != ROWS_UNNAMED) {
+            bool id = row_names == ROWS_NAMED && !layout->id;
+            if (layout_assign(layout, column, id ? ROLE_ID : ROLE_IGNORED) < 0)
+                return -1;
+            continue;
+        }
         int empty = is_empty(table, column);
         if (empty < 0)
             return -1;
@@ -73,14 +81,14 @@ static int find_layout(struct table *table, const struct job *job,
                        const struct table_options *options)
 {
     struct layout *layout = &table->layout;
-    if (table_rewind(table) < 0 ||
-        layout_create(layout, table->dialect.header ? table->sheet.cells : NULL,
-                      table->dialect.width) < 0 ||
+    if (layout_create(layout, table->dialect.header, table->dialect.width) < 0 ||
         layout_choose_roles(layout, options) < 0)
         return -1;
     if (job->like) {
-        bool asked = layout->answers.count > 0;
-        return legend_read(layout, job) < 0 ? -1 : asked ? 0 : forget_empty_answers(table);
+        bool answers = layout->answers.count == 0 && !options->no_labels;
+        return legend_read(layout, job, answers) < 0 ? -1
+               : answers                             ? forget_empty_answers(table)
+                                                     : 0;
     }
     if (options->columns)
         return 0;
@@ -104,7 +112,7 @@ static int encode_features(const struct table *table, double *values)
             for (size_t j = 0; j < width; j++)
                 own[j] = table->missing == MISSING_KEEP ? NAN : layout->means[column->first + j];
         } else if (column->kind == KIND_NUMBER) {
-            if (cell_read(cell, table->dialect.notation, own) != CELL_NUMBER)
+            if (!table_number(table, column, own))
                 return changed();
         } else {
             int32_t place = names_find(&column->categories, cell);
@@ -124,11 +132,10 @@ static int write_row(struct table *table, struct job *job, uint64_t number, doub
     double *targets = values + layout->width;
     int32_t label = 0;
     for (size_t i = 0; i < layout->answers.count; i++) {
-        const char *cell = cells[layout->answers.column[i]->place];
-        if (layout->labelled && (label = names_add(&job->classes, cell)) < 0)
+        const struct column *column = layout->answers.column[i];
+        if (layout->labelled && (label = names_add(&job->classes, cells[column->place])) < 0)
             return -1;
-        if (!layout->labelled &&
-            cell_read(cell, table->dialect.notation, &targets[i]) != CELL_NUMBER)
+        if (!layout->labelled && !table_number(table, column, &targets[i]))
             return changed();
     }
     /* Once rows are dropped, a row's place in the data set no longer finds it in the table. */
@@ -156,6 +163,44 @@ static int write_rows(struct table *table, struct job *job)
     return found == 0 && number != table->rows ? changed() : found;
 }
 
+static void warn_of_rows(const struct table *table, const struct job *job)
+{
+    const char *name = table->sheet.input.name, *id = job_like_setting(job, "prep.id");
+    if (id && !table->layout.id)
+        warning("%s: lacks the column '%s' that names the rows of %s, so its rows go by their "
+                "numbers; see --id",
+                name, id, job->like_name);
+    if (table->merged_line)
+        warning("%s: line %" PRIu64
+                ": a quote opens a cell that takes in lines which look like rows",
+                name, table->merged_line);
+    /* In a series, and above all in a single column, a blank row may have been meant as a gap. */
+    if (table->missing == MISSING_KEEP && table->blank_line)
+        warning("%s: line %" PRIu64
+                " is blank, and blank rows are passed over; write NaN for a gap",
+                name, table->blank_line);
+    if (table->dropped)
+        warning(
+            "%s: dropped %" PRIu64 " of %" PRIu64 " rows for their missing values%s%s", name,
+            table->dropped, table->rows,
+            job->like && table->unanswered ? "; --no-labels keeps those that lack only an answer"
+                                           : "",
+            job->like && table->dropped > table->unanswered ? "; --missing mean fills in features"
+                                                            : "");
+}
+
+/* Names in another encoding match nothing that the user types, and its currencies are not known. */
+static void blame_encoding(struct input *input)
+{
+    uint64_t lines = input->line;
+    char *line;
+    if (!input->file || input->failed || input_rewind(input) < 0)
+        return;
+    while (input->line < smaller(lines, SAMPLE_ROWS) && input_line(input, &line) > 0 &&
+           !advise_encoding(line))
+        continue;
+}
+
 static int convert(struct table *table, struct job *job, const struct table_options *options)
 {
     const struct layout *layout = &table->layout;
@@ -173,21 +218,20 @@ static int convert(struct table *table, struct job *job, const struct table_opti
     legend_write(&job->schema.settings, layout, options);
     if (job_begin(job) < 0 || write_rows(table, job) < 0)
         return -1;
-    /* In a series, and above all in a single column, a blank row may have been meant as a gap. */
-    if (table->missing == MISSING_KEEP && table->blank_line)
-        warning("%s: line %" PRIu64
-                " is blank, and blank rows are passed over; write NaN for a gap",
-                table->sheet.input.name, table->blank_line);
-    if (table->dropped)
-        warning("%s: dropped %" PRIu64 " of %" PRIu64 " rows for their missing values",
-                table->sheet.input.name, table->dropped, table->rows);
+    warn_of_rows(table, job);
     return 0;
 }
 
 int prep_table(struct job *job, const struct table_options *options)
 {
-    struct table table = {.missing = options->missing};
+    struct table table = {
+        .missing = options->missing,
+        .narrowed = !job->type_given && job_type(job, DTYPE_F32) == DTYPE_F32,
+    };
     int result = convert(&table, job, options);
+    if (result < 0)
+        blame_encoding(&table.sheet.input);
+    dialect_free(&table.dialect);
     sheet_close(&table.sheet);
     layout_free(&table.layout);
     return result < 0 ? failure_in("%s", input_name(options->path)) : 0;
