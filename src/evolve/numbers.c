@@ -1,30 +1,27 @@
 #include "evolve/numbers.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/cell.h"
 #include "base/error.h"
-#include "base/memory.h"
-#include "base/text.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "base/input.h"
 
 static int read_line(struct numbers *numbers, char *line, size_t columns)
 {
     /* Beside semicolons or tabs, a comma can only be a decimal one. */
-    bool decimal_commas = strpbrk(line, ";\t") != NULL;
-    const char *separators = decimal_commas ? " \t\r\n;\"" : " \r\n,\"";
+    const char *separators = strpbrk(line, ";\t") ? " \t;\"" : " ,\"";
     size_t first = numbers->count;
     line[strcspn(line, "#")] = '\0';
-    for (char *word, *rest = line; (word = strtok_r(rest, separators, &rest));) {
-        char *comma = strchr(word, ',');
-        if (comma)
-            *comma = '.';
+    for (char *cell; (cell = strtok_r(NULL, separators, &line));) {
+        struct notation notation = {strchr(cell, ',') ? ',' : '.', false};
         if (RESERVE(numbers->value, numbers->capacity, numbers->count + 1) < 0)
             return -1;
-        if (!parse_real(word, &numbers->value[numbers->count++]))
-            return failure("'%.40s' is not a number", word);
+        if (cell_read(cell, notation, &numbers->value[numbers->count++]) != CELL_NUMBER)
+            return failure("'%.40s' is not a number", cell);
     }
     size_t count = numbers->count - first;
     if (columns && count && count != columns)
@@ -34,31 +31,18 @@ static int read_line(struct numbers *numbers, char *line, size_t columns)
 
 int numbers_read(struct numbers *numbers, const char *path, size_t columns)
 {
-    bool piped = strcmp(path, "-") == 0;
-    const char *name = piped ? "standard input" : path;
-    FILE *stream = piped ? stdin : fopen(path, "re");
-    if (!stream)
-        return failure_errno("%s", name);
-    char *line = NULL;
-    size_t capacity = 0;
-    ssize_t size;
-    int result = 0;
-    for (size_t number = 1; result == 0 && (size = getline(&line, &capacity, stream)) > 0;
-         number++) {
-        size_t mark = starts_with(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-        if (strlen(line) < (size_t)size)
-            result = failure("%s: is not plain text; it may be UTF-16", name);
-        else if (read_line(numbers, line + mark, columns) < 0)
-            result = failure_in("%s: line %zu", name, number);
-    }
-    if (result == 0 && ferror(stream))
-        result = failure_errno("%s", name);
+    if (strcmp(path, "-") != 0 && access(path, R_OK) < 0)
+        return failure_errno("%s", path);
+    struct input input;
+    char *line;
+    int result = input_open(&input, path, INPUT_ONCE);
+    while (result == 0 && (result = input_line(&input, &line)) > 0)
+        result =
+            read_line(numbers, line, columns) < 0 ? failure_in("line %" PRIu64, input.line) : 0;
     if (result == 0 && numbers->count == 0)
-        result = failure("%s: has no numbers", name);
-    free(line);
-    if (!piped)
-        fclose(stream);
-    return result;
+        result = failure("has no numbers");
+    input_close(&input);
+    return result < 0 ? failure_in("%s", input_name(path)) : 0;
 }
 
 static bool is_in_name(char letter)
@@ -77,9 +61,30 @@ static const char *read_number(const char *text, double *value)
     return end == text || (spelt && is_in_name(*end)) ? NULL : end;
 }
 
-/* Past what starts at `text`, and is not a number. */
-static const char *skip(const char *text)
+/* The length of the word at `text`, if some language prints it for a value that it lacks; or 0. */
+static size_t absence_length(const char *text, bool beside_number)
 {
+    static const char *const words[] = {"NA",   "N/A", "None",      "null",
+                                        "NULL", "nil", "undefined", "numeric(0)"};
+    /* These are also common in prose, so they count only at the end of a number's line. */
+    static const char *const plain_words[] = {"na", "n/a", "none", "null", "missing", "nothing"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (starts_with(text, words[i]) && !is_in_name(text[strlen(words[i])]))
+            return strlen(words[i]);
+    for (size_t i = 0; beside_number && i < COUNT_OF(plain_words); i++) {
+        size_t length = strlen(plain_words[i]);
+        if (strncasecmp(text, plain_words[i], length) == 0 && strchr("\r\n", text[length]))
+            return length;
+    }
+    return 0;
+}
+
+/* Past what starts at `text`, and is not a number. */
+static const char *skip(const char *text, bool starts_line)
+{
+    /* R puts an index before whatever it prints. */
+    if (starts_line && starts_with(text, "[1] "))
+        return text + strlen("[1] ");
     if (starts_with(text, "\033[")) {
         text += 2 + strspn(text + 2, "0123456789;?");
         return text + (*text != '\0');
@@ -94,22 +99,29 @@ static const char *skip(const char *text)
 
 int numbers_find_last(const char *text, size_t size, double *value)
 {
-    const char *start = NULL, *end = NULL, *ambiguous = NULL;
+    const char *start = NULL, *end = NULL, *ambiguous = NULL, *absence = NULL;
+    bool beside_number = false;
     for (const char *at = text; at < text + size;) {
         double number;
         const char *next = read_number(at, &number);
         if (!next) {
-            at = skip(at);
+            absence = absence_length(at, beside_number) ? at : absence;
+            beside_number &= *at != '\n';
+            at = skip(at, at == text || at[-1] == '\n');
             continue;
         }
         /* "0,25" may be one number or two, and "1,024.5" too; "0.5,0.25" is two. */
         bool joined = end && at == end + 1 && *end == ',' && isdigit((unsigned char)*at) &&
                       !memchr(start, '.', (size_t)(end - start));
         ambiguous = joined ? start : NULL;
+        absence = NULL;
+        beside_number = true;
         *value = number;
         start = at;
         at = end = next;
     }
+    if (absence)
+        return failure("printed %.*s", (int)absence_length(absence, true), absence);
     if (ambiguous)
         return failure("printed %.*s, in which the comma may be part of a number",
                        (int)smaller((size_t)(end - ambiguous), 40), ambiguous);

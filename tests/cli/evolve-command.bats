@@ -77,6 +77,24 @@ none_alive() {
     [ "$(echo 7 | best 'echo 1; cat')" = 1 ]
 }
 
+@test "a word for no value is a failure, whatever number came before it" {
+    script vague 'if [ "$1" = 1 ]; then echo "$2"; else echo "None failed: 1$1"; fi'
+    for said in '[1] NA' 'epoch 3 loss None' '{"epoch": 3, "loss": null}' '3 loss: n/a' '[1] "oops"'; do
+        nn-evolve --population 4 --evaluations 4 --param n=1:4:int -- ./vague '{n}' "$said" >found 2>warned
+        [ "$(column best <found)" = 12 ]
+        grep -q 'n=1: printed' warned
+    done
+}
+
+@test "a journal of version 0.1.0 goes on, though its command has a backslash" {
+    set -- nn-evolve --evaluations 4 --journal journal --param x=0:1 -- printf '%s\n' '{x}'
+    "$@" >first
+    sed -i 's/\\\\/\\/' journal
+    cp journal before
+    "$@" | cmp - first
+    cmp journal before
+}
+
 @test "a value that never changes gets a warning" {
     fails 0 'was always 0' nn-evolve --evaluations 8 --param x=1:2 -- echo 'tensor({x}, cuda:0)'
 }
