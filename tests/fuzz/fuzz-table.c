@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .path = as_file(0, take_part(&bytes)),
         .dialect = {dialect % 6, dialect / 6 % 3, dialect / 18 % 3, dialect / 108, dialect >= 54,
                     .decimal_inherited = roles & 32, .escapes = (int)(size % 3)},
-        .missing = (int)(roles % 4),
+        .missing = (int)(roles % 4 % MISSING_KEEP), /* the harness allows no NaN */
         .label = roles & 4 ? "a" : NULL,
         .targets = roles & 8 && !(roles & 4) ? "2-3" : NULL,
         .id = roles & 16 ? "4" : NULL,
