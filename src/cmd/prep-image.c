@@ -25,7 +25,7 @@ int image_main(int argc, char **argv)
     const struct command command = {
         .name = "nn-prep image",
         .operands = "[FILE|DIR]...",
-        .summary = "Turn PNG and JPEG images into rows. A subfolder's name is its files' label.",
+        .summary = "Turn PNG, JPEG and WebP into rows. A subfolder's name is its files' label.",
         .example = "nn-prep image --size 64x64 photos > train.nnt",
         .options = options,
         .most_operands = ANY_NUMBER,

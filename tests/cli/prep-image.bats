@@ -79,6 +79,49 @@ for orientation, expected in enumerate(shown, 1):
 EOF
 }
 
+@test "a JPEG with unused fields zeroed, or with padding, gives the same pixels" {
+    numpy <<'EOF'
+from samples import array, jpeg, save
+jpeg("a.jpg", np.random.default_rng(4).integers(0, 256, (4, 4, 3)))
+data = open("a.jpg", "rb").read()
+scan = data.index(b"\xff\xda")
+save("set/zeroed.jpg", data[: scan + 11] + bytes(3) + data[scan + 14 :])
+save("set/before.jpg", data[:scan] + b"\0\0\1\2" + data[scan:])
+save("set/first.jpg", data[:2] + bytes(3) + data[2:])
+save("set/after.jpg", data[:-2] + bytes(99) + data[-2:])
+save("astray.jpg", data[:-2] + b"unread" * 9 + data[-2:])
+ours = array("nn-prep image set")
+assert len(ours) == 4 and (ours == array("nn-prep image a.jpg")).all()
+EOF
+    refuses 'astray.jpg: a damaged*extraneous bytes' nn-prep image astray.jpg
+}
+
+@test "WebP is read under any name, over white, and turned as its Exif chunk says" {
+    numpy <<'EOF'
+from samples import array, png, save
+png("a.png", np.random.default_rng(5).integers(0, 256, (6, 9, 4)))
+png("flat.png", np.full((6, 9, 3), [200, 90, 30]))
+save("exif", b"II*\0\10\0\0\0\1\0\22\1\3\0\1\0\0\0\6\0\0\0\0\0\0\0")
+plain = array("nn-prep image a.png")
+assert (array("cwebp -quiet -lossless a.png -o a.jpg && nn-prep image a.jpg") == plain).all()
+lossy = array("cwebp -quiet -q 95 flat.png -o - | nn-prep image")
+np.testing.assert_allclose(lossy, np.full((1, 6, 9, 3), [200, 90, 30]), atol=3)
+turned = array("webpmux -set exif exif a.jpg -o b.webp && nn-prep image b.webp")
+assert (turned[0] == np.rot90(plain[0], -1)).all()
+EOF
+    refuses 'a damaged WebP: cut short' nn-prep image <(head -c -20 a.jpg)
+    img2webp a.png flat.png -o moving.webp
+    refuses 'moving.webp: is an animated WebP' nn-prep image moving.webp
+}
+
+@test "other formats are refused by their names" {
+    for pair in 'BMP:BM6\0' 'TIFF:II*\0' 'TIFF:MM\0*' 'PGM:P5\n1 1\n255\n0' \
+        'HEIC:\0\0\0\030ftypheic' 'AVIF:\0\0\0\030ftypavif' 'not PNG, JPEG or WebP:RIFF'; do
+        printf %b "${pair#*:}" >a.jpg
+        refuses "a.jpg: is ${pair%%:*}" nn-prep image a.jpg
+    done
+}
+
 @test "sizes that differ are refused, and --size averages" {
     numpy <<'EOF'
 from samples import array, png
@@ -126,7 +169,7 @@ EOF
     refuses 'flipped.png: a damaged PNG' nn-prep image set/flipped.png
     refuses 'cut.jpg: a damaged*JPEG' nn-prep image set/cut.jpg
     refuses 'empty.png: is empty' nn-prep image set/empty.png
-    refuses 'other.gif: is neither PNG nor JPEG' nn-prep image set/other.gif
+    refuses 'other.gif: is GIF, which cannot be read' nn-prep image set/other.gif
     run -0 --separate-stderr nn-prep image --skip-bad -o out set
     [[ ${#stderr_lines[@]} == 6 && $stderr == *'skipped 5 of 6 files' ]]
     nn-dump out | cmp - <(nn-prep image <set/good.png | nn-dump)

@@ -7,8 +7,6 @@
 #ifndef PREP_IMAGE_CANVAS_H
 #define PREP_IMAGE_CANVAS_H
 
-#include <stdio.h>
-
 #include "base/memory.h"
 
 enum { MOST_PIXELS = 1 << 28, MOST_SIDE = 1000000 };
@@ -43,9 +41,5 @@ int canvas_begin(struct canvas *canvas, struct size stored, enum orientation ori
 /* Takes `line`. After the last, `pixels` is complete. */
 void canvas_add_line(struct canvas *canvas);
 void canvas_free(struct canvas *canvas);
-
-/* The decoders. They borrow the file, and their errors do not name it. */
-int decode_png(struct canvas *canvas, FILE *file);
-int decode_jpeg(struct canvas *canvas, FILE *file);
 
 #endif

@@ -1,5 +1,5 @@
 /* Any 8-bit JPEG: gray, colour or CMYK, turned as its Exif segment says. */
-#include "prep/image/canvas.h" /* first, because jpeglib.h wants stdio.h */
+#include "prep/image/decode.h" /* first, because jpeglib.h wants stdio.h */
 
 #include <jpeglib.h>
 
@@ -16,6 +16,8 @@ struct decoder {
     struct jpeg_decompress_struct jpeg;
     struct jpeg_error_mgr errors;
     jmp_buf escape;
+    const unsigned char *bytes;
+    size_t size;
 };
 
 static void give_up(j_common_ptr jpeg)
@@ -26,10 +28,29 @@ static void give_up(j_common_ptr jpeg)
     longjmp(((struct decoder *)jpeg->client_data)->escape, 1);
 }
 
+/*
+ * Bytes before a marker that nothing accounts for. After a scan they are how damage shows, since
+ * the decoder loses its place and ends early, unless they are all zeros.
+ */
+static bool is_padding(const struct decoder *decoder)
+{
+    if (decoder->jpeg.input_scan_number == 0)
+        return true;
+    const unsigned char *marker = decoder->jpeg.src->next_input_byte;
+    size_t count = (size_t)decoder->errors.msg_parm.i[0];
+    while (count && marker > decoder->bytes && *--marker == 0)
+        count--;
+    return count == 0;
+}
+
 /* After most of its warnings libjpeg goes on with pixels that it has made up. */
 static void heed_warning(j_common_ptr jpeg, int level)
 {
-    if (level < 0 && jpeg->err->msg_code != JWRN_JFIF_MAJOR)
+    int code = jpeg->err->msg_code;
+    bool harmless = code == JWRN_JFIF_MAJOR ||
+                    code == JWRN_NOT_SEQUENTIAL || /* fields that such a scan does not use */
+                    (code == JWRN_EXTRANEOUS_DATA && is_padding(jpeg->client_data));
+    if (level < 0 && !harmless)
         give_up(jpeg);
 }
 
@@ -50,10 +71,11 @@ static void to_rgb(double *line, const JSAMPLE *pixel, size_t width, int compone
                 components == 4 ? pixel[i] * pixel[3] / 255.0 : pixel[components == 1 ? 0 : i];
 }
 
-static int decode(struct jpeg_decompress_struct *jpeg, struct canvas *canvas, FILE *file)
+static int decode(struct decoder *decoder, struct canvas *canvas)
 {
+    struct jpeg_decompress_struct *jpeg = &decoder->jpeg;
     jpeg_create_decompress(jpeg);
-    jpeg_stdio_src(jpeg, file);
+    jpeg_mem_src(jpeg, decoder->bytes, decoder->size);
     jpeg_save_markers(jpeg, EXIF_MARKER, 0xffff);
     jpeg_read_header(jpeg, TRUE);
     if (jpeg->out_color_space == JCS_UNKNOWN)
@@ -74,20 +96,20 @@ static int decode(struct jpeg_decompress_struct *jpeg, struct canvas *canvas, FI
     return 0;
 }
 
-static int try_to_decode(struct decoder *decoder, struct canvas *canvas, FILE *file)
+static int try_to_decode(struct decoder *decoder, struct canvas *canvas)
 {
     if (setjmp(decoder->escape))
         return -1;
-    return decode(&decoder->jpeg, canvas, file);
+    return decode(decoder, canvas);
 }
 
-int decode_jpeg(struct canvas *canvas, FILE *file)
+int decode_jpeg(struct canvas *canvas, const unsigned char *bytes, size_t size)
 {
-    struct decoder decoder = {.jpeg.client_data = &decoder};
+    struct decoder decoder = {.jpeg.client_data = &decoder, .bytes = bytes, .size = size};
     decoder.jpeg.err = jpeg_std_error(&decoder.errors);
     decoder.errors.error_exit = give_up;
     decoder.errors.emit_message = heed_warning;
-    int result = try_to_decode(&decoder, canvas, file);
+    int result = try_to_decode(&decoder, canvas);
     jpeg_destroy_decompress(&decoder.jpeg);
     return result;
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "prep/image/canvas.h"
+#include "prep/image/decode.h"
 
 enum { PIXEL_BYTES = 8 };
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { PREFIX_BYTES = 6, ENTRY_BYTES = 12, ORIENTATION_TAG = 0x112 };
+enum { PREFIX_BYTES = 6, TIFF_MAGIC = 42, ENTRY_BYTES = 12, ORIENTATION_TAG = 0x112 };
 
 /* By the tag's value. */
 static const enum orientation orientations[] = {
@@ -33,9 +33,11 @@ static size_t number_at(struct tiff tiff, size_t offset, size_t length)
 
 enum orientation exif_orientation(const unsigned char *segment, size_t size)
 {
-    if (size < PREFIX_BYTES || memcmp(segment, "Exif\0", PREFIX_BYTES) != 0)
+    size_t prefix =
+        size >= PREFIX_BYTES && memcmp(segment, "Exif\0", PREFIX_BYTES) == 0 ? PREFIX_BYTES : 0;
+    struct tiff tiff = {segment + prefix, size - prefix};
+    if (!prefix && number_at(tiff, 2, 2) != TIFF_MAGIC)
         return UPRIGHT;
-    struct tiff tiff = {segment + PREFIX_BYTES, size - PREFIX_BYTES};
     size_t directory = number_at(tiff, 4, 4), count = number_at(tiff, directory, 2);
     for (size_t i = 0; i < count; i++) {
         size_t entry = directory + 2 + i * ENTRY_BYTES, value = number_at(tiff, entry + 8, 2);

@@ -6,7 +6,7 @@
 
 #include "prep/image/canvas.h"
 
-/* From a JPEG's APP1 segment, which is borrowed. UPRIGHT unless it clearly says otherwise. */
+/* From a JPEG's APP1 segment or a WebP's EXIF chunk, borrowed. UPRIGHT where it is in doubt. */
 enum orientation exif_orientation(const unsigned char *segment, size_t size);
 
 #endif

@@ -3,9 +3,12 @@
 #include <unistd.h>
 
 #include "base/input.h"
+#include "prep/image/decode.h"
 
 /* Only the first few can be read. The rest are taken so as to be refused, not passed over. */
-static const char extensions[] = "png jpg jpeg jpe jfif bmp gif tif tiff webp heic avif pgm ppm";
+static const char extensions[] =
+    "png jpg jpeg jpe jfif webp bmp gif tif tiff heic heif avif jxl jp2 "
+    "pbm pgm ppm pnm";
 
 struct images {
     struct job *job;
@@ -21,19 +24,6 @@ struct picture {
     struct buffer stored;
 };
 
-/* By content, because names often lie. The decoders check the rest of their signatures. */
-static int decode(struct canvas *canvas, FILE *file)
-{
-    int first = ungetc(getc(file), file);
-    if (first == 0x89)
-        return decode_png(canvas, file);
-    if (first == 0xff)
-        return decode_jpeg(canvas, file);
-    if (ferror(file))
-        return failure_errno("cannot read");
-    return failure(first == EOF ? "is empty" : "is neither PNG nor JPEG");
-}
-
 static int read_image(struct canvas *canvas, const char *path)
 {
     int descriptor = open_descriptor(path);
@@ -44,7 +34,7 @@ static int read_image(struct canvas *canvas, const char *path)
         close(descriptor);
         return failure("out of memory");
     }
-    int result = decode(canvas, file);
+    int result = decode_image(canvas, file);
     fclose(file);
     return result;
 }

@@ -1,5 +1,5 @@
 /*
- * nn-prep image: PNG and JPEG files to rows of one shape. The options are borrowed.
+ * nn-prep image: PNG, JPEG and WebP files to rows of one shape. The options are borrowed.
  */
 #ifndef PREP_IMAGE_IMAGE_H
 #define PREP_IMAGE_IMAGE_H
