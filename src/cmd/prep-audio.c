@@ -16,12 +16,22 @@ static int parse_channel(const char *text, int *channel)
     return 0;
 }
 
-static int check(const struct audio_options *audio, bool states_given, bool coefficients_given)
+/* Which options were typed, and not repeated by --like. */
+struct given {
+    bool states, tier, unlabelled, coefficients;
+};
+
+static int check(const struct audio_options *audio, struct given given)
 {
     const struct mel_settings *mel = &audio->mel;
-    if (states_given && !audio->labels)
-        return failure_as(STATUS_USAGE, "--states needs --labels");
-    if (coefficients_given && mel->feature != FEATURE_MFCC)
+    if ((given.states || given.tier || given.unlabelled) && !audio->labels.path)
+        return failure_as(STATUS_USAGE, "--%s needs --labels",
+                          given.states ? "states"
+                          : given.tier ? "tier"
+                                       : "unlabelled");
+    if (given.unlabelled && !*audio->labels.unlabelled)
+        return failure_as(STATUS_USAGE, "--unlabelled needs a name");
+    if (given.coefficients && mel->feature != FEATURE_MFCC)
         return failure_as(STATUS_USAGE, "--coefficients needs --feature mfcc");
     if (mel->feature == FEATURE_MFCC && mel->coefficients > mel->bins)
         return failure_as(STATUS_USAGE, "--coefficients %zu is more than --bins %zu",
@@ -43,13 +53,13 @@ int audio_main(int argc, char **argv)
     };
     struct mel_settings *mel = &audio.mel;
     const char *channel = NULL;
-    bool states_given = false, coefficients_given = false;
+    struct given given = {0};
     const struct option_entry settings[] = {
         {"feature", FEATURE_CHOICES, "log mel energies, or cepstra (fbank)",
          .choice = &mel->feature},
         {"bins", "N", "mel bins (23)", .whole = &mel->bins, .least = 3, .most = MOST_BINS},
         {"coefficients", "N", "cepstra to keep (13)", .whole = &mel->coefficients, .least = 1,
-         .most = MOST_BINS, .given = &coefficients_given},
+         .most = MOST_BINS, .given = &given.coefficients},
         {"deltas", NULL, "add first and second derivatives", .flag = &audio.deltas},
         {"frame-length", "MS", "the length of a frame (25)", .real = &mel->frame_length,
          .least = 0.1, .most = 1000},
@@ -63,11 +73,16 @@ int audio_main(int argc, char **argv)
          .most = MOST_RATE},
         {"channel", "N|mix", "take channel N, from 1, or the mean of all", .text = &channel},
         {"states", "N", "cut each labelled segment into N classes (1)", .whole = &audio.states,
-         .least = 1, .most = MOST_STATES, .given = &states_given},
+         .least = 1, .most = MOST_STATES, .given = &given.states},
+        {"tier", "NAME", "the tier of a TextGrid to take labels from", .text = &audio.labels.tier,
+         .given = &given.tier},
+        {"unlabelled", "NAME", "the label for time that has none", .text = &audio.labels.unlabelled,
+         .given = &given.unlabelled},
         {0},
     };
     const struct option_entry options[] = {
-        {"labels", "DIR|MLF", "label frames from ESPS, HTK or TIMIT files", .text = &audio.labels},
+        {"labels", "DIR|MLF", "label frames from ESPS, HTK, TIMIT, Praat or Audacity files",
+         .text = &audio.labels.path},
         CORPUS_OPTIONS(&audio.corpus),
         {0},
     };
@@ -82,8 +97,7 @@ int audio_main(int argc, char **argv)
     };
 
     struct prep prep = {0};
-    if (prep_start(&prep, &command, settings, argc, argv) < 0 ||
-        check(&audio, states_given, coefficients_given) < 0 ||
+    if (prep_start(&prep, &command, settings, argc, argv) < 0 || check(&audio, given) < 0 ||
         (channel && parse_channel(channel, &audio.channel) < 0))
         return prep_finish(&prep, -1);
     audio.corpus.paths = prep.operands.word;

@@ -73,14 +73,7 @@ EOF
     sox a.wav -B big.wav
     sox a.wav a.flac
     sox a.wav a.sph
-    numpy <<'EOF'
-import struct
-plain = open("a.wav", "rb").read()
-size = len(plain) - 44
-sizes = b"ds64" + struct.pack("<IQQQI", 28, size + 72, size, size // 2, 0)
-unknown = b"\xff" * 4
-open("rf64.wav", "wb").write(b"RF64" + unknown + b"WAVE" + sizes + plain[12:40] + unknown + plain[44:])
-EOF
+    numpy <<<'import samples; samples.rf64("rf64.wav", "a.wav")'
     rows a.wav >expected
     for file in 24.wav float.wav big.wav rf64.wav a.flac a.sph; do
         rows $file | cmp - expected
@@ -107,6 +100,87 @@ EOF
     refuses 'cut.wav: cut short' nn-prep audio cut.wav
     refuses 'cut.flac: ' nn-prep audio cut.flac
     refuses 'header says 80036: it is unfinished' nn-prep audio <(cat a.wav && tail -c 9000 a.wav)
+}
+
+@test "other containers that were cut short are refused, from a pipe too" {
+    clips a.wav:9000
+    rows a.wav >expected
+    numpy <<<'import samples; samples.rf64("a.rf64", "a.wav")'
+    for type in rf64 sph w64 aiff aifc au caf ogg; do
+        [ $type = rf64 ] || sox a.wav a.$type
+        [ $type = ogg ] || rows a.$type | cmp - expected
+        head -c $(($(wc -c <a.$type) * 2 / 3)) a.$type >part
+        refuses 'part: cut short' nn-prep audio part
+        refuses 'cut short' nn-prep audio <(head -c -2 a.$type)
+    done
+    refuses 'it is unfinished' nn-prep audio <(cat a.aiff && tail -c 9000 a.aiff)
+    for type in sph aiff au; do
+        tail -c +45 a.wav | sox -V1 -t s16 -r 16000 -c 1 - -t $type - | rows | cmp - expected
+    done
+}
+
+@test "a length of 0, and tags before or after the sound, change nothing" {
+    numpy <<'EOF'
+import os
+from samples import array, id3, noise, rf64, save, wav
+wav("a.wav", np.r_[np.zeros(500), noise(8000)])
+plain, old_tag = open("a.wav", "rb").read(), b"TAG" + bytes(125)
+unstated = b"RIFF\0\0\0\0" + plain[8:40] + bytes(4) + plain[44:]
+files = [unstated, unstated[:4] + b"\x24" + unstated[5:], id3(900) + unstated + old_tag,
+         id3(901) + plain, plain + id3(900), plain + b"id3 \x8e\3\0\0" + id3(900) + old_tag]
+for kind in "flac", "sph", "w64", "aiff":
+    os.system(f"sox a.wav a.{kind}")
+    files.append(id3(900) + open(f"a.{kind}", "rb").read() + (old_tag if kind == "flac" else id3(900)))
+rf64("a.rf64", "a.wav", stated=False)
+expected = array("nn-prep audio a.wav")
+for data in *files, open("a.rf64", "rb").read():
+    save("b", data)
+    assert np.array_equal(array("nn-prep audio b"), expected), data[:50]
+    assert np.array_equal(array("cat b | nn-prep audio"), expected), data[:50]
+save("empty.wav", b"RIFF\x14\4\0\0" + unstated[8:44] + b"JUNK\xe8\3\0\0" + bytes(1000))
+EOF
+    run -1 nn-prep audio -o out empty.wav
+    [[ $output == *'its 0 samples'* ]]
+}
+
+@test "all of an MP3 is read, whatever its header says or lacks" {
+    clips a.wav:32000
+    lame --quiet -t -b 128 a.wav fast.mp3
+    lame --quiet -t -b 8 --resample 16 a.wav slow.mp3
+    lame --quiet -V 4 a.wav stated.mp3
+    numpy <<'EOF'
+from samples import array, id3, noise, save
+fast, slow, stated = (open(name + ".mp3", "rb").read() for name in ("fast", "slow", "stated"))
+def count(data):
+    save("b", data)
+    return len(array("nn-prep audio b 2>>errors"))
+def rows(frames):  # of 576 samples; one takes 576 bytes at 128 kbit/s, and 36 at 8
+    return (frames * 576 - 240) // 160
+assert count(fast[:5760] + slow) == rows(10 + len(slow) // 36)
+assert count(id3(99) + bytes(50) + fast + id3(5000) + slow) == rows(2 * len(slow) // 36)
+assert count(fast[100:]) == rows(len(fast) // 576 - 1)
+assert count(stated) == count(stated + noise(9000).astype("u1").tobytes()) == 198
+assert count(stated + stated) >= 2 * 198
+at = stated.index(b"Xing") + 8
+assert count(stated[:at] + (10).to_bytes(4, "big") + stated[at + 4 :]) >= 198
+save("cut.mp3", stated[:-2000]), save("holed.mp3", fast[:5760] + bytes(5760) + fast[11520:])
+assert len(array("nn-prep audio holed.mp3")) == rows(len(fast) // 576 - 10)
+EOF
+    [ ! -s errors ]
+    for file in cut.mp3 holed.mp3; do
+        run -0 nn-prep audio -o out $file
+        [[ ${#lines[@]} == 1 && $output == *"warning: $file: is damaged or cut short"* ]]
+    done
+    lame --quiet --resample 32 a.wav other.mp3
+    refuses 'its rate or its channels change' nn-prep audio <(cat fast.mp3 other.mp3)
+}
+
+@test "Ogg files that were joined are one recording, and one without its last page is refused" {
+    clips a.wav:48000
+    sox a.wav a.ogg
+    [ "$(cat a.ogg a.ogg | rows | wc -l)" = 598 ]
+    last=$(grep -abo OggS a.ogg | tail -n 1)
+    refuses 'cut short' nn-prep audio <(head -c "${last%:*}" a.ogg)
 }
 
 @test "stereo is refused, and --channel takes one or the mean" {
@@ -186,6 +260,59 @@ EOF
         done
         sed -i 's/$/\r/' esps/* htk/* timit/* all.mlf
     done
+}
+
+@test "labels of several words stay apart, in every format" {
+    clips a.wav:16000
+    mkdir esps htk timit audacity long short
+    printf 'separator |\n#\n0.3125 121 dog bark | x\n1 121 dog  growl\n' >esps/a.lab
+    printf '0 3125000 "dog bark" -4\n3125000 10000000 "dog growl"\n' >htk/a.lab
+    printf '0 5000 dog bark\n5000 16000 dog growl -4.5\n' >timit/a.phn
+    printf '0,312500\t1,000000\tdog growl\n\\\t80.0\t900.0\n0.5\t0.5\tpoint\n0.0\t0.3125\tdog bark\n' \
+        >audacity/a.txt
+    numpy <<'EOF'
+from samples import textgrid
+for form in "long", "short":
+    tiers = {"bell": [(0.5, "ding")], "dogs": [(0, 0.3125, "dog bark"), (0.3125, 1, "dog growl")]}
+    textgrid(form + "/a.TextGrid", tiers, short=form == "short")
+EOF
+    for _ in LF 'CR LF'; do
+        for labels in esps htk timit audacity long short; do
+            [ "$(stretches --labels $labels a.wav)" = '30 dog bark 68 dog growl' ]
+        done
+        sed -i 's/$/\r/' ./*/a.*
+    done
+}
+
+@test "--tier chooses among a TextGrid's tiers, and --unlabelled fills gaps" {
+    clips a.wav:16000
+    numpy <<'EOF'
+from samples import textgrid
+phones = [(0, 0.3125, ""), (0.3125, 0.6125, '"a: ! 1'), (0.6125, 1, " ")]
+textgrid("lab/a.TextGrid", {"words": [(0, 1, "two\nlines")], "phones": phones})
+EOF
+    echo 'a transcript' >lab/a.txt
+    refuses "a.TextGrid: has the tiers 'words', 'phones'*--tier" nn-prep audio --labels lab a.wav
+    refuses "has no --tier 'x' among" nn-prep audio --labels lab --tier x a.wav
+    [ "$(stretches --labels lab --tier words a.wav)" = '98 two lines' ]
+    refuses 'from 0.000 s to 0.312 s; --unlabelled' nn-prep audio --labels lab --tier phones a.wav
+    nn-prep audio --labels lab --tier phones --unlabelled sil a.wav >train.nnt
+    nn-dump --labels train.nnt | cut -f 1 | uniq -c | tr -s ' \n' ' ' >runs
+    [[ $(cat runs) == ' 30 sil 30 '*'"a: ! 1 38 sil ' ]]
+    nn-prep audio --like train.nnt --labels lab a.wav | cmp - train.nnt
+    nn-prep audio --like train.nnt -o out a.wav
+    fails 2 '--tier needs --labels' nn-prep audio --tier words a.wav
+
+    sed -i '$d' lab/a.TextGrid
+    refuses 'a.TextGrid: line *: cut short' nn-prep audio --labels lab --tier words a.wav
+    rm lab/a.TextGrid
+    refuses 'a.txt: line 1: *seconds' nn-prep audio --labels lab a.wav
+    printf '0.5\t1\tb\n0\t0.6\ta\n' >lab/a.txt
+    refuses "'a' and 'b' overlap at 0.500000 s" nn-prep audio --labels lab a.wav
+    printf '"0"\t"1"\t"a ""b"" c"\n' >lab/a.txt
+    [ "$(nn-prep audio --labels lab a.wav | nn-dump --labels | cut -f 1 | uniq)" = 'a "b" c' ]
+    : >lab/a.txt
+    [ "$(stretches --labels lab --unlabelled quiet a.wav)" = '98 quiet' ]
 }
 
 @test "TIMIT labels are found in folders like the audio's, and count its own samples" {

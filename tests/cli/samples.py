@@ -35,6 +35,44 @@ def wav(path, samples, rate=16000):
         file.writeframes(samples.tobytes())
 
 
+def rf64(path, wav_path, stated=True):
+    """The same sound as a file from wav(). A writer to a pipe leaves the sizes unstated."""
+    with open(wav_path, "rb") as file:
+        plain = file.read()
+    size, unknown = len(plain) - 44, b"\xff" * 4
+    sizes = struct.pack("<QQQI", size + 72, size, size // 2, 0) if stated else bytes(28)
+    head = b"RF64" + unknown + b"WAVEds64\x1c\0\0\0" + sizes
+    save(path, head + plain[12:40] + unknown + plain[44:])
+
+
+def id3(size):
+    """An ID3v2 tag with a body of this size."""
+    return b"ID3\3\0\0" + bytes(size >> shift & 127 for shift in (21, 14, 7, 0)) + b"x" * size
+
+
+def textgrid(path, tiers, short=False):
+    """One second long. `tiers` maps names to lists of (start, end, text) or of (time, text)."""
+    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', ""]
+
+    def put(title, **fields):
+        lines.extend([] if short else [title])
+        for key, value in fields.items():
+            text = '"' + value.replace('"', '""') + '"' if isinstance(value, str) else str(value)
+            lines.append(text if short else f"    {key} = {text} ")
+
+    put("", xmin=0, xmax=1)
+    lines.append("<exists>" if short else "tiers? <exists>")
+    put("", size=len(tiers))
+    for number, (name, entries) in enumerate(tiers.items(), 1):
+        points = len(entries[0]) == 2
+        kind = {"class": "TextTier" if points else "IntervalTier"}
+        put(f"item [{number}]:", **kind, name=name, xmin=0, xmax=1, size=len(entries))
+        keys = ["number", "mark"] if points else ["xmin", "xmax", "text"]
+        for place, entry in enumerate(entries, 1):
+            put(f"{'points' if points else 'intervals'} [{place}]:", **dict(zip(keys, entry)))
+    save(path, "".join(line + "\n" for line in lines).encode())
+
+
 def fbank(samples, rate=16000, bins=23, length=400, shift=160, low=20, high=None):
     """Kaldi's definition, in double precision."""
     frames = np.lib.stride_tricks.sliding_window_view(np.asarray(samples, float), length)[::shift]

@@ -14,26 +14,28 @@ static int64_t ticks_of(const struct analyser *analyser, uint64_t half_samples)
                      half_samples % per_second * TICKS_PER_SECOND / per_second);
 }
 
-static double seconds_of(int64_t ticks)
+int alignment_fill(struct segments *segments, const struct analyser *analyser,
+                   const struct extent *extent, const char *label)
 {
-    return (double)ticks / TICKS_PER_SECOND;
+    return segments_fill(segments, ticks_of(analyser, 2 * extent->samples), label);
 }
 
 int alignment_check(const struct segments *segments, const struct analyser *analyser,
                     const struct extent *extent)
 {
+    static const char advice[] = "; --unlabelled NAME labels such gaps";
     int64_t slack = ticks_of(analyser, 2 * analyser->shift * SLACK_FRAMES), end = 0;
     for (size_t i = 0; i < segments->count; end = segments->segment[i++].end)
         if (segments->segment[i].start > end + slack)
-            return failure("nothing is labelled from %.3f s to %.3f s", seconds_of(end),
-                           seconds_of(segments->segment[i].start));
+            return failure("nothing is labelled from %.3f s to %.3f s%s", seconds_of(end),
+                           seconds_of(segments->segment[i].start), advice);
 
     /* An aligner's labels end with its last frame's shift, a little before the last sample. */
     int64_t framed = ticks_of(analyser, 2 * extent->frames * analyser->shift);
     int64_t duration = ticks_of(analyser, 2 * extent->samples);
     if (end < framed - slack || end > duration + slack)
-        return failure("the labels end at %.3f s, but the audio at %.3f s", seconds_of(end),
-                       seconds_of(duration));
+        return failure("the labels end at %.3f s, but the audio at %.3f s%s", seconds_of(end),
+                       seconds_of(duration), end < duration ? advice : "");
     return 0;
 }
 

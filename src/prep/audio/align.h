@@ -21,6 +21,9 @@ struct alignment {
     int32_t class; /* of that segment and state */
 };
 
+/* Gives `label` to all of the recording that has none. */
+int alignment_fill(struct segments *segments, const struct analyser *analyser,
+                   const struct extent *extent, const char *label);
 /* Fails unless the segments cover the recording, give or take two frames. */
 int alignment_check(const struct segments *segments, const struct analyser *analyser,
                     const struct extent *extent);

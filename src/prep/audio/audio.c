@@ -8,7 +8,7 @@ enum { RUN_FRAMES = 256 };
 
 /* Some of these libsndfile cannot read. They are taken so as to be refused, not passed over. */
 static const char extensions[] = "wav wave flac sph nist wv1 wv2 aif aiff aifc au snd caf w64 rf64 "
-                                 "ogg oga opus mp3 m4a aac wma";
+                                 "ogg oga opus mp2 mp3 m4a aac wma";
 
 struct audio {
     struct job *job;
@@ -25,6 +25,7 @@ struct clip {
     struct segments segments;
     struct spill rows;
     struct extent extent;
+    bool has_losses;
 };
 
 /* --like may take a rate down, which loses nothing that was trained on. Going up invents a band. */
@@ -48,9 +49,14 @@ static int read_clip(const struct audio *audio, const char *path, struct sound *
         analyser_tune(&clip->analyser, &options->mel, rate) < 0 ||
         frames_extract(sound, &clip->analyser, options->deltas, &clip->rows, &clip->extent) < 0)
         return -1;
-    if (!options->labels || clip->extent.frames == 0)
+    clip->has_losses = sound->has_losses;
+    if (!options->labels.path || clip->extent.frames == 0)
         return 0;
     if (label_store_find(&audio->store, path, sound->rate, &clip->segments) < 0)
+        return -1;
+    const char *unlabelled = options->labels.unlabelled;
+    if (unlabelled &&
+        alignment_fill(&clip->segments, &clip->analyser, &clip->extent, unlabelled) < 0)
         return -1;
     return alignment_check(&clip->segments, &clip->analyser, &clip->extent);
 }
@@ -78,8 +84,12 @@ static void describe(struct meta *meta, const struct audio_options *options,
     meta_set(meta, "feature.frame-shift", "%s", double_text(mel->frame_shift).text);
     meta_set(meta, "feature.low-frequency", "%s", double_text(mel->low_frequency).text);
     meta_set(meta, "feature.high-frequency", "%s", double_text(analyser->high_frequency).text);
-    if (options->labels && options->states > 1)
+    if (options->labels.path && options->states > 1)
         meta_set(meta, "answer.states", "%zu", options->states);
+    if (options->labels.path && options->labels.tier)
+        meta_set(meta, "prep.tier", "%s", options->labels.tier);
+    if (options->labels.path && options->labels.unlabelled)
+        meta_set(meta, "prep.unlabelled", "%s", options->labels.unlabelled);
     if (options->rate)
         meta_set(meta, "prep.rate", "%zu", options->rate);
     if (options->channel == CHANNEL_MIX)
@@ -96,7 +106,7 @@ static int begin(struct audio *audio, const struct corpus_file *file, const stru
         .type = DTYPE_F32,
         .shape = {1, {clip->analyser.width * (options->deltas ? DELTA_PARTS : 1)}},
         .sequences = true,
-        .answers = options->labels || file->label ? ANSWERS_CLASSES : ANSWERS_NONE,
+        .answers = options->labels.path || file->label ? ANSWERS_CLASSES : ANSWERS_NONE,
     };
     describe(&schema->settings, options, &clip->analyser);
     audio->first_rate = clip->analyser.rate;
@@ -111,7 +121,7 @@ static int write_clip(struct audio *audio, const struct corpus_file *file, struc
                                   .analyser = &clip->analyser,
                                   .states = audio->options->states,
                                   .classes = &job->classes};
-    bool aligned = audio->options->labels;
+    bool aligned = audio->options->labels.path;
     int32_t labels[RUN_FRAMES];
     int32_t class = file->label && !aligned ? names_add(&job->classes, file->label) : 0;
     if (class < 0 || spill_rewind(&clip->rows) < 0)
@@ -141,6 +151,9 @@ static int deliver(void *context, const struct corpus_file *file, void *workspac
     if (clip->analyser.rate != audio->first_rate)
         return failure("the rate is %zu Hz here, but %zu Hz in %s; --rate HZ resamples them all",
                        clip->analyser.rate, audio->first_rate, input_name(audio->first_path));
+    if (clip->has_losses)
+        warning("%s: is damaged or cut short; the %.2f s of sound that it holds are used",
+                input_name(file->path), (double)clip->extent.samples / (double)clip->analyser.rate);
     if (clip->extent.frames)
         return write_clip(audio, file, clip);
     warning("%s: left out: its %" PRIu64 " samples are fewer than the %zu of a frame",
@@ -168,8 +181,8 @@ int prep_audio(struct job *job, const struct audio_options *options)
     struct converter converter = {&audio, sizeof(struct clip), prepare, deliver, release};
     int result = corpus_gather(&corpus, &options->corpus, extensions);
     if (result == 0)
-        result = options->labels ? label_store_open(&audio.store, options->labels)
-                                 : corpus_check_labels(&corpus);
+        result = options->labels.path ? label_store_open(&audio.store, &options->labels)
+                                      : corpus_check_labels(&corpus);
     if (result == 0)
         result = corpus_convert(&corpus, &options->corpus, &converter);
     if (result == 0 && job->writer.rows == 0)

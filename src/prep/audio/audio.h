@@ -5,6 +5,7 @@
 #define PREP_AUDIO_AUDIO_H
 
 #include "prep/audio/align.h"
+#include "prep/audio/store.h"
 #include "prep/corpus.h"
 #include "prep/job.h"
 
@@ -12,9 +13,9 @@ struct audio_options {
     struct corpus_options corpus;
     struct mel_settings mel;
     bool deltas;
-    size_t rate;        /* 0 for the files' own */
-    int channel;        /* as sound_open() takes it */
-    const char *labels; /* a folder or a master label file, or NULL */
+    size_t rate; /* 0 for the files' own */
+    int channel; /* as sound_open() takes it */
+    struct label_options labels;
     size_t states;
 };
 

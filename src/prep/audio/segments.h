@@ -1,8 +1,8 @@
 /*
- * Labelled stretches of time, from ESPS, HTK and TIMIT label files and HTK master label files.
+ * Labelled stretches of time.
  *
- * Times are whole ticks, so that the formats agree exactly on which segment holds an instant.
- * Both structures start as all zeros, and own what they hold. Errors name the label file.
+ * Times are whole ticks, so that the formats of label files agree exactly on which segment holds
+ * an instant. A list starts as all zeros, and owns what it holds.
  */
 #ifndef PREP_AUDIO_SEGMENTS_H
 #define PREP_AUDIO_SEGMENTS_H
@@ -24,24 +24,17 @@ struct segments {
     struct names labels;
 };
 
-/* Where labels are looked up: a folder of files, or a master label file, which is held whole. */
-struct label_store {
-    const char *path; /* borrowed */
-    bool is_folder;
-    struct segments all;   /* every entry's, end to end */
-    struct names keys;     /* paths without extensions, and their last components */
-    struct entry *entries; /* one a key */
-    size_t capacity;
-};
+/* False for a time before the start, or absurdly late. */
+bool to_ticks(double seconds, int64_t *ticks);
+double seconds_of(int64_t ticks);
 
-/* An ESPS file; or else lines of START END LABEL, whose times count `per_second` to the second. */
-int segments_read(struct segments *segments, const char *path, size_t per_second);
+/* Passes over one without length or label. It must not overlap those from place `first` on. */
+int segments_add(struct segments *segments, size_t first, int64_t start, int64_t end,
+                 const char *label);
+/* Puts segments that were added out of order in order, and fails if two overlap. */
+int segments_sort(struct segments *segments);
+/* Gives `label` to all the time before `end` that has none. */
+int segments_fill(struct segments *segments, int64_t end, const char *label);
 void segments_free(struct segments *segments);
-
-int label_store_open(struct label_store *store, const char *path);
-/* Replaces `segments` with those of a recording of this rate. Safe on many threads at once. */
-int label_store_find(const struct label_store *store, const char *recording, size_t rate,
-                     struct segments *segments);
-void label_store_free(struct label_store *store);
 
 #endif

@@ -1,72 +1,83 @@
 #include "prep/audio/sound.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/error.h"
-#include "base/input.h"
+#include "base/memory.h"
 
 enum {
     BLOCK_VALUES = 1 << 14,
-    WAV_HEADER_BYTES = 44,
-    TAG_BYTES = 512, /* what may trail a WAV without being sound */
-    /* Programs that write a WAV to a pipe cannot know its length, and claim 2 or 4 GiB. */
-    MADE_UP_LENGTH = 0x7ff00000,
+    SLACK_SAMPLES = 2 * 1152, /* encoders differ by a frame or two in what they count */
 };
 
 static const float full_scale = 32768;
 
-/* libsndfile keeps the cause of a failed open in one variable, for all threads. */
-static int open_decoder(struct sound *sound, int descriptor)
+static sf_count_t virtual_size(void *window)
 {
+    return window_size(window);
+}
+
+static sf_count_t virtual_seek(sf_count_t offset, int whence, void *window)
+{
+    return window_seek(window, offset, whence);
+}
+
+static sf_count_t virtual_read(void *bytes, sf_count_t size, void *window)
+{
+    return window_read(window, bytes, (size_t)size);
+}
+
+static sf_count_t virtual_tell(void *window)
+{
+    return window_seek(window, 0, SEEK_CUR);
+}
+
+/* libsndfile keeps the cause of a failed open in one variable, for all threads. */
+static int open_sndfile(struct sound *sound)
+{
+    static SF_VIRTUAL_IO io = {virtual_size, virtual_seek, virtual_read, NULL, virtual_tell};
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    if (sound->file)
+        sf_close(sound->file);
+    sound->info = (SF_INFO){0};
     pthread_mutex_lock(&lock);
-    sound->file = sf_open_fd(descriptor, SFM_READ, &sound->info, SF_TRUE);
+    sound->file = sf_open_virtual(&io, SFM_READ, &sound->info, &sound->container.window);
     int result = sound->file ? 0 : failure("cannot be read as audio: %s", sf_strerror(NULL));
     pthread_mutex_unlock(&lock);
     return result;
 }
 
-/* -1 where there is no such chunk. */
-static off_t stated_length(SNDFILE *file, SF_CHUNK_INFO chunk)
+static int open_first_part(struct sound *sound)
 {
-    SF_CHUNK_ITERATOR *found = sf_get_chunk_iterator(file, &chunk);
-    return found && sf_get_chunk_size(found, &chunk) == SF_ERR_NO_ERROR ? (off_t)chunk.datalen : -1;
+    struct container *container = &sound->container;
+    if (!container->is_mpeg && open_sndfile(sound) == 0)
+        return 0;
+    if (!container->is_mpeg && !mpeg_begins_soon(&container->window))
+        return -1;
+    container->is_mpeg = true;
+    int found = mpeg_next_run(&sound->mpeg, &container->window);
+    return found ? found : failure("cannot be read as audio: it holds no MPEG frames");
 }
 
-/* libsndfile takes the lesser of a WAV's stated length and its true one, and says nothing. */
-static int check_wav_length(const struct sound *sound, off_t size, bool piped)
+static int part_rate(const struct sound *sound)
 {
-    int container = sound->info.format & SF_FORMAT_TYPEMASK;
-    if (container != SF_FORMAT_WAV && container != SF_FORMAT_WAVEX)
-        return 0;
-    off_t data = stated_length(sound->file, (SF_CHUNK_INFO){.id = "data", .id_size = 4});
-    off_t whole = stated_length(sound->file, (SF_CHUNK_INFO){.id = "RIFF", .id_size = 4});
-    if (data < MADE_UP_LENGTH && !piped && size < data + WAV_HEADER_BYTES)
-        return failure("cut short: it has %lld bytes, but its header says %lld", (long long)size,
-                       (long long)data + WAV_HEADER_BYTES);
-    off_t stated = whole > data ? whole : data;
-    if (whole >= 0 && size > stated + TAG_BYTES)
-        return failure(
-            "has %lld bytes, but its header says %lld: it is unfinished, or too long for WAV",
-            (long long)size, (long long)stated);
-    return 0;
+    return sound->container.is_mpeg ? (int)sound->mpeg.rate : sound->info.samplerate;
+}
+
+static int part_channels(const struct sound *sound)
+{
+    return sound->container.is_mpeg ? sound->mpeg.channels : sound->info.channels;
 }
 
 int sound_open(struct sound *sound, const char *path, int channel)
 {
     *sound = (struct sound){.channel = channel};
-    bool piped;
-    int descriptor = open_seekable(path, &piped);
-    if (descriptor < 0)
-        return -1;
-    off_t size = lseek(descriptor, 0, SEEK_END);
-    lseek(descriptor, 0, SEEK_SET);
-    if (open_decoder(sound, descriptor) < 0 || check_wav_length(sound, size, piped) < 0)
+    if (container_open(&sound->container, path) < 0 || open_first_part(sound) < 0)
         return -1;
 
-    int channels = sound->info.channels, rate = sound->info.samplerate;
+    int channels = part_channels(sound), rate = part_rate(sound);
     if (channels > 1 && channel == CHANNEL_ONLY)
         return failure("has %d channels; choose one with --channel N, or --channel mix", channels);
     if (channel > channels)
@@ -74,6 +85,7 @@ int sound_open(struct sound *sound, const char *path, int channel)
     if (rate < LEAST_RATE || rate > MOST_RATE)
         return failure("its rate of %d Hz is not from %d to %d", rate, LEAST_RATE, MOST_RATE);
     sound->rate = (size_t)rate;
+    sound->channels = (size_t)channels;
     sound->block = allocate(BLOCK_VALUES, sizeof *sound->block);
     return sound->block ? 0 : -1;
 }
@@ -95,22 +107,62 @@ static void take_channel(float *to, const float *from, size_t count, size_t chan
     }
 }
 
-static ssize_t decode(struct sound *sound, float *samples, size_t count)
+static ssize_t read_part(struct sound *sound, size_t count)
 {
-    size_t channels = (size_t)sound->info.channels;
-    sf_count_t wanted = (sf_count_t)smaller(count, BLOCK_VALUES / channels);
-    sf_count_t got = sf_readf_float(sound->file, sound->block, wanted);
-    if (sf_error(sound->file))
-        return failure("damaged: %s", sf_strerror(sound->file));
-    sound->decoded += got;
-    /* Other formats' lengths are estimates, or were worked out from the size of the file. */
-    bool exact = (sound->info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_FLAC &&
-                 sound->info.frames != SF_COUNT_MAX;
-    if (got == 0 && exact && sound->decoded < sound->info.frames)
+    if (sound->container.is_mpeg)
+        return mpeg_read(&sound->mpeg, sound->block, count);
+    sf_count_t got = sf_readf_float(sound->file, sound->block, (sf_count_t)count);
+    return sf_error(sound->file) ? failure("damaged: %s", sf_strerror(sound->file)) : got;
+}
+
+/* This and the next end a part. They give 1 with the one after it, or 0. */
+static int end_mpeg_run(struct sound *sound)
+{
+    int64_t missing = sound->mpeg.stated - sound->decoded;
+    int found = mpeg_next_run(&sound->mpeg, &sound->container.window);
+    bool broke_off = found > 0 && missing < -SLACK_SAMPLES; /* where no header said it would end */
+    sound->has_losses |= missing > SLACK_SAMPLES || broke_off;
+    return found;
+}
+
+static int end_sndfile(struct sound *sound)
+{
+    /* Only FLAC and Ogg count their samples. Others' lengths have been checked in bytes. */
+    int64_t missing = sound->info.frames == SF_COUNT_MAX ? 0 : sound->info.frames - sound->decoded;
+    if (missing > 0 && (sound->info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_FLAC)
         return failure("cut short: it has %lld samples, but its header says %lld",
                        (long long)sound->decoded, (long long)sound->info.frames);
-    take_channel(samples, sound->block, (size_t)got, channels, sound->channel);
-    return (ssize_t)got;
+    sound->has_losses |= missing > SLACK_SAMPLES && sound->container.is_ogg;
+    int found = container_next_link(&sound->container);
+    return found > 0 && open_sndfile(sound) < 0 ? -1 : found;
+}
+
+static int next_part(struct sound *sound)
+{
+    int found = sound->container.is_mpeg ? end_mpeg_run(sound) : end_sndfile(sound);
+    errno = sound->container.window.cause;
+    if (errno)
+        return failure_errno("cannot read");
+    if (found > 0 &&
+        (part_rate(sound) != (int)sound->rate || part_channels(sound) != (int)sound->channels))
+        return failure("its rate or its channels change part of the way through");
+    sound->decoded = 0;
+    sound->ended = found == 0;
+    return found;
+}
+
+static ssize_t decode(struct sound *sound, float *samples, size_t count)
+{
+    ssize_t got = 0;
+    count = smaller(count, BLOCK_VALUES / sound->channels);
+    while (!sound->ended && (got = read_part(sound, count)) == 0)
+        if (next_part(sound) < 0)
+            return -1;
+    if (got < 0)
+        return -1;
+    sound->decoded += got;
+    take_channel(samples, sound->block, (size_t)got, sound->channels, sound->channel);
+    return got;
 }
 
 static size_t feed_resampler(void *context, soxr_in_t *samples, size_t count)
@@ -154,6 +206,7 @@ void sound_close(struct sound *sound)
         soxr_delete(sound->resampler);
     if (sound->file)
         sf_close(sound->file);
+    mpeg_close(&sound->mpeg);
+    container_close(&sound->container);
     free(sound->block);
-    *sound = (struct sound){0};
 }

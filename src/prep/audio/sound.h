@@ -1,17 +1,17 @@
 /*
- * A recording as one channel of samples, at the rate that is asked for. libsndfile decodes, and
- * libsoxr resamples.
+ * A recording as one channel of samples, at the rate that is asked for. libsndfile or libmpg123
+ * decodes, and libsoxr resamples.
  *
- * A sound owns what it holds. Its errors do not name the file.
+ * A sound owns what it holds, and must not move in memory. Its errors do not name the file.
  */
 #ifndef PREP_AUDIO_SOUND_H
 #define PREP_AUDIO_SOUND_H
 
 #include <sndfile.h>
 #include <soxr.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <sys/types.h>
+
+#include "prep/audio/container.h"
+#include "prep/audio/mpeg.h"
 
 enum { LEAST_RATE = 100, MOST_RATE = 1536000 };
 
@@ -19,12 +19,18 @@ enum { LEAST_RATE = 100, MOST_RATE = 1536000 };
 enum { CHANNEL_MIX = -1, CHANNEL_ONLY = 0 };
 
 struct sound {
-    size_t rate; /* of the file */
+    size_t rate;     /* of the file */
+    bool has_losses; /* known at the end: compressed frames were damaged or missing */
 
+    struct container container;
+    size_t channels;
+    int channel;
+    /* A part is a run of MPEG frames, a link of an Ogg chain, or else the whole file. */
+    struct mpeg mpeg;
     SNDFILE *file;
     SF_INFO info;
-    int channel;
-    sf_count_t decoded;
+    int64_t decoded; /* of this part */
+    bool ended;
     float *block;
     soxr_t resampler;
     bool failed;
@@ -32,7 +38,7 @@ struct sound {
 
 /* Close it even on failure. */
 int sound_open(struct sound *sound, const char *path, int channel);
-/* Before the first read. The sound must not move in memory after this. */
+/* Before the first read. */
 int sound_resample(struct sound *sound, size_t rate);
 /* Up to `count` samples on the scale of ±32768, as Kaldi has them. 0 at the end. */
 ssize_t sound_read(struct sound *sound, float *samples, size_t count);
