@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/gzip.h"
 #include "base/json.h"
 #include "base/output.h"
 #include "base/text.h"
@@ -88,9 +87,7 @@ int input_open(struct input *input, const char *path, enum input_mode mode)
     int descriptor = mode == INPUT_AGAIN ? open_seekable(path, &piped) : open_descriptor(path);
     if (descriptor < 0)
         return -1;
-    input->file = gzdopen(descriptor, "r");
-    if (!input->file)
-        close(descriptor);
+    input->file = unpacker_open(descriptor);
     return input->file && input->block ? 0 : failure("out of memory");
 }
 
@@ -100,13 +97,12 @@ int input_rewind(struct input *input)
     input->failed = false;
     if (input->encoded)
         iconv(input->decoder, NULL, NULL, NULL, NULL);
-    return gzrewind(input->file) < 0 ? failure_errno("cannot read it again") : 0;
+    return unpacker_rewind(input->file);
 }
 
 void input_close(struct input *input)
 {
-    if (input->file)
-        gzclose(input->file);
+    unpacker_close(input->file);
     if (input->encoded)
         iconv_close(input->decoder);
     free(input->encoded);
@@ -115,29 +111,26 @@ void input_close(struct input *input)
     *input = (struct input){0};
 }
 
-/* This and the next give the number of bytes that they have put in place, which is 0 at the end. */
-static int read_bytes(struct input *input, void *bytes, size_t room)
+/* The number of bytes that it has put in the block, which is 0 at the end. */
+static ssize_t decode_block(struct input *input)
 {
-    int size = gzread(input->file, bytes, (unsigned)room);
-    return size > 0 ? size : gzip_check_end(input->file);
-}
-
-static int decode_block(struct input *input)
-{
-    size_t wanted = BLOCK_BYTES - input->encoded_size;
-    int size = wanted ? read_bytes(input, input->encoded + input->encoded_size, wanted) : 0;
-    if (size < 0)
-        return -1;
-    char *from = input->encoded, *to = (char *)input->block;
     size_t room = BLOCK_BYTES;
-    input->encoded_size += (size_t)size;
-    /* What is cut off, does not fit or is not valid stays behind. At the end, flush the decoder. */
-    iconv(input->decoder, input->encoded_size ? &from : NULL, &input->encoded_size, &to, &room);
-    memmove(input->encoded, from, input->encoded_size);
+    /* A pipe may give less than one character at a time. */
+    for (ssize_t size = 1; size > 0 && room == BLOCK_BYTES;) {
+        size_t wanted = BLOCK_BYTES - input->encoded_size;
+        char *from = input->encoded, *to = (char *)input->block;
+        size = wanted ? unpacker_read(input->file, from + input->encoded_size, wanted) : 0;
+        if (size < 0)
+            return -1;
+        input->encoded_size += (size_t)size;
+        /* What is cut off, does not fit or is not valid stays behind. At the end, flush. */
+        iconv(input->decoder, input->encoded_size ? &from : NULL, &input->encoded_size, &to, &room);
+        memmove(input->encoded, from, input->encoded_size);
+    }
     if (room == BLOCK_BYTES && input->encoded_size)
         return failure("is not %s near line %" PRIu64 "; see --encoding", input_encoding,
                        (uint64_t)larger(input->line, 1));
-    return (int)(BLOCK_BYTES - room);
+    return (ssize_t)(BLOCK_BYTES - room);
 }
 
 int input_peek(struct input *input)
@@ -146,7 +139,8 @@ int input_peek(struct input *input)
         return input->block[input->next];
     if (input->failed)
         return EOF;
-    int size = input->encoded ? decode_block(input) : read_bytes(input, input->block, BLOCK_BYTES);
+    ssize_t size = input->encoded ? decode_block(input)
+                                  : unpacker_read(input->file, input->block, BLOCK_BYTES);
     input->next = 0;
     input->end = size > 0 ? (size_t)size : 0;
     input->failed = size < 0;

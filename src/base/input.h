@@ -11,9 +11,9 @@
 #include <iconv.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <zlib.h>
 
 #include "base/memory.h"
+#include "base/unpack.h"
 
 enum { MOST_LINE_BYTES = 64 << 20 };
 
@@ -27,7 +27,7 @@ struct input {
     uint64_t line;    /* the number of the last that was read, from 1 */
     bool failed;
 
-    gzFile file;
+    struct unpacker *file;
     unsigned char *block;
     size_t next, end;
     struct buffer text;

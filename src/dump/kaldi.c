@@ -89,6 +89,8 @@ static int add_range(struct archive_writer *writer, const struct row_range *rang
         if (range->ends)
             end_item(writer);
     }
+    if (reader_may_wait(writer->reader))
+        fflush(writer->stream);
     return 0;
 }
 

@@ -32,6 +32,8 @@ int dump_tsv(struct reader *reader, struct output *output, bool answers)
                        (const char *)range.values + row * width * dtype_size(range.type),
                        range.type, width, '\n');
         }
+        if (reader_may_wait(reader))
+            fflush(output->stream);
         if (output_check(output) < 0)
             return -1;
     }

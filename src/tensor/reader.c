@@ -172,10 +172,15 @@ static int refill(struct reader *reader)
     return 1;
 }
 
+bool reader_may_wait(const struct reader *reader)
+{
+    return reader->next_row == reader->chunk.count;
+}
+
 int reader_next(struct reader *reader, struct row_range *range)
 {
     struct chunk *chunk = &reader->chunk;
-    if (reader->next_row == chunk->count) {
+    if (reader_may_wait(reader)) {
         int found = refill(reader);
         if (found <= 0)
             return found;

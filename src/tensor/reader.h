@@ -54,5 +54,7 @@ void reader_close(struct reader *reader);
 int reader_next_chunk(struct reader *reader, struct chunk *chunk);
 /* A range's labels are places in reader->classes. */
 int reader_next(struct reader *reader, struct row_range *range);
+/* Whether the next reader_next() will read, and so may wait: the time to flush any results. */
+bool reader_may_wait(const struct reader *reader);
 
 #endif

@@ -147,3 +147,19 @@ EOF
     refuses 'copy-feats scp:' nn-prep kaldi <(echo 'u feats.ark:12')
     refuses 'u: appears twice' nn-prep kaldi feats <(printf 'u 0 0\nu 1 1\n')
 }
+
+@test "kaldi: each utterance goes down a pipe that stays open" {
+    printf 'u [\n1 2\n3 4 ]\n' >text
+    nn-prep kaldi text | nn-dump --format kaldi >binary
+    gzip <binary >packed
+    mkfifo in out
+    nn-prep kaldi <in | nn-dump --format kaldi >out 3>&- &
+    exec {to}>in {from}<out
+    for item in text binary text; do
+        cat $item >&"$to"
+        timeout 20 head -c "$(wc -c <binary)" <&"$from" | cmp - binary
+    done
+    exec {to}>&-
+    wait $!
+    cat packed packed | nn-prep kaldi | nn-dump --format kaldi | cmp - <(cat binary binary)
+}

@@ -2,6 +2,9 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/pool.h"
 #include "base/progress.h"
@@ -85,9 +88,18 @@ static int write_range(struct job *job, const struct row_range *range, size_t co
     return writer_add(&job->writer, range);
 }
 
-static int copy_utterances(struct job *job, struct archive *archive, const struct alignments *all,
-                           bool skip_bad)
+static bool is_regular_file(const char *path)
 {
+    struct stat status;
+    int result = strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status);
+    return result == 0 && S_ISREG(status.st_mode);
+}
+
+static int copy_utterances(struct job *job, struct archive *archive, const struct alignments *all,
+                           const struct kaldi_options *options)
+{
+    /* A pipe's writer may be waiting for each result. Timing must not decide the bytes. */
+    bool at_once = !is_regular_file(options->features);
     struct progress progress;
     progress_start(&progress, "utterances", 0, 0);
     size_t seen = 0, skipped = 0;
@@ -98,9 +110,10 @@ static int copy_utterances(struct job *job, struct archive *archive, const struc
         if (archive->rows == 0) {
             warning("%s: %s: left out: it has no frames", archive->input.name, archive->key);
         } else if (make_range(&range, archive, all) == 0) {
-            if (write_range(job, &range, archive->columns) < 0)
+            if (write_range(job, &range, archive->columns) < 0 ||
+                (at_once && writer_flush(&job->writer) < 0))
                 return failure_in("%s", archive->key);
-        } else if (skip_bad) {
+        } else if (options->skip_bad) {
             warning("%s: %s: skipped: %s", archive->input.name, archive->key, error_message());
             skipped++;
         } else {
@@ -120,7 +133,7 @@ int prep_kaldi(struct job *job, const struct kaldi_options *options)
     struct archive archive = {0};
     int result = options->alignments ? read_alignments(&all, options->alignments) : 0;
     if (result == 0 && (archive_open(&archive, options->features) < 0 ||
-                        copy_utterances(job, &archive, &all, options->skip_bad) < 0))
+                        copy_utterances(job, &archive, &all, options) < 0))
         result = failure_in("%s", input_name(options->features));
     archive_close(&archive);
     names_free(&all.keys);
