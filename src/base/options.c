@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/claims.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -189,4 +190,19 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
                           operands->count < command->least_operands ? "few" : "many",
                           command->operands);
     return 1;
+}
+
+int options_claim_outputs(const struct command *command)
+{
+    struct flat_table flat = {0};
+    flatten(&flat, command->options);
+    for (size_t i = 0; i < flat.count; i++) {
+        const struct option_entry *entry = flat.entry[i];
+        if (entry->writes == WRITES_NOTHING || !*entry->text)
+            continue;
+        if ((entry->writes == WRITES_RESULT ? claim_result(*entry->text)
+                                            : claim_output(*entry->text, entry->name)) < 0)
+            return -1;
+    }
+    return 0;
 }

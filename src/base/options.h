@@ -18,6 +18,9 @@ struct option_list {
     size_t count;
 };
 
+/* What becomes of the file that a text option names: see base/claims.h. */
+enum option_writes { WRITES_NOTHING, WRITES_OUTPUT, WRITES_RESULT };
+
 struct option_entry {
     const char *name;     /* without dashes */
     const char *argument; /* as help shows it; for a choice, the words joined by "|" */
@@ -34,8 +37,9 @@ struct option_entry {
     const struct option_entry *table; /* entries that several tools share */
 
     double least, most; /* for numbers, inclusive */
-    char letter;        /* the short form, if there is one */
-    bool *given;        /* if set, receives whether the option was given */
+    enum option_writes writes;
+    char letter; /* the short form, if there is one */
+    bool *given; /* if set, receives whether the option was given */
 };
 
 struct command {
@@ -59,5 +63,8 @@ struct operands {
  * output, and -1 on a usage error. It moves the operands to the front of argv.
  */
 int options_parse(const struct command *command, int argc, char **argv, struct operands *operands);
+
+/* Claims the outputs that were given. Call it once, after options_parse(). */
+int options_claim_outputs(const struct command *command);
 
 #endif

@@ -4,37 +4,14 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/claims.h"
 #include "base/error.h"
-#include "base/memory.h"
 #include "base/text.h"
-
-enum { MOST_OPEN = 1024 };
-
-static char *_Atomic temporaries[MOST_OPEN];
-
-static void replace_temporary(char *from, char *to)
-{
-    for (size_t i = 0; i < MOST_OPEN; i++) {
-        char *expected = from;
-        if (atomic_compare_exchange_strong(&temporaries[i], &expected, to))
-            return;
-    }
-}
-
-void output_remove_temporaries(void)
-{
-    for (size_t i = 0; i < MOST_OPEN; i++) {
-        char *path = temporaries[i];
-        if (path)
-            unlink(path);
-    }
-}
 
 static mode_t new_file_mode(void)
 {
@@ -43,59 +20,59 @@ static mode_t new_file_mode(void)
     return 0666 & ~mask;
 }
 
-/* `old` describes the file to be replaced, if there is one. A link to it stays a link. */
-static int open_beside(struct output *output, const char *path, const struct stat *old)
+/* A link to the file stays a link. */
+static int open_draft(struct output *output, const char *path)
 {
-    if (old && access(path, W_OK) < 0)
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    if (exists && access(path, W_OK) < 0)
         return failure_errno("%s", path);
-    output->target = old ? realpath(path, NULL) : strdup(path);
-    if (!output->target)
+    char *target = exists ? realpath(path, NULL) : strdup(path);
+    int result = target ? hidden_draft(&output->draft, target) : -1;
+    output->target = target;
+    if (result < 0)
         return failure_errno("%s", path);
-
-    const char *slash = strrchr(output->target, '/');
-    int folder = slash ? (int)(slash + 1 - output->target) : 0;
-    char *temporary;
-    if (asprintf(&temporary, "%.*s.%.200s.XXXXXX", folder, output->target,
-                 output->target + folder) < 0)
-        return failure_errno("%s", path);
-    int descriptor = mkostemp(temporary, O_CLOEXEC);
-    if (descriptor < 0) {
-        failure_errno("%s", path);
-        free(temporary);
-        return -1;
-    }
-    output->temporary = temporary;
-    replace_temporary(NULL, temporary);
-    fchmod(descriptor, old ? old->st_mode & 0777 : new_file_mode());
-    output->stream = fdopen(descriptor, "w");
+    fchmod(output->draft.descriptor, exists ? old.st_mode & 0777 : new_file_mode());
+    output->stream = fdopen(output->draft.descriptor, "w");
     return output->stream ? 0 : failure_errno("%s", path);
 }
 
-static bool is_standard(const char *path)
+/* One that was closed is better found now than after the work. */
+static int open_standard(struct output *output)
 {
-    return !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+    output->stream = stdout;
+    if ((fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) != O_RDONLY)
+        return 0;
+    errno = EBADF;
+    return failure_errno("%s", output->name);
 }
 
-/* Devices, pipes and the shell's descriptors cannot be replaced, only written to. */
-static bool is_written_in_place(const char *path, const struct stat *status)
+bool output_is_standard(const char *path)
 {
-    return !S_ISREG(status->st_mode) || starts_with(path, "/dev/fd/") ||
-           strcmp(path, "/dev/stderr") == 0;
+    return !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 ||
+           strcmp(path, "/dev/fd/1") == 0;
+}
+
+/* Devices, pipes and the shell's descriptors can only be written to. */
+bool output_is_replaced(const char *path)
+{
+    struct stat status;
+    return !output_is_standard(path) && !starts_with(path, "/dev/fd/") &&
+           strcmp(path, "/dev/stderr") != 0 && (stat(path, &status) < 0 || S_ISREG(status.st_mode));
 }
 
 int output_open(struct output *output, const char *path, enum output_kind kind)
 {
-    struct stat old;
     int result = 0;
-    *output = (struct output){.name = is_standard(path) ? "standard output" : path};
-    if (is_standard(path))
-        output->stream = stdout;
+    *output = (struct output){.name = output_is_standard(path) ? "standard output" : path};
+    if (!path && claim_result("-") < 0)
+        result = -1;
+    else if (output_is_standard(path))
+        result = open_standard(output);
     else if (*path == '\0')
         result = failure_as(STATUS_USAGE, "the output file's name is empty");
-    else if (stat(path, &old) < 0)
-        result = open_beside(output, path, NULL);
-    else if (!is_written_in_place(path, &old))
-        result = open_beside(output, path, &old);
+    else if (output_is_replaced(path))
+        result = open_draft(output, path);
     else if (!(output->stream = fopen(path, "ae")))
         result = failure_errno("%s", path);
 
@@ -108,7 +85,7 @@ int output_open(struct output *output, const char *path, enum output_kind kind)
 int output_probe(const char *path, enum output_kind kind)
 {
     struct stat status;
-    if (!is_standard(path) && stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
+    if (!output_is_standard(path) && stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
         return 0; /* closing it would show its reader an end of file */
     struct output output;
     if (output_open(&output, path, kind) < 0)
@@ -126,8 +103,8 @@ static bool is_one_file(const char *path, const char *other, mode_t kind)
 
 bool output_same(const char *path, const char *other)
 {
-    if (is_standard(path) || is_standard(other))
-        return is_standard(path) && is_standard(other);
+    if (output_is_standard(path) || output_is_standard(other))
+        return output_is_standard(path) && output_is_standard(other);
     if (access(path, F_OK) == 0)
         return is_one_file(path, other, S_IFREG);
     char *one = strdupa(path), *two = strdupa(other);
@@ -150,40 +127,57 @@ static void sync_folder_of(char *path)
     }
 }
 
+static int flush(const struct output *output)
+{
+    if (fflush(output->stream) != 0 || ferror(output->stream) ||
+        (output->target && fsync(output->draft.descriptor) < 0))
+        return failure_errno("%s", output->name);
+    return 0;
+}
+
 int output_finish(struct output *output, int result)
 {
     FILE *stream = output->stream;
-    if (stream && result >= 0 &&
-        (fflush(stream) != 0 || ferror(stream) || (output->temporary && fsync(fileno(stream)) < 0)))
-        result = failure_errno("%s", output->name);
-    if (stream && stream != stdout && fclose(stream) != 0 && result >= 0)
-        result = failure_errno("%s", output->name);
-
-    if (output->temporary) {
-        if (result >= 0 && rename(output->temporary, output->target) < 0)
+    if (stream && result >= 0)
+        result = flush(output);
+    if (output->target && result >= 0) {
+        if (hidden_publish(&output->draft, output->target) < 0)
             result = failure_errno("%s", output->name);
-        if (result < 0)
-            unlink(output->temporary);
         else
             sync_folder_of(output->target);
-        replace_temporary(output->temporary, NULL);
     }
-    free(output->temporary);
+    hidden_release(&output->draft);
+    if (stream && stream != stdout && fclose(stream) != 0 && result >= 0)
+        result = failure_errno("%s", output->name);
     free(output->target);
     *output = (struct output){0};
     return result < 0 ? -1 : 0;
 }
 
-FILE *scratch_open(void)
+static const char *scratch_folder(void)
 {
     const char *folder = getenv("TMPDIR");
-    if (!folder || !*folder)
-        folder = P_tmpdir;
+    return folder && *folder ? folder : P_tmpdir;
+}
+
+int scratch_failure(void)
+{
+    return failure_errno("a temporary file in %s (TMPDIR)", scratch_folder());
+}
+
+FILE *scratch_open(void)
+{
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/nnpipe.XXXXXX", folder);
+    snprintf(path, sizeof path, "%s/nnpipe.XXXXXX", scratch_folder());
     int descriptor = mkostemp(path, O_CLOEXEC);
     FILE *stream = descriptor < 0 || unlink(path) < 0 ? NULL : fdopen(descriptor, "w+");
     if (!stream)
-        failure_errno("a temporary file in %s (TMPDIR)", folder);
+        scratch_failure();
     return stream;
+}
+
+int scratch_rewind(FILE *stream)
+{
+    bool sound = !ferror(stream) && fflush(stream) == 0 && fseek(stream, 0, SEEK_SET) == 0;
+    return sound ? 0 : scratch_failure();
 }

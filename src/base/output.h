@@ -1,9 +1,9 @@
 /*
  * Where a result goes: standard output, or a file that is replaced whole or not at all.
  *
- * A regular file is written beside its target under a hidden name, synced, and renamed. The
- * output owns its stream, and borrows the path. Write with stdio; output_finish() notices any
- * write that failed.
+ * A regular file is written as a draft beside its target, synced, and renamed. The output owns
+ * its stream, and borrows the path. Write with stdio; output_finish() notices any write that
+ * failed.
  */
 #ifndef BASE_OUTPUT_H
 #define BASE_OUTPUT_H
@@ -11,15 +11,25 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "base/hidden.h"
+
 enum output_kind { OUTPUT_TEXT, OUTPUT_BINARY };
 
 struct output {
     FILE *stream;
     const char *name; /* for messages */
-    char *target, *temporary;
+    char *target;     /* the file to replace, if any */
+    struct hidden draft;
 };
 
-/* A path of NULL or "-" is standard output. Binary output to a terminal is refused. */
+bool output_is_standard(const char *path);
+/* Whether it would be replaced whole, and not written in place. */
+bool output_is_replaced(const char *path);
+
+/*
+ * A path of "-" is standard output. So is NULL, which stands for no -o, and claims it for the
+ * result. Binary output to a terminal is refused.
+ */
 int output_open(struct output *output, const char *path, enum output_kind kind);
 /* Fails if output_open() would, so that hours of work do not end at a mistyped path. */
 int output_probe(const char *path, enum output_kind kind);
@@ -33,10 +43,11 @@ int output_check(const struct output *output);
  */
 int output_finish(struct output *output, int result);
 
-/* Removes the temporary files of unfinished outputs. Safe in a signal handler. */
-void output_remove_temporaries(void);
-
 /* A file in TMPDIR that has no name, open for reading and writing. The caller closes it. */
 FILE *scratch_open(void);
+/* Fails if a write to it has, and otherwise goes back to its start. */
+int scratch_rewind(FILE *stream);
+/* Records that such a file failed, with the folder and errno, and returns -1. */
+int scratch_failure(void);
 
 #endif

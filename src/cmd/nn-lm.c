@@ -1,5 +1,7 @@
 #include <string.h>
 
+#include "base/claims.h"
+#include "base/input.h"
 #include "cmd/tool.h"
 #include "lm/arpa.h"
 #include "lm/study.h"
@@ -23,19 +25,21 @@ static bool is_standard_input(const char *text)
 
 static bool is_text(const char *path, const char *text)
 {
-    return path && text && !is_standard_input(text) && output_same(text, path);
+    return path && text && !is_standard_input(text) && is_same_file(text, path);
 }
 
 static int check_files(const struct plan *plan, const char *arpa, const char *path)
 {
     if (!plan->test && !arpa)
         return failure_as(STATUS_USAGE, "give a TEST after TRAIN, or --arpa FILE; try --help");
-    if (arpa && output_same(arpa, path))
-        return failure_as(STATUS_USAGE, "--arpa and the figures cannot share a file; see -o");
+    if (output_probe(path, OUTPUT_TEXT) < 0)
+        return -1;
     const char *texts[] = {plan->train, plan->valid, plan->test};
     size_t piped = 0;
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        if (is_text(arpa, texts[i]) || is_text(path, texts[i]))
+        if (texts[i] && claims_check_input(texts[i]) < 0)
+            return failure_in("%s", input_name(texts[i]));
+        if (is_text(path, texts[i]))
             return failure_as(STATUS_USAGE, "%s: is an input, and would be overwritten", texts[i]);
         piped += is_standard_input(texts[i]);
     }
@@ -83,7 +87,8 @@ int main(int argc, char **argv)
         {"evaluations", "N", "that --tune makes (100 for each parameter)",
          .whole = &plan.tuning.evaluations, .least = 1, .most = 1e9},
         {"seed", "N", "for --tune (1)", .whole = &plan.tuning.seed, .most = MOST_SEED},
-        {"arpa", "FILE", "write the model to FILE; TEST may then be left out", .text = &arpa},
+        {"arpa", "FILE", "write the model to FILE; TEST may then be left out", .text = &arpa,
+         .writes = WRITES_OUTPUT},
         THREADS_OPTION(&plan.tuning.threads),
         OUTPUT_OPTION(&path),
         {0},

@@ -84,5 +84,7 @@ int main(int argc, char **argv)
         return tool_finish(-1);
     if (!format_given && infer_format(&format, path) < 0)
         return tool_finish(-1);
+    if (output_probe(path, OUTPUT_TEXT) < 0)
+        return tool_finish(-1);
     return tool_finish(draw(curves, files, path, format));
 }

@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include "cmd/tool.h"
 #include "tensor/split.h"
 
@@ -8,6 +10,14 @@ static int check(const struct split *split, bool holdout_given)
     if (holdout_given && (split->holdout == 0 || split->holdout == 1))
         return failure_as(STATUS_USAGE, "--holdout must be above 0 and below 1");
     return split->prefix ? 0 : failure_as(STATUS_USAGE, "--prefix is needed; try --help");
+}
+
+/* Every shard is open at once. */
+static void allow_most_open_files(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 int main(int argc, char **argv)
@@ -33,12 +43,8 @@ int main(int argc, char **argv)
     };
     struct operands files = tool_start(&command, argc, argv);
 
-    struct reader reader = {0};
-    int result = check(&split, holdout_given);
-    if (result == 0)
-        result = reader_open(&reader, files.word, files.count, SOURCE_ONCE);
-    if (result == 0)
-        result = split_data(&split, &reader);
-    reader_close(&reader);
-    return tool_finish(result);
+    if (check(&split, holdout_given) < 0)
+        return tool_finish(-1);
+    allow_most_open_files();
+    return tool_finish(split_data(&split, files.word, files.count));
 }

@@ -1,6 +1,6 @@
 #include "cmd/tool.h"
 
-#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +25,7 @@ static void show_warning(const char *message)
 
 void tool_end_by_signal(int signal_number)
 {
-    output_remove_temporaries();
+    hidden_remove_all();
     signal(signal_number, SIG_DFL);
     raise(signal_number);
 }
@@ -35,7 +35,7 @@ static void end_by_lost_page(int signal_number)
 {
     static const char cause[] = ": an input file shrank or became unreadable while in use\n";
     (void)signal_number;
-    output_remove_temporaries(); /* NOLINT(bugprone-signal-handler): it only calls unlink */
+    hidden_remove_all(); /* NOLINT(bugprone-signal-handler): it only calls unlink */
     if (write(STDERR_FILENO, tool_name, strlen(tool_name)) > 0)
         (void)!write(STDERR_FILENO, cause, sizeof cause - 1);
     _exit(STATUS_FAILURE);
@@ -51,13 +51,27 @@ static void catch_signals(void)
     signal(SIGXFSZ, SIG_IGN); /* a write past the limit then fails, and is reported */
 }
 
+/*
+ * The next file to be opened would take the place of a closed stream, and be sent its bytes. What
+ * stands in is open the wrong way round, so that using the stream still fails.
+ */
+static void occupy_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            (void)!open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 struct operands tool_start(const struct command *command, int argc, char **argv)
 {
     snprintf(tool_name, sizeof tool_name, "%.*s", (int)strcspn(command->name, " "), command->name);
     warning_set_handler(show_warning);
     catch_signals();
+    occupy_closed_streams();
     struct operands operands;
     int result = options_parse(command, argc, argv, &operands);
+    if (result > 0 && options_claim_outputs(command) < 0)
+        result = -1;
     if (result <= 0)
         exit(tool_finish(result));
     return operands;
@@ -66,9 +80,7 @@ struct operands tool_start(const struct command *command, int argc, char **argv)
 int tool_finish(int result)
 {
     progress_clear();
-    /* EBADF from close() alone: the caller gave us no standard output, and we needed none. */
-    if (result >= 0 &&
-        (fflush(stdout) != 0 || ferror(stdout) || (close(STDOUT_FILENO) < 0 && errno != EBADF)))
+    if (result >= 0 && (fflush(stdout) != 0 || ferror(stdout) || close(STDOUT_FILENO) < 0))
         result = failure_errno("standard output");
     if (result >= 0)
         return STATUS_OK;

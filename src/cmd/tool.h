@@ -13,10 +13,10 @@
 #define MOST_SEED 4294967295.0
 
 /* Entries that most option tables have. */
-#define OUTPUT_OPTION(path)                                                              \
-    {                                                                                    \
-        "output", "FILE", "write to FILE, replacing it only on success", .text = (path), \
-                                                                         .letter = 'o'   \
+#define OUTPUT_OPTION(path)                                              \
+    {                                                                    \
+        "output", "FILE", "write to FILE, replacing it only on success", \
+            .text = (path), .letter = 'o', .writes = WRITES_RESULT       \
     }
 #define THREADS_OPTION(count)                                                             \
     {                                                                                     \
@@ -24,7 +24,7 @@
                                                             .most = MOST_THREADS          \
     }
 
-/* Returns the operands. Exits after --help, --version or a usage error. */
+/* Claims the outputs, and returns the operands. Exits after --help, --version or a usage error. */
 struct operands tool_start(const struct command *command, int argc, char **argv);
 /* Reports the failure if `result` is negative, closes standard output, and gives the status. */
 int tool_finish(int result);

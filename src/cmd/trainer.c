@@ -23,31 +23,6 @@ static void handle_polite_signals(void (*handler)(int))
             signal(polite[i], SIG_IGN);
 }
 
-static bool is_input(const struct training *run, const char *path)
-{
-    const char *valid = run->settings->valid;
-    bool found = output_same(path, "/dev/stdin") || output_same(path, run->model_path) ||
-                 (valid && output_same(path, valid));
-    for (size_t i = 0; i < run->data_count; i++)
-        found |= output_same(path, run->data_paths[i]);
-    return found && !output_same(path, "-");
-}
-
-static int check_paths(const struct training *run, const char *result)
-{
-    const char *log = run->settings->log;
-    const char *paths[] = {result ? result : "-", log, run->settings->checkpoint};
-    static const char *const roles[] = {"the model", "--log", "--checkpoint"};
-    for (size_t i = 0; i < COUNT_OF(paths); i++)
-        for (size_t j = 0; paths[i] && j < i; j++)
-            if (paths[j] && output_same(paths[i], paths[j]))
-                return failure_as(STATUS_USAGE, "%s: %s and %s cannot both be written there",
-                                  paths[i], roles[j], roles[i]);
-    if (log && is_input(run, log))
-        return failure_as(STATUS_USAGE, "%s: --log would overwrite this input", log);
-    return output_probe(result, OUTPUT_BINARY);
-}
-
 static int probe(const struct variant *variant, const struct settings *settings, const char *path)
 {
     if (settings_check(settings) < 0 || (path && output_probe(path, OUTPUT_BINARY) < 0) ||
@@ -59,10 +34,11 @@ static int probe(const struct variant *variant, const struct settings *settings,
     return 0;
 }
 
-static int train(struct training *run, const char *path)
+static int train(struct training *run, const char *path, struct hidden *lock)
 {
     const char *checkpoint = run->settings->checkpoint;
-    if (settings_check(run->settings) < 0 || check_paths(run, path) < 0 || training_open(run) < 0)
+    if (settings_check(run->settings) < 0 || output_probe(path, OUTPUT_BINARY) < 0 ||
+        (checkpoint && checkpoint_lock(lock, checkpoint) < 0) || training_open(run) < 0)
         return -1;
     /* With a checkpoint to write, a signal waits for the present steps to end. */
     if (checkpoint)
@@ -113,19 +89,25 @@ int trainer_main(const struct variant *variant, int argc, char **argv)
         {"memory", "SIZE", "hold at most SIZE of data at a time (1G)", .bytes = &s.memory,
          .least = 1, .most = 0x1p50},
         {"seed", "N", "for shuffles, dropout and shifts (1)", .whole = &s.seed, .most = MOST_SEED},
-        {"checkpoint", "FILE", "save progress in FILE, and resume from it", .text = &s.checkpoint},
+        {"checkpoint", "FILE", "save progress in FILE, and resume from it", .text = &s.checkpoint,
+         .writes = WRITES_OUTPUT},
         {"checkpoint-every", "SECONDS", "as well as after each epoch (300)",
          .real = &s.checkpoint_seconds, .most = 1e9},
-        {"log", "FILE", "write a row of figures an epoch", .text = &s.log},
+        {"log", "FILE", "write a row of figures an epoch", .text = &s.log, .writes = WRITES_OUTPUT},
         {"round", "K/N", "do only the Kth of N equal parts of the run", .text = &round},
         {"probe", NULL, "only check the options, and describe this machine", .flag = &probing},
         THREADS_OPTION(&s.threads),
         OUTPUT_OPTION(&path),
         {0},
     };
-    const struct command command = {variant->name,    "MODEL [DATA]...", variant->summary,
-                                    variant->example, options,           1,
-                                    ANY_NUMBER};
+    const struct command command = {
+        .name = variant->name,
+        .operands = "MODEL [DATA]...",
+        .summary = variant->summary,
+        .example = variant->example,
+        .options = options,
+        .most_operands = ANY_NUMBER,
+    };
     struct operands files = tool_start(&command, argc, argv);
     if (!rate_given)
         s.rate = s.optimizer == OPTIMIZER_SGD ? 0.05 : 0.001;
@@ -134,6 +116,9 @@ int trainer_main(const struct variant *variant, int argc, char **argv)
             failure_as(STATUS_USAGE, "--round: '%s' is not K/N, with K from 1 to N", round));
     if (probing)
         return tool_finish(probe(variant, &s, path));
+    if (files.count == 0)
+        return tool_finish(failure_as(STATUS_USAGE, "too few operands: expected %s; try --help",
+                                      command.operands));
 
     struct training run = {&s,
                            variant->table,
@@ -141,7 +126,9 @@ int trainer_main(const struct variant *variant, int argc, char **argv)
                            files.word + 1,
                            files.count - 1,
                            .interruption = &interruption};
-    int result = train(&run, path);
+    struct hidden lock = {0};
+    int result = train(&run, path, &lock);
     training_close(&run);
+    checkpoint_unlock(&lock);
     return tool_finish(result);
 }

@@ -1,6 +1,7 @@
 #include "plot/gnuplot.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <spawn.h>
 #include <string.h>
 #include <strings.h>
@@ -78,13 +79,13 @@ const char *plot_colour(size_t place)
     return colours[place % COUNT_OF(colours)];
 }
 
+/* A write that fails leaves its mark on `to`. */
 static int copy(FILE *to, FILE *from)
 {
     char bytes[1 << 14];
-    rewind(from);
     for (size_t size; (size = fread(bytes, 1, sizeof bytes, from)) > 0;)
         fwrite(bytes, 1, size, to);
-    return ferror(from) ? failure_errno("a temporary file") : 0;
+    return ferror(from) ? failure_errno("cannot read the picture") : 0;
 }
 
 /* gnuplot echoes the line that it disliked, and says why last. */
@@ -100,29 +101,43 @@ static int complain(FILE *remarks)
     return failure("gnuplot: %s", last);
 }
 
-static int run_gnuplot(FILE *script, FILE *picture, FILE *remarks)
+static int spawn(pid_t *child, FILE *script, int picture, FILE *remarks)
 {
     static char *const arguments[] = {"gnuplot", "--default-settings", NULL};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, fileno(script), STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, fileno(picture), STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, picture, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, fileno(remarks), STDERR_FILENO);
-    pid_t child;
-    int status;
-    rewind(script);
-    errno = posix_spawnp(&child, arguments[0], &actions, NULL, arguments, environ);
-    bool ran = errno == 0 && waitpid(child, &status, 0) == child;
-    int result = ran ? 0 : failure_errno("cannot run gnuplot, which draws the picture");
+    int cause = posix_spawnp(child, arguments[0], &actions, NULL, arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
-    return ran && status != 0 ? complain(remarks) : result;
+    errno = cause;
+    return cause ? -1 : 0;
 }
 
-/* The picture passes through our hands, since gnuplot would not notice a full disk. */
+/* gnuplot would not notice a full disk, so it is given a pipe, and we do the writing. */
+static int run_gnuplot(FILE *script, FILE *picture, FILE *remarks)
+{
+    int ends[2], status;
+    FILE *drawn = pipe2(ends, O_CLOEXEC) < 0 ? NULL : fdopen(ends[0], "r");
+    if (!drawn)
+        return failure_errno("cannot make a pipe");
+    pid_t child;
+    bool running = spawn(&child, script, ends[1], remarks) == 0;
+    int result = running ? 0 : failure_errno("cannot run gnuplot, which draws the picture");
+    close(ends[1]);
+    if (running && (copy(picture, drawn) < 0 || scratch_rewind(picture) < 0))
+        result = -1;
+    fclose(drawn);
+    if (running && waitpid(child, &status, 0) < 0)
+        return failure_errno("gnuplot");
+    return result == 0 && status != 0 ? complain(remarks) : result;
+}
+
 static int draw(struct plot *plot)
 {
-    if (fflush(plot->script) != 0 || ferror(plot->script))
-        return failure_errno("a temporary file");
+    if (scratch_rewind(plot->script) < 0)
+        return -1;
     if (plot->format == PLOT_SCRIPT)
         return copy(plot->output.stream, plot->script);
     FILE *picture = scratch_open(), *remarks = picture ? scratch_open() : NULL;

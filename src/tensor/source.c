@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/claims.h"
 #include "base/output.h"
 #include "base/random.h"
 
@@ -46,8 +47,8 @@ static int spool_and_map(struct source *source)
     int result;
     if (ferror(source->pipe))
         result = failure_errno("%s", source->name);
-    else if (ferror(spool) || fflush(spool) != 0 || lseek(fileno(spool), 0, SEEK_SET) != 0)
-        result = failure_errno("%s: cannot spool it to TMPDIR", source->name);
+    else if (scratch_rewind(spool) < 0)
+        result = failure_in("%s", source->name);
     else
         result = map_file(source, spool);
     fclose(spool);
@@ -71,6 +72,8 @@ int source_open(struct source *source, const char *path, enum source_mode mode)
     if (standard && isatty(STDIN_FILENO))
         return failure_as(STATUS_USAGE, "standard input is a terminal; name a file, or try --help");
     standard_input_taken |= standard;
+    if (claims_check_input(path) < 0)
+        return failure_in("%s", source->name);
 
     source->pipe = standard ? stdin : fopen(path, "re");
     if (!source->pipe)

@@ -4,8 +4,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/claims.h"
 #include "base/progress.h"
 #include "base/random.h"
+#include "tensor/reader.h"
 #include "tensor/writer.h"
 
 enum { TRAIN, TEST };
@@ -93,7 +95,7 @@ static int open_part(struct dealer *dealer, size_t place)
              : asprintf(&path, "%s%s.nnt", prefix, place == TEST ? "test" : "train")) < 0)
         return failure_errno("%s", prefix);
     part->path = path;
-    return output_open(&part->output, path, OUTPUT_BINARY) < 0 ? -1 : begin_stream(dealer, place);
+    return claim_output(path, "prefix") < 0 ? -1 : output_open(&part->output, path, OUTPUT_BINARY);
 }
 
 /* Later data may be of a wider type, or have named classes. A new stream holds it unrounded. */
@@ -155,15 +157,20 @@ static int deal(struct dealer *dealer)
     return 0;
 }
 
-int split_data(const struct split *split, struct reader *reader)
+int split_data(const struct split *split, char *const *paths, size_t count)
 {
-    struct dealer dealer = {split, reader, .part_count = split->shards ? split->shards : 2};
+    struct reader reader = {0};
+    struct dealer dealer = {split, &reader, .part_count = split->shards ? split->shards : 2};
     dealer.parts = allocate(dealer.part_count, sizeof *dealer.parts);
     if (!dealer.parts)
         return -1;
     int result = 0;
     for (size_t i = 0; result == 0 && i < dealer.part_count; i++)
         result = open_part(&dealer, i);
+    if (result == 0)
+        result = reader_open(&reader, paths, count, SOURCE_ONCE);
+    for (size_t i = 0; result == 0 && i < dealer.part_count; i++)
+        result = begin_stream(&dealer, i);
     if (result == 0)
         result = deal(&dealer);
 
@@ -179,5 +186,6 @@ int split_data(const struct split *split, struct reader *reader)
         free(part->path);
     }
     free(dealer.parts);
+    reader_close(&reader);
     return result;
 }

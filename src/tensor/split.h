@@ -2,12 +2,12 @@
  * Deals a data set's items out to several files in one pass: equal shards, or a training set and
  * a test set. An item stays whole, and items keep their order.
  *
- * A split borrows its prefix and the reader.
+ * A split borrows its prefix.
  */
 #ifndef TENSOR_SPLIT_H
 #define TENSOR_SPLIT_H
 
-#include "tensor/reader.h"
+#include <stddef.h>
 
 /* Each is an open file, and the usual limit on those is 1024. */
 enum { MOST_SHARDS = 1000 };
@@ -20,6 +20,6 @@ struct split {
 };
 
 /* Reads all the data before it replaces any file. */
-int split_data(const struct split *split, struct reader *reader);
+int split_data(const struct split *split, char *const *paths, size_t count);
 
 #endif

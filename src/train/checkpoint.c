@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -23,6 +24,27 @@ static const struct {
     {"halvings", offsetof(struct run_state, early_stopping.halvings)},
     {"stopped", offsetof(struct run_state, early_stopping.stopped)},
 };
+
+/* The file itself cannot bear the lock, since each save replaces it. */
+int checkpoint_lock(struct hidden *lock, const char *path)
+{
+    char *target = realpath(path, NULL);
+    int result = hidden_lock(lock, target ? target : path);
+    if (result < 0 && errno == EEXIST)
+        failure("%s: another run is using it; wait, or name another --checkpoint", path);
+    else if (result < 0)
+        failure_errno("%s", path);
+    free(target);
+    return result;
+}
+
+void checkpoint_unlock(struct hidden *lock)
+{
+    if (!lock->path)
+        return;
+    hidden_release(lock);
+    close(lock->descriptor);
+}
 
 static int write_position(const struct run_state *state, struct output *output)
 {

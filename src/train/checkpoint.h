@@ -7,6 +7,7 @@
 #ifndef TRAIN_CHECKPOINT_H
 #define TRAIN_CHECKPOINT_H
 
+#include "base/hidden.h"
 #include "train/log.h"
 #include "train/schedule.h"
 
@@ -22,6 +23,10 @@ struct run_state {
     double first_loss;                   /* a row's, in the first step */
     double rows, loss, correct, seconds; /* sums since the log's last row */
 };
+
+/* Refuses a checkpoint that another run is using. `lock` starts as all zeros. */
+int checkpoint_lock(struct hidden *lock, const char *path);
+void checkpoint_unlock(struct hidden *lock);
 
 /* Replaces the file whole, or not at all. */
 int checkpoint_save(const struct run_state *state, const char *path);

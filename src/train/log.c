@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/output.h"
 #include "base/text.h"
 
 static int write_from(struct log *log, size_t first)
@@ -23,9 +24,10 @@ static int write_from(struct log *log, size_t first)
 /* Unlike a result, a log is written in place: it is there to be followed while the run goes on. */
 int log_open(struct log *log, const char *path)
 {
-    bool standard = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
     log->path = path;
-    log->stream = standard ? stdout : strcmp(path, "/dev/stderr") == 0 ? stderr : fopen(path, "we");
+    log->stream = output_is_standard(path)           ? stdout
+                  : strcmp(path, "/dev/stderr") == 0 ? stderr
+                                                     : fopen(path, "we");
     if (!log->stream)
         return failure_errno("%s", path);
     fputs("epoch\trate\tloss\taccuracy\tvalid_loss\tvalid_accuracy\tseconds\trows_per_second\n",

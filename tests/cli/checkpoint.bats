@@ -34,6 +34,7 @@ stop() {
     cmp whole.nnt broken.nnt
     diff <(cut -f 1-6 whole.log) <(cut -f 1-6 broken.log)
     [ ! -e saved ]
+    [ -z "$(find . -name '.?*')" ]
 }
 
 @test "newbob's rollbacks and halvings survive a resumption after each epoch" {
@@ -112,4 +113,21 @@ EOF
     "${train[@]}" --threads 3 --checkpoint saved --log log -o resumed.nnt
     cmp whole.nnt resumed.nnt
     [ "$(column epoch log | xargs)" = '1 2 3' ]
+}
+
+@test "a second trainer with the same checkpoint is refused, before it touches the log" {
+    mkfifo held
+    train=(nn-train-cpu --epochs 2 --log log -o model.nnt)
+    "${train[@]}" --checkpoint saved held train.nnt 3>&- &
+    exec 5>held
+    echo mine >log
+    ln -s . here
+    for name in saved here/saved; do
+        refuses "$name: another run is using it" "${train[@]}" --checkpoint $name first.nnt train.nnt
+    done
+    [ "$(cat log)" = mine ]
+    cat first.nnt >&5
+    exec 5>&-
+    wait $!
+    [ -z "$(find . -name '.?*')" ]
 }
