@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/random.h"
 
@@ -292,16 +293,55 @@ static int check_last_step(struct training *run)
     return is_sane(run, loss, rows) ? 0 : diverged(run, "loss", loss / (double)rows);
 }
 
-static void warn_if_nothing_was_learnt(const struct training *run)
+/* Kept where the run is long enough to be expected to learn. */
+static int keep_untrained(struct training *run)
+{
+    struct model *model = &run->model;
+    if (model->lineage.steps > 0 || run->settings->round.count || run->end_step < STEPS_TO_LEARN)
+        return 0;
+    run->untrained = arena_allocate(&model->arena, model->weight_count, sizeof *model->weights);
+    if (!run->untrained)
+        return -1;
+    memcpy(run->untrained, model->weights, model->weight_count * sizeof *model->weights);
+    return 0;
+}
+
+/* Exchanges the model's weights with those kept aside, and gives their loss on the first block. */
+static int swap_and_score(struct training *run, double *mean_loss)
+{
+    for (size_t i = 0; i < run->model.weight_count; i++) {
+        float kept = run->untrained[i];
+        run->untrained[i] = run->model.weights[i];
+        run->model.weights[i] = kept;
+    }
+    size_t rows = smaller(run->train.block_rows, run->train.rows);
+    double loss = 0, correct = 0;
+    if (run->table->put_state(run->backend) < 0 || load_for_step(run, 0) < 0 ||
+        score_rows(run, 0, rows, &loss, &correct) < 0)
+        return -1;
+    *mean_loss = loss / (double)rows;
+    return 0;
+}
+
+static int warn_if_nothing_was_learnt(struct training *run)
 {
     const struct run_state *state = &run->state;
-    bool from_scratch = run->model.lineage.steps == state->step && !run->settings->round.count;
-    if (settings_keep_best(run->settings) && state->early_stopping.gains == 0)
+    if (settings_keep_best(run->settings) && state->early_stopping.gains == 0) {
         warning("no epoch lowered the validation loss, so the weights are as they were");
-    else if (from_scratch && state->step >= STEPS_TO_LEARN && state->log.count &&
-             state->log.rows[state->log.count - 1].loss > 0.99 * state->first_loss)
-        warning("the loss did not fall (%.4g at first, %.4g in the last epoch); try another --rate",
-                state->first_loss, state->log.rows[state->log.count - 1].loss);
+        return 0;
+    }
+    if (!run->untrained || state->step < STEPS_TO_LEARN ||
+        state->log.rows[state->log.count - 1].loss <= 0.99 * state->first_loss)
+        return 0;
+    /* The first batch may just have been easy, so both models are tried on the same many rows. */
+    double before, after;
+    if (run->table->get_state(run->backend) < 0 || swap_and_score(run, &before) < 0 ||
+        swap_and_score(run, &after) < 0)
+        return -1;
+    if (after > 0.999 * before)
+        warning("the loss did not fall (%.4g at first, %.4g at the end); try another --rate",
+                before, after);
+    return 0;
 }
 
 static int finish(struct training *run)
@@ -312,6 +352,8 @@ static int finish(struct training *run)
     if (run->state.step > run->first_step && !settings_keep_best(settings) &&
         check_last_step(run) < 0)
         return -1;
+    if (warn_if_nothing_was_learnt(run) < 0)
+        return -1;
     run->model.first_loss = run->state.first_loss;
     if (settings->round.number == settings->round.count)
         run->model.moments = NULL;
@@ -319,13 +361,14 @@ static int finish(struct training *run)
         model_copy_state(&run->model, &run->state.best);
     else if (run->table->get_state(run->backend) < 0)
         return -1;
-    warn_if_nothing_was_learnt(run);
     return 1;
 }
 
 int training_run(struct training *run)
 {
     struct run_state *state = &run->state;
+    if (keep_untrained(run) < 0)
+        return -1;
     if (state->step == 0 && settings_keep_best(run->settings)) {
         struct log_row untrained;
         if (validate(run, &untrained) < 0)

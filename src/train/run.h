@@ -30,7 +30,8 @@ struct training {
     struct feed train, valid;
     size_t batch;
     float *class_weights;
-    uint64_t key;                      /* of every random choice */
+    float *untrained; /* the first weights, where this process began with a new model */
+    uint64_t key;     /* of every random choice */
     uint64_t epoch_steps, total_steps; /* of the whole run */
     uint64_t first_step, end_step;     /* of this round */
 

@@ -84,7 +84,7 @@ EOF
     [ "$(column epoch log | xargs) $(column rate log | xargs)" = '1 2 3 0.001 0.001 0.001' ]
     holds "($(column valid_loss log | tail -n 1) - $(score loss model.nnt)) ^ 2 < 1e-10"
     [ "$(column valid_accuracy log | tail -n 1)" = "$(score accuracy model.nnt)" ]
-    fails 2 'the model and --log cannot both' nn-train-cpu --log - first.nnt train.nnt
+    fails 2 '--log and the result cannot both' nn-train-cpu --log - first.nnt train.nnt
     fails 2 'would overwrite' nn-train-cpu --log ./train.nnt -o model.nnt first.nnt train.nnt
 }
 
@@ -263,6 +263,28 @@ EOF
 @test "a run that learns nothing says so" {
     nn-train-cpu --rate 0 --batch 32 -o model.nnt first.nnt train.nnt 2>errors
     grep -q 'warning: the loss did not fall' errors
+}
+
+@test "noisy targets draw no such warning, though the first batch is easy" {
+    numpy <<'EOF'
+random = np.random.default_rng(1)
+x = random.normal(size=(2000, 4)).astype("f4")
+np.save("x.npy", x)
+np.save("y.npy", 0.3 * x[:, 0] + random.normal(size=2000))
+EOF
+    nn-prep npy x.npy y.npy >noisy.nnt
+    nn-init --data noisy.nnt dense:8 tanh dense >model.nnt
+    for seed in {1..12}; do
+        for epochs in 1 3; do
+            nn-train-cpu --seed "$seed" --epochs $epochs --batch 8 -o out.nnt model.nnt noisy.nnt 2>>errors
+        done
+    done
+    diff /dev/null errors
+}
+
+@test "--probe needs no operand, and training does" {
+    [ "$(nn-train-cpu --probe | cut -f 1 | xargs)" = 'version precision cores gpus' ]
+    fails 2 'too few operands' nn-train-cpu
 }
 
 @test "a NaN is refused by its row" {
