@@ -6,7 +6,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/memory.h"
@@ -45,22 +44,6 @@ struct pool {
     atomic_uint generation;
     struct member members[];
 };
-
-size_t usable_cores(void)
-{
-    cpu_set_t set;
-    size_t cores = sched_getaffinity(0, sizeof set, &set) == 0
-                       ? (size_t)CPU_COUNT(&set)
-                       : (size_t)sysconf(_SC_NPROCESSORS_ONLN);
-    FILE *limit = fopen("/sys/fs/cgroup/cpu.max", "re");
-    if (limit) {
-        size_t quota, period;
-        if (fscanf(limit, "%zu %zu", &quota, &period) == 2 && quota && period)
-            cores = smaller(cores, divide_up(quota, period));
-        fclose(limit);
-    }
-    return smaller(cores, MOST_THREADS);
-}
 
 static void relax(void)
 {

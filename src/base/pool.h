@@ -17,7 +17,7 @@ struct range {
     size_t first, count;
 };
 
-/* The cores that this process may use: its affinity mask, and its control group's quota. */
+/* The cores that this process may use: its affinity mask, and its control groups' quotas. */
 size_t usable_cores(void);
 
 /* A size of 0 means usable_cores(). */
