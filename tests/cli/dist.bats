@@ -4,6 +4,7 @@
 
 load common
 load dist
+load mounts
 
 RUN=(--shards 2 --rounds 3 --epochs 3 --batch 8 --rate 0.05 --threads 1)
 
@@ -70,7 +71,7 @@ END
 
 @test "cron: no environment, another folder and locale, pipes, and names that look like code" {
     # shellcheck disable=SC2016
-    odd=$PWD/'it'\''s "$(touch ran)" `touch ran`; {} {=1=} % *'
+    odd=$PWD/'it'\''s "$(touch ran)" `touch ran`; {} {=1=} % * a\tb\c'
     mkdir "$odd" "$odd/bin"
     for tool in "$(dirname "$(command -v nn-merge)")"/nn-{eval,info,merge,split,train-cpu}; do
         ln -s "$tool" "$odd/bin"
@@ -104,6 +105,75 @@ END
     [[ $stderr == *'no result after 4 seconds; trying again'* ]]
     cmp model.nnt unbroken.nnt
     eventually is_gone "$(cat hung)"
+}
+
+@test "so are workers that all hang in the first round, with no --timeout" {
+    trainer <<<'[ "$round" = 1 ] && mkdir "once$shard" 2>/dev/null && exec sleep 300'
+    printf '#!/bin/sh\ncp "${1#*=}/timeout" guess; echo 3 >"${1#*=}/timeout"; exec nn-run-shards "$@"' >runner
+    chmod +x runner
+    run --separate-stderr -0 dist --sshlogin 2/: --runner ./runner -o model.nnt
+    [[ $stderr == *'warning: this machine: shard '?'/2, round 1/3: no result after 3 seconds'* ]]
+    cmp model.nnt unbroken.nnt
+    [ "$(cat guess)" = 30 ]
+}
+
+@test "every slot has a worker at once, however few files may be open" {
+    trainer <<'END'
+[ -z "$round" ] || { : >"began.$shard"; until [ "$(echo began.* | wc -w)" = 12 ]; do sleep 0.1; done; }
+END
+    (ulimit -n 48 && dist --shards 12 --sshlogin 12/: --rounds 1 --timeout 20 -o model.nnt 2>errors)
+    diff /dev/null errors
+}
+
+@test "the log may be neither an input nor the result, by any name" {
+    echo old >model.nnt
+    ln data.nnt hard
+    ln -s new.nnt dangling
+    for log in data.nnt ./first.nnt hard; do
+        fails 2 'is an input, which --log would overwrite' dist --log $log -o model.nnt
+    done
+    fails 2 'is an input' dist --valid unbroken.nnt --log unbroken.nnt -o model.nnt
+    fails 2 'is an input' sh -c 'nn-train-dist --shards 2 --log hard -o model.nnt first.nnt <data.nnt'
+    fails 2 'is an input' sh -c 'nn-train-dist --shards 2 first.nnt data.nnt >>hard'
+    fails 2 'cannot both' dist --log ./model.nnt -o model.nnt
+    fails 2 'cannot both' dist --log dangling -o new.nnt
+    fails 2 'cannot both' sh -c 'nn-train-dist --shards 2 --log model.nnt first.nnt data.nnt >>model.nnt'
+    [ "$(cat model.nnt)" = old ]
+    cmp data.nnt "$BATS_FILE_TMPDIR/data.nnt"
+    nn-train-dist "${RUN[@]}" -o first.nnt first.nnt data.nnt
+    cmp first.nnt unbroken.nnt
+}
+
+@test "closed standard streams matter only where they are needed" {
+    nn-train-dist "${RUN[@]}" -o model.nnt first.nnt data.nnt <&- >&- 2>&-
+    cmp model.nnt unbroken.nnt
+    refuses 'standard output: Bad file' sh -c 'nn-train-dist --shards 2 --log log first.nnt data.nnt >&-'
+    refuses 'standard input: *Bad file' sh -c 'nn-train-dist --shards 2 -o out first.nnt <&-'
+    [ ! -e log ]
+}
+
+@test "a full --work or TMPDIR is named with the cause, wherever the room runs out" {
+    need_mounts
+    mkdir small
+    nn-init --data data.nnt -o wide.nnt dense:2000 relu dense softmax
+    for size in 4 56 80 200 300 600; do
+        refuses 'small*: No space left on device' on_small_disk small "${size}k" \
+            nn-train-dist "${RUN[@]}" --work small -o out wide.nnt data.nnt
+    done
+    TMPDIR=small refuses 'small (TMPDIR): No space left on device' on_small_disk small 16k \
+        nn-train-dist "${RUN[@]}" -o out wide.nnt data.nnt
+    [ ! -e out ]
+}
+
+@test "what kill -9 leaves in TMPDIR goes with the next run, and a live run's folder stays" {
+    start_stuck_run -o model.nnt
+    dist -o other.nnt
+    [ -e "$(echo tmp/*/shard0.nnt)" ]
+    kill -KILL "$driver"
+    wait "$driver" || true
+    eventually is_gone "$(cat hung)"
+    dist -o other.nnt
+    is_empty tmp
 }
 
 @test "a worker that always fails ends the run, with its own words, and the output is untouched" {
