@@ -39,3 +39,11 @@ END
     [[ $stderr == *'nn-train-dist: Spark: RuntimeError: out of memory'* ]]
     [ ! -e model.nnt ]
 }
+
+@test "the runner's own settings yield to spark-defaults.conf" {
+    trainer </dev/null
+    mkdir conf
+    echo 'spark.driver.maxResultSize 1k' >conf/spark-defaults.conf
+    SPARK_CONF_DIR=$PWD/conf run --separate-stderr -1 spark -o model.nnt
+    [[ $stderr == *'bigger than spark.driver.maxResultSize (1024.0 B)'* ]]
+}

@@ -22,8 +22,13 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from py4j.protocol import Py4JJavaError
-from pyspark import RDD, SparkConf, SparkContext, StorageLevel, TaskContext
+from pyspark import RDD, SparkContext, StorageLevel, TaskContext
 
+DEFAULTS = [
+    "-Dspark.driver.maxResultSize=0",  # a round returns every model
+    "-Dspark.log.level=ERROR",
+    "-Dspark.ui.showConsoleProgress=false",
+]
 DIVERGED = 3
 PIECE_BYTES = 32 << 20  # a task's description holds a piece, and Spark limits its size
 Piece = tuple[int, tuple[int, bytes]]  # a shard's number, then a place in its file and the bytes
@@ -121,7 +126,9 @@ def serve(spark: SparkContext, options: argparse.Namespace, answers: TextIO) -> 
     requests: queue.SimpleQueue[str] = queue.SimpleQueue()
     threading.Thread(target=listen, args=(spark, requests), daemon=True).start()
     tools = os.path.dirname(shutil.which("nn-merge") or "")
-    worker = Worker(options.command, tools, options.timeout)
+    guess = options.folder / "timeout"
+    timeout = options.timeout or (int(guess.read_text()) if guess.exists() else None)
+    worker = Worker(options.command, tools, timeout)
     precision = agree_on_precision(spark, worker, options.shards, options.precision)
     threads = options.threads or spark.getConf().get("spark.task.cpus", "1")
     worker.command.extend([f"--precision={precision}", f"--threads={threads}"])
@@ -144,11 +151,9 @@ def main() -> None:
     # Java inherits standard output, and must not get a word in among the answers.
     output = os.dup(1)
     os.dup2(2, 1)
-    settings = SparkConf().setAppName("nn-train-dist")
-    settings.setIfMissing("spark.driver.maxResultSize", "0")  # a round returns every model
-    settings.setIfMissing("spark.log.level", "ERROR")
-    settings.setIfMissing("spark.ui.showConsoleProgress", "false")
-    with open(output, "w") as answers, SparkContext(conf=settings) as spark:
+    # What is set in a SparkConf beats spark-defaults.conf, but Java's properties yield to it.
+    os.environ["SPARK_SUBMIT_OPTS"] = " ".join([*DEFAULTS, os.environ.get("SPARK_SUBMIT_OPTS", "")])
+    with open(output, "w") as answers, SparkContext(appName="nn-train-dist") as spark:
         try:
             serve(spark, options, answers)
         except Py4JJavaError as error:
