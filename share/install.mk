@@ -1,10 +1,13 @@
 # Installation and release. Included by the Makefile.
 #
-#   make install      under $(prefix), inside $(DESTDIR) if that is set      make uninstall
+#   make install      under $(prefix) or $(PREFIX), inside any $(DESTDIR)     make uninstall
 #   make dist         a tarball of the last commit, in $(BUILD)
 #   make distcheck    builds, tests, installs and uninstalls that tarball
 
-prefix ?= /usr/local
+ifeq ($(origin PREFIX),command line)
+prefix = $(PREFIX)
+endif
+prefix ?= $(or $(PREFIX),/usr/local)
 exec_prefix ?= $(prefix)
 bindir ?= $(exec_prefix)/bin
 datarootdir ?= $(prefix)/share
@@ -14,7 +17,12 @@ completiondir ?= $(datadir)/bash-completion/completions
 INSTALL ?= install
 
 # As one word of the shell, whatever the folder's name holds.
-staged = '$(subst ','\'',$(DESTDIR)$(1))'
+quoted = '$(subst ','\'',$(1))'
+staged = $(call quoted,$(DESTDIR)$(1))
+
+# The crontab's line names the script where it is installed. To cron, a bare % is a newline.
+RETRAIN = $(datadir)/nnpipe/recipes/retrain
+CRON_COMMAND = $(subst %,\%,$(call quoted,$(RETRAIN)/retrain))
 
 MAN_SECTIONS := 1 5 7
 RECIPE_FILES := $(filter-out %/work,$(wildcard share/recipes/*.mk share/recipes/*/*))
@@ -37,6 +45,8 @@ install: all
 	    if [ -x share/$$file ]; then mode=755; else mode=644; fi; \
 	    $(INSTALL) -m $$mode share/$$file $(call staged,$(datadir))/nnpipe/$$file || exit; \
 	done
+	command=$(call quoted,$(CRON_COMMAND)) awk '/^[0-9]/ { $$6 = ENVIRON["command"] } 1' \
+	    share/recipes/retrain/crontab >$(call staged,$(RETRAIN)/crontab)
 	for tool in $(TOOLS) $(SHELL_TOOLS); do \
 	    $(INSTALL) -m 644 $(BUILD)/completion.bash $(call staged,$(completiondir))/$$tool || exit; \
 	done

@@ -32,10 +32,12 @@ main_job() (
     done
 )
 
-@test "from a clone, to a prefix with a space and a quote in it" {
+@test "from a clone, to a prefix with a space, a quote and a percent sign in it" {
     clone_source
-    prefix="$PWD/user's tools"
-    build -C source install prefix="$prefix"
+    prefix="$PWD/user's 100% tools"
+    build -C source install PREFIX="$prefix"
+    build -C source install prefix="$prefix/other"
+    [ -x "$prefix/other/bin/nn-eval" ]
     [ -z "$(git -C source status --porcelain)" ]
     rm -rf source
     main_job "$prefix/bin"
@@ -44,7 +46,12 @@ main_job() (
     [ -f "$prefix/share/man/man5/nnt.5" ]
     [ -f "$prefix/share/man/man7/nnpipe.7" ]
     [ -x "$prefix/share/nnpipe/recipes/retrain/retrain" ]
-    diff -r -x work "$ROOT/share/recipes" "$prefix/share/nnpipe/recipes"
+    diff -r -x work -x crontab "$ROOT/share/recipes" "$prefix/share/nnpipe/recipes"
+    # As cron reads it: the command ends at a bare %.
+    line=$(sed -n 's/\([^\\]\)%.*/\1/; s/\\%/%/g; s/^17 3 \* \* \* //p' \
+        "$prefix/share/nnpipe/recipes/retrain/crontab")
+    HOME=$PWD run -1 sh -c "$line"
+    [ "$output" = "retrain: $PWD/pictures/model.nnt: is missing" ]
     bash -c '. "$1/nn-eval" && complete -p nn-eval nn-train-dist' - \
         "$prefix/share/bash-completion/completions"
 }
