@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/claims.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/output.h"
@@ -30,6 +31,8 @@ int open_descriptor(const char *path)
         return failure_as(STATUS_USAGE, "cannot hold two inputs; name a file");
     if (standard && isatty(STDIN_FILENO))
         return failure_as(STATUS_USAGE, "is a terminal; name a file, or try --help");
+    if (claims_check_input(path) < 0)
+        return -1;
     int descriptor = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     return descriptor < 0 ? failure_errno("cannot open") : descriptor;
 }
@@ -47,7 +50,7 @@ static int spool(int from)
     if (size < 0)
         failure_errno("cannot read");
     else if (size > 0 || fflush(copy) != 0 || (descriptor = dup(fileno(copy))) < 0)
-        failure_errno("cannot spool it to TMPDIR");
+        scratch_failure();
     fclose(copy);
     if (descriptor >= 0)
         lseek(descriptor, 0, SEEK_SET);

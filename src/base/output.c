@@ -94,24 +94,6 @@ int output_probe(const char *path, enum output_kind kind)
     return 0;
 }
 
-static bool is_one_file(const char *path, const char *other, mode_t kind)
-{
-    struct stat one, two;
-    return stat(path, &one) == 0 && stat(other, &two) == 0 && (one.st_mode & S_IFMT) == kind &&
-           one.st_dev == two.st_dev && one.st_ino == two.st_ino;
-}
-
-bool output_same(const char *path, const char *other)
-{
-    if (output_is_standard(path) || output_is_standard(other))
-        return output_is_standard(path) && output_is_standard(other);
-    if (access(path, F_OK) == 0)
-        return is_one_file(path, other, S_IFREG);
-    char *one = strdupa(path), *two = strdupa(other);
-    return strcmp(basename(one), basename(two)) == 0 &&
-           is_one_file(dirname(one), dirname(two), S_IFDIR);
-}
-
 int output_check(const struct output *output)
 {
     return ferror(output->stream) ? failure_errno("%s", output->name) : 0;

@@ -33,8 +33,6 @@ bool output_is_replaced(const char *path);
 int output_open(struct output *output, const char *path, enum output_kind kind);
 /* Fails if output_open() would, so that hours of work do not end at a mistyped path. */
 int output_probe(const char *path, enum output_kind kind);
-/* Whether two paths are standard output, or one regular file, which need not exist yet. */
-bool output_same(const char *path, const char *other);
 /* Fails if a write has, so that a long producer stops at a full disk. */
 int output_check(const struct output *output);
 /*

@@ -35,8 +35,6 @@ static int check(const struct request *request, struct given given)
         return usage("a command cannot run on OpenCL; see --kernel");
     if (!opencl && (request->kernel || given.opencl_device))
         return usage("--kernel and --opencl-device cannot go with --device cpu");
-    if (command->journal && output_same(command->journal, request->output))
-        return usage("the journal and the result need a file each");
     return 0;
 }
 
@@ -94,7 +92,7 @@ int main(int argc, char **argv)
         {"timeout", "SECONDS", "stop a command that takes longer (none)",
          .real = &request.command.timeout, .least = 0.001, .most = 1e9},
         {"journal", "FILE", "record each command's result, and resume from there",
-         .text = &request.command.journal},
+         .text = &request.command.journal, .writes = WRITES_OUTPUT},
         {"kernel", "FILE", "minimise objective() in this OpenCL C", .text = &request.kernel},
         {"cec2013", "F", "minimise this function of the benchmark", .whole = &request.function,
          .least = 1, .most = BENCHMARK_FUNCTIONS},

@@ -9,9 +9,6 @@ static int check(const struct norm_options *norm, const char *save, const struct
         return failure_as(STATUS_USAGE, "--load brings its own --method");
     if (save && prep->job.like)
         return failure_as(STATUS_USAGE, "--like fits no statistics for --save");
-    if (save && output_same(save, prep->path))
-        return failure_as(STATUS_USAGE, "the data and --save cannot both go to %s",
-                          prep->output.name);
     return 0;
 }
 
@@ -23,7 +20,8 @@ int norm_main(int argc, char **argv)
         {"method", METHOD_CHOICES, "to mean 0 and variance 1; to 0..1; to mean 0 (standard)",
          .choice = &norm.method, .given = &norm.method_given},
         {"per-item", NULL, "each recording or image by its own statistics", .flag = &norm.per_item},
-        {"save", "STATS", "write the statistics to STATS as well", .text = &save},
+        {"save", "STATS", "write the statistics to STATS as well", .text = &save,
+         .writes = WRITES_OUTPUT},
         {"load", "STATS", "apply those, and fit none", .text = &norm.load},
         {0},
     };

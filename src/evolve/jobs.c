@@ -40,17 +40,8 @@ struct jobs {
     struct job job[];
 };
 
-/* A pipe or a journal in the place of a closed standard stream would be sent our warnings. */
-static void occupy_standard_streams(void)
-{
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        if (fcntl(stream, F_GETFD) < 0)
-            (void)!open("/dev/null", O_RDONLY);
-}
-
 struct jobs *jobs_create(size_t size, double timeout)
 {
-    occupy_standard_streams();
     struct jobs *jobs = allocate(1, sizeof *jobs + size * sizeof *jobs->job);
     if (!jobs)
         return NULL;

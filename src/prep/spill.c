@@ -36,7 +36,7 @@ int spill_rewind(struct spill *spill)
     }
     spill->next = 0;
     errno = spill->cause;
-    return errno ? failure_errno("cannot hold a long item in TMPDIR") : 0;
+    return errno ? scratch_failure() : 0;
 }
 
 const void *spill_read(struct spill *spill, size_t size)
@@ -49,7 +49,7 @@ const void *spill_read(struct spill *spill, size_t size)
         return NULL;
     if (fread(spill->memory.bytes, 1, size, spill->file) == size)
         return spill->memory.bytes;
-    failure_errno("cannot read a long item back from TMPDIR");
+    scratch_failure();
     return NULL;
 }
 

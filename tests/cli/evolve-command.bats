@@ -177,7 +177,7 @@ none_alive() {
     refuses 'journal: is the journal of another command' "$@" -- echo '{x} {y}'
     refuses 'journal: is the journal of other parameters' "$@" --param y=0:1 -- echo '{x}' '{y}'
     refuses 'journal: another search is using it' flock journal "$@" -- echo '{x}' '{y}'
-    fails 2 'need a file each' "$@" -o journal -- echo '{x}' '{y}'
+    fails 2 'cannot both be written' "$@" -o journal -- echo '{x}' '{y}'
     cmp journal before
     sed -i '5s/\t/\t?/' journal
     refuses 'journal: line 5: is damaged' "$@" -- echo '{x}' '{y}'

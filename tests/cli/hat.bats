@@ -218,7 +218,7 @@ EOF
     fails 2 '--map needs a data set for each' nn-hat -o out --map flat
     fails 2 'need --bootstrap' nn-hat -o out --seed 2 flat
     fails 2 '--collocation does not go with' nn-hat -o out --collocation --reference r a
-    fails 2 'cannot go to one place' nn-hat -o out --counts out --map a b long
+    fails 2 'cannot both be written' nn-hat -o out --counts out --map a b long
     [ "$(cat out)" = earlier ]
     refuses 'No space left' nn-hat --pairs -o /dev/full flat
 }

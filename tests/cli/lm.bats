@@ -210,7 +210,7 @@ EOF
     fails 2 'cannot hold two texts' nn-lm --tune - train -
     fails 2 'train: is an input' nn-lm --arpa train train test
     fails 2 'test: is an input' nn-lm -o ./test train test
-    fails 2 'cannot share a file' nn-lm --arpa - train test
+    fails 2 'cannot both be written' nn-lm --arpa - train test
     fails 2 'needs --tune' nn-lm --evaluations 5 train test
     fails 2 'needs --smoothing linear' nn-lm --weights 0.5,0.5,0.5 train test
     fails 2 'takes --weights' nn-lm --smoothing linear --discounts 0.5,0.5,0.5 train test

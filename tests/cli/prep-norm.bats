@@ -75,7 +75,8 @@ EOF
     refuses "stats: the setting 'norm'" nn-prep norm --load stats scaled.nnt
     refuses "stats: the setting 'column.1'" nn-prep norm --load stats <(printf 'b\n1\n' | nn-prep table)
     refuses 'holds data, not statistics' nn-prep norm --load train.nnt test.nnt
-    fails 2 'cannot both go to' nn-prep norm --save - train.nnt
+    fails 2 'cannot both be written' nn-prep norm --save - train.nnt
+    fails 2 'train.nnt: is an input, which --save' nn-prep norm --save ./train.nnt train.nnt
 }
 
 @test "--like repeats a chain of steps, one at a time" {
