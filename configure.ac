@@ -35,6 +35,7 @@ NEED([png.h], [png_create_read_struct], [-lpng], [libpng-dev])
 NEED([jpeglib.h], [jpeg_std_error], [-ljpeg], [libjpeg-dev])
 NEED([webp/decode.h], [WebPDecode], [-lwebp], [libwebp-dev])
 NEED([csv.h], [csv_parse], [-lcsv], [libcsv-dev])
+NEED([utf8proc.h], [utf8proc_map], [-lutf8proc], [libutf8proc-dev])
 NEED([CL/cl.h], [clGetPlatformIDs], [-lOpenCL], [ocl-icd-opencl-dev])
 CPPFLAGS=$users_cppflags
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([libraries are missing; on Debian, install$missing])])
@@ -46,7 +47,7 @@ AS_CASE([$with_cuda],
 dnl The Makefile knows which releases will do.
 AS_IF([test -n "$NVCC"], [NVCC=$(make -s -C "$srcdir" show-nvcc FOUND_NVCC="$NVCC" CONFIG=)])
 AS_IF([test -z "$NVCC" && test "$with_cuda" != no && test "$with_cuda" != check],
-    [AC_MSG_ERROR([--with-cuda was given, but no nvcc of CUDA 12.3 or later was found])])
+    [AC_MSG_ERROR([--with-cuda was given, but there is no nvcc of CUDA 12.3 or later that works here])])
 
 AC_CONFIG_COMMANDS_POST([AC_MSG_NOTICE([wrote config.mk; CUDA: ${NVCC:-none}])])
 AC_CONFIG_COMMANDS_PRE([

@@ -6,11 +6,12 @@
 #include "base/progress.h"
 #include "base/random.h"
 #include "kernels/network/input-transform.h"
-#include "tensor/moments.h"
+#include "tensor/outliers.h"
 
 /* What one pass over the data learns. */
 struct data_stats {
     struct moments inputs, targets;
+    struct row_sample sample;
     double *class_rows; /* by the reader's numbers */
     double *gray;       /* one image, where colour is made gray before norm sees it */
 };
@@ -24,7 +25,8 @@ static int stats_start(struct data_stats *stats, const struct model *model,
         !(stats->gray = allocate(image.height * image.width, sizeof *stats->gray)))
         return -1;
     size_t features = gray ? 1 : moments_features_of(&schema->shape);
-    if (model_find(model, &norm_layer) && moments_create(&stats->inputs, features) < 0)
+    if (model_find(model, &norm_layer) && (moments_create(&stats->inputs, features) < 0 ||
+                                           row_sample_start(&stats->sample, schema) < 0))
         return -1;
     if (schema->target_count && moments_create(&stats->targets, schema->target_count) < 0)
         return -1;
@@ -34,6 +36,7 @@ static int stats_start(struct data_stats *stats, const struct model *model,
 
 static void add_inputs(struct data_stats *stats, const struct chunk *chunk, size_t width)
 {
+    row_sample_add(&stats->sample, chunk->values, chunk->type, chunk->count);
     if (!stats->gray) {
         moments_add(&stats->inputs, chunk->values, chunk->type,
                     chunk->count * width / stats->inputs.features);
@@ -168,6 +171,7 @@ static int fit(struct model *model, struct data_stats *stats, struct reader *rea
         standardise(&model->inputs, &stats->inputs, "value") < 0 ||
         fit_targets(model, &stats->targets) < 0)
         return failure_in("%s", reader->name);
+    warn_of_outliers(&stats->sample, &stats->inputs, &model->schema, reader->name);
     for (size_t i = 0; i < reader->classes.count; i++)
         model->class_rows[names_find(&model->classes, reader->classes.name[i])] =
             stats->class_rows[i];
@@ -182,6 +186,7 @@ int model_init(struct model *model, struct reader *reader, uint64_t seed)
     moments_free(&stats.targets);
     free(stats.class_rows);
     free(stats.gray);
+    row_sample_free(&stats.sample);
     if (result < 0)
         return -1;
     draw_weights(model, seed);

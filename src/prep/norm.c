@@ -6,6 +6,7 @@
 
 #include "base/progress.h"
 #include "prep/spill.h"
+#include "tensor/outliers.h"
 #include "tensor/reader.h"
 
 /* NORM_KEY lists steps such as "center per-item" and "standard 0123456789abcdef". */
@@ -21,6 +22,7 @@ struct norm {
 
     struct statistics statistics;
     struct moments moments;
+    struct row_sample sample;
     double *values;
     size_t capacity;
 
@@ -56,6 +58,7 @@ static void measure(struct norm *norm, const struct row_range *range)
 {
     moments_add(&norm->moments, range->values, range->type,
                 range->count * norm->width / norm->moments.features);
+    row_sample_add(&norm->sample, range->values, range->type, range->count);
 }
 
 static void fit(struct norm *norm)
@@ -223,10 +226,11 @@ static int by_each_item(struct norm *norm)
 
 static int by_all_rows(struct norm *norm, struct output *save)
 {
-    if (read_all(norm, false) < 0)
+    if (row_sample_start(&norm->sample, &norm->reader.schema) < 0 || read_all(norm, false) < 0)
         return -1;
     if (norm->reader.rows == 0)
         return failure("%s: has no rows to take statistics of", norm->reader.name);
+    warn_of_outliers(&norm->sample, &norm->moments, &norm->reader.schema, norm->reader.name);
     fit(norm);
     if (begin(norm) < 0 || write_held(norm) < 0)
         return -1;
@@ -259,6 +263,7 @@ int prep_norm(struct job *job, const struct norm_options *options)
     reader_close(&norm.reader);
     statistics_free(&norm.statistics);
     moments_free(&norm.moments);
+    row_sample_free(&norm.sample);
     spill_free(&norm.held);
     free(norm.values);
     return result;

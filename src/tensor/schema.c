@@ -178,3 +178,10 @@ int schema_match_answers(const struct schema *here, const struct schema *other,
                        describe_answers(other).text, other_name);
     return meta_compare(&here->settings, &other->settings, other_name, "answer.");
 }
+
+const char *schema_column_name(const struct schema *schema, size_t place)
+{
+    struct short_text key;
+    snprintf(key.text, sizeof key.text, "feature.column.%zu", place + 1);
+    return meta_get(&schema->settings, key.text);
+}

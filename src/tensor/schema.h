@@ -37,6 +37,9 @@ static inline bool schema_has_labels(const struct schema *schema)
     return schema->answers == ANSWERS_CLASSES || schema->answers == ANSWERS_NUMBERS;
 }
 
+/* As a table called the value at this place in a row; NULL for other data. */
+const char *schema_column_name(const struct schema *schema, size_t place);
+
 /* Fails where the schema is past the format's limits. */
 int schema_check(const struct schema *schema);
 /* From and to the metadata of a begin record, a data set's or a model's. */

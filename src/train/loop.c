@@ -3,14 +3,13 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "base/random.h"
 
 /* A run has diverged once an epoch's mean loss is bound to be this many times the first. */
 static const double DIVERGED_GROWTH = 100;
 static const double STRIDE_SECONDS = 0.1, LEAST_STATISTICS_RATE = 0.1;
-enum { STEPS_TO_LEARN = 100, FAIR_SAMPLE = 1024 };
+enum { FAIR_SAMPLE = 1024 };
 enum purpose { FOR_STRIPES, FOR_ORDER, FOR_NOISE };
 
 static uint64_t key_for(const struct training *run, enum purpose purpose, uint64_t number)
@@ -293,19 +292,6 @@ static int check_last_step(struct training *run)
     return is_sane(run, loss, rows) ? 0 : diverged(run, "loss", loss / (double)rows);
 }
 
-/* Kept where the run is long enough to be expected to learn. */
-static int keep_untrained(struct training *run)
-{
-    struct model *model = &run->model;
-    if (model->lineage.steps > 0 || run->settings->round.count || run->end_step < STEPS_TO_LEARN)
-        return 0;
-    run->untrained = arena_allocate(&model->arena, model->weight_count, sizeof *model->weights);
-    if (!run->untrained)
-        return -1;
-    memcpy(run->untrained, model->weights, model->weight_count * sizeof *model->weights);
-    return 0;
-}
-
 /* Exchanges the model's weights with those kept aside, and gives their loss on the first block. */
 static int swap_and_score(struct training *run, double *mean_loss)
 {
@@ -367,8 +353,6 @@ static int finish(struct training *run)
 int training_run(struct training *run)
 {
     struct run_state *state = &run->state;
-    if (keep_untrained(run) < 0)
-        return -1;
     if (state->step == 0 && settings_keep_best(run->settings)) {
         struct log_row untrained;
         if (validate(run, &untrained) < 0)

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/random.h"
 #include "model/store.h"
@@ -114,6 +115,19 @@ static int keep_first_as_best(struct training *run)
     return 0;
 }
 
+/* Kept where the run is long enough to be expected to learn. */
+static int keep_untrained(struct training *run)
+{
+    struct model *model = &run->model;
+    if (model->lineage.steps > 0 || run->settings->round.count || run->end_step < STEPS_TO_LEARN)
+        return 0;
+    run->untrained = arena_allocate(&model->arena, model->weight_count, sizeof *model->weights);
+    if (!run->untrained)
+        return -1;
+    memcpy(run->untrained, model->weights, model->weight_count * sizeof *model->weights);
+    return 0;
+}
+
 static int begin_state(struct training *run)
 {
     const struct settings *settings = run->settings;
@@ -159,7 +173,7 @@ int training_open(struct training *run)
     run->pair = pool_create(2);
     if (!run->pair || pool_run_pair(run->pair, read_inputs, init_device, run) < 0 ||
         plan_steps(run) < 0 || choose_precision(run, &precision) < 0 || begin_lineage(run) < 0 ||
-        begin_state(run) < 0)
+        keep_untrained(run) < 0 || begin_state(run) < 0)
         return -1;
     run->backend = run->table->create(&(struct backend_setup){
         .model = &run->model,

@@ -15,6 +15,7 @@
 
 /* Two slots take turns with the training data. */
 enum { VALID_SLOT = 2 };
+enum { STEPS_TO_LEARN = 100 }; /* after which a new model's loss should have fallen */
 
 struct training {
     /* The caller sets these, and leaves the rest as zeros. */
@@ -30,8 +31,8 @@ struct training {
     struct feed train, valid;
     size_t batch;
     float *class_weights;
-    float *untrained; /* the first weights, where this process began with a new model */
-    uint64_t key;     /* of every random choice */
+    float *untrained;                  /* the first weights, where the run began with a new model */
+    uint64_t key;                      /* of every random choice */
     uint64_t epoch_steps, total_steps; /* of the whole run */
     uint64_t first_step, end_step;     /* of this round */
 

@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # nn-init: what a first model holds, and what cannot be one.
 
+# shellcheck disable=SC2154 # bats sets stderr
+
 load training
 
 @test "a model holds the data's moments and class counts, and He's weights" {
@@ -81,4 +83,16 @@ EOF
     refuses 'no labels or targets' nn-init --data <(nn-prep npy train-x.npy) dense
     refuses 'at least two classes' nn-init --data <(printf 'x,y\n1,a\n' | nn-prep table --label y) dense softmax
     refuses 'first.nnt: holds a model, not data' nn-init --data first.nnt dense
+}
+
+@test "a column that outliers flatten draws a warning, and a long tail or a rare value none" {
+    seq 3000 | awk 'BEGIN { print "tail,rare,flag,y" }
+        { print exp($1 % 97 / 9) "," ($1 == 7) "," ($1 % 1400 ? $1 % 2 : 99999) "," $1 % 2 }' >table.csv
+    nn-prep table --label y table.csv >coded.nnt
+    for command in 'nn-init --data coded.nnt norm dense softmax' 'nn-prep norm coded.nnt'; do
+        run -0 --separate-stderr $command -o out.nnt
+        [[ $stderr == *'warning: coded.nnt: outliers such as 99999'*'column 3 (flag)'*normalised\;* ]]
+    done
+    nn-prep table --label y --ignore flag table.csv | nn-init norm dense softmax -o out.nnt 2>errors
+    [ ! -s errors ]
 }
