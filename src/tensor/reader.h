@@ -18,6 +18,8 @@ struct reader {
     struct schema schema;
     struct meta notes;    /* the first stream's whole begin record */
     struct names classes; /* met so far, in order of meeting; numbered labels keep their numbers */
+    struct names categories; /* of typed data, met so far; only if `keeps_categories` is set */
+    bool keeps_categories;
     uint64_t rows, items, streams;
     uint64_t fingerprint; /* of the files that have been read to their ends */
     const char *name;     /* of the file being read */

@@ -181,7 +181,13 @@ int schema_match_answers(const struct schema *here, const struct schema *other,
 
 const char *schema_column_name(const struct schema *schema, size_t place)
 {
-    struct short_text key;
-    snprintf(key.text, sizeof key.text, "feature.column.%zu", place + 1);
-    return meta_get(&schema->settings, key.text);
+    return setting_at(schema, "feature.column", place);
+}
+
+enum column_type schema_column_type(const struct schema *schema, size_t place)
+{
+    const char *type = setting_at(schema, "feature.type", place);
+    if (type && strcmp(type, "category") == 0)
+        return COLUMN_CATEGORY;
+    return type && strcmp(type, "time") == 0 ? COLUMN_TIME : COLUMN_NUMBER;
 }

@@ -17,6 +17,13 @@ enum answers {
     ANSWERS_TARGETS, /* real numbers */
 };
 
+/* Of typed data, whose rows are doubles. Any cell may be a gap, which is NaN. */
+enum column_type {
+    COLUMN_NUMBER,
+    COLUMN_CATEGORY, /* see categories.h */
+    COLUMN_TIME,     /* in seconds since 1970, or since midnight */
+};
+
 /*
  * A setting's key begins with its group:
  *   "feature."  what a row means; two schemas that differ in one do not go together
@@ -27,6 +34,7 @@ struct schema {
     enum dtype type; /* as stored; streams of different types go together */
     struct shape shape;
     bool sequences; /* an item is a run of rows, not a single row */
+    bool typed;     /* a value is a cell of a table, for the model to encode */
     enum answers answers;
     size_t target_count;
     struct meta settings;
@@ -39,6 +47,7 @@ static inline bool schema_has_labels(const struct schema *schema)
 
 /* As a table called the value at this place in a row; NULL for other data. */
 const char *schema_column_name(const struct schema *schema, size_t place);
+enum column_type schema_column_type(const struct schema *schema, size_t place);
 
 /* Fails where the schema is past the format's limits. */
 int schema_check(const struct schema *schema);
