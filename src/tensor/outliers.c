@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/random.h"
+
 enum { SAMPLE_ROWS = 512, WIDEST = 4096 };
 /* Most values lie near the mean, and differ, but by less than this share of a deviation. */
 static const double MOST = 0.8, NEAR = 0.5, FLAT = 0.02;
@@ -27,15 +29,21 @@ static void thin_out(struct row_sample *sample)
                sample->width * sizeof *sample->values);
 }
 
+/* Anywhere in the next stride, so that no period in the data hides its values. */
+static uint64_t next_row(const struct row_sample *sample)
+{
+    return sample->count * sample->stride + random_bits(0, sample->count) % sample->stride;
+}
+
 void row_sample_add(struct row_sample *sample, const void *values, enum dtype type, size_t rows)
 {
     size_t width = sample->width;
-    while (sample->values && sample->count * sample->stride < sample->seen + rows) {
-        if (sample->count == sample->capacity)
-            thin_out(sample);
-        size_t row = sample->count * sample->stride - sample->seen;
-        values_to_doubles(sample->values + sample->count++ * width,
+    while (sample->values && next_row(sample) < sample->seen + rows) {
+        size_t row = next_row(sample) - sample->seen;
+        values_to_doubles(sample->values + sample->count * width,
                           (const char *)values + row * width * dtype_size(type), type, width);
+        if (++sample->count == sample->capacity)
+            thin_out(sample);
     }
     sample->seen += rows;
 }
