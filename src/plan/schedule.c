@@ -94,16 +94,17 @@ static void add_task(const struct scheduler *scheduler, struct task task)
     scheduler->plan->tasks[scheduler->plan->task_count++] = task;
 }
 
-/* Those of the backward tasks before `end`. */
+/* Those of the backward tasks before `end`. The lowest go first, as they tend to be the largest. */
 static void add_updates(struct scheduler *scheduler, size_t end, bool overlap)
 {
-    for (; scheduler->first_waiting < end; scheduler->first_waiting++) {
-        const struct task *task = &scheduler->plan->tasks[scheduler->first_waiting];
+    for (size_t place = end; place-- > scheduler->first_waiting;) {
+        const struct task *task = &scheduler->plan->tasks[place];
         if (task->kind == TASK_BACKWARD && task->stage->layer->parameter_count) {
             use(scheduler, task->stage->gradient);
             add_task(scheduler, (struct task){TASK_UPDATE, task->stage, .overlaps = overlap});
         }
     }
+    scheduler->first_waiting = end;
 }
 
 /* A task that reads `gradient`, and sends what it makes of it to `to`. */

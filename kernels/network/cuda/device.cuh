@@ -18,9 +18,6 @@ constexpr int ARCHITECTURE = 0;
 /* What a block may have on the smallest GPUs: sm_86, sm_89 and sm_120. */
 constexpr size_t MOST_SHARED_BYTES = 101376;
 
-/* A small kernel waits for its own instructions, so those that most never need lie at its end. */
-#define UNLIKELY(condition) __builtin_expect(bool(condition), false)
-
 using bf16 = __nv_bfloat16;
 
 /* Calls `work` with a value of the queue's type, from which a generic lambda takes the type. */

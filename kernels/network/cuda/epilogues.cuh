@@ -86,22 +86,22 @@ template <class T, int FOLD = 1> struct Forward {
         uint32_t place = row * pitch + column, plain_place = row * channels + column;
         int present = int(channels - column);
         vec += biases.unpacked();
-        if (UNLIKELY(activation.sum == SUM_FIRST))
+        if (activation.sum == SUM_FIRST)
             vec += load_vec8(addend + place);
-        if (UNLIKELY(preactivation != outputs))
+        if (preactivation != outputs)
             store_vec8(preactivation + place, vec);
         if (activation.function == ACTIVATION_RELU) {
             UNROLLED
             for (int i = 0; i < VEC8; i++)
                 vec[i] = activate(ACTIVATION_RELU, vec[i]);
-        } else if (UNLIKELY(activation.function != ACTIVATION_NONE)) {
+        } else if (activation.function != ACTIVATION_NONE) {
             UNROLLED
             for (int i = 0; i < VEC8; i++)
                 vec[i] = i < present ? activate_slowly(activation.function, vec[i]) : 0;
         }
-        if (UNLIKELY(has_dropout(activation, &step)))
+        if (has_dropout(activation, &step))
             drop(vec, activation, step, plain_place);
-        if (UNLIKELY(activation.sum == SUM_LAST))
+        if (activation.sum == SUM_LAST)
             vec += load_vec8(addend + place);
         store_vec8(outputs + place, vec);
         if (exact) {
@@ -159,21 +159,21 @@ template <class T> struct Backward {
                       const Fetched &fetched) const
     {
         uint32_t place = row * stride + column, pixel = place, channel = pitch.peel(pixel);
-        if (UNLIKELY(partial))
+        if (partial)
             vec += load_vec8(partial + place);
-        if (UNLIKELY(output_gradient))
+        if (output_gradient)
             store_vec8(output_gradient + place, vec);
         Vec8 before = fetched.preactivation.unpacked();
         if (activation.function == ACTIVATION_RELU) {
             UNROLLED
             for (int i = 0; i < VEC8; i++)
                 vec[i] *= activation_slope(ACTIVATION_RELU, before[i]);
-        } else if (UNLIKELY(activation.function != ACTIVATION_NONE)) {
+        } else if (activation.function != ACTIVATION_NONE) {
             UNROLLED
             for (int i = 0; i < VEC8; i++)
                 vec[i] *= slope_slowly(activation.function, before[i]);
         }
-        if (UNLIKELY(has_dropout(activation, &step)))
+        if (has_dropout(activation, &step))
             drop(vec, activation, step, pixel * channels + channel);
         if (!unpools) {
             store_vec8(result + place, vec);

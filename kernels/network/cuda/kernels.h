@@ -74,7 +74,7 @@ struct device_parameters {
     float *gradients;       /* likewise */
     uint32_t matrix_count, count;
     bool adamw;            /* SGD has no squares */
-    bool stores_gradients; /* and then only update_stored() changes a weight */
+    bool stores_gradients; /* and then only apply_stored() changes a weight */
 };
 
 /* The three products of a dense or convolutional op. */
@@ -200,8 +200,8 @@ void batchnorm_backward(const struct queue *queue, const struct device_parameter
                         const struct op *op, const struct gradient_sink *sink);
 
 /* `squares` has room for MOST_NORM_BLOCKS. */
-void update_stored(const struct queue *queue, const struct device_parameters *parameters,
-                   float limit, double *squares);
+void apply_stored(const struct queue *queue, const struct device_parameters *parameters,
+                  float limit, double *squares);
 
 #ifdef __cplusplus
 }

@@ -50,8 +50,8 @@ static __global__ void update_all(Optimizer<T> optimizer, device_parameters all,
     }
 }
 
-void update_stored(const queue *queue, const device_parameters *parameters, float limit,
-                   double *squares)
+void apply_stored(const queue *queue, const device_parameters *parameters, float limit,
+                  double *squares)
 {
     uint32_t blocks =
         std::min<uint32_t>(ceil_div(parameters->count, THREADS * VEC8), MOST_NORM_BLOCKS);

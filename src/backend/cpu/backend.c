@@ -4,9 +4,8 @@
 #include "backend/cpu/step.h"
 
 static const struct node_kind *const node_kinds[STAGE_KINDS] = {
-    [STAGE_DENSE] = &dense_node,         [STAGE_CONV] = &conv_node,
-    [STAGE_BATCHNORM] = &batchnorm_node, [STAGE_POOL] = &pool_node,
-    [STAGE_GLOBAL_POOL] = &pool_node,    [STAGE_IDENTITY] = &identity_node,
+    [STAGE_DENSE] = &cpu_dense, [STAGE_CONV] = &cpu_conv,        [STAGE_BATCHNORM] = &cpu_batchnorm,
+    [STAGE_POOL] = &cpu_pool,   [STAGE_GLOBAL_POOL] = &cpu_pool, [STAGE_IDENTITY] = &cpu_identity,
 };
 
 /* With less arithmetic a step than this for each, threads spend longer waiting than working. */

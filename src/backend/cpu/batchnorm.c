@@ -147,4 +147,4 @@ static void update_node(const struct worker *worker, struct node *node)
                      scratch->bias_gradient + mine.first);
 }
 
-const struct node_kind batchnorm_node = {create, forward, backward, update_node};
+const struct node_kind cpu_batchnorm = {create, forward, backward, update_node};

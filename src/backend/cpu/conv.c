@@ -271,4 +271,4 @@ static void update_node(const struct worker *worker, struct node *node)
                parameter_of(node, BIAS), mine.first);
 }
 
-const struct node_kind conv_node = {create, forward, backward, update_node};
+const struct node_kind cpu_conv = {create, forward, backward, update_node};

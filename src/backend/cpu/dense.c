@@ -12,7 +12,7 @@ static void create(struct backend *backend, struct node *node)
     add_copies(backend, node, &node->inputs);
     add_copies(backend, node, &node->gradient);
     struct node *source = node_of(backend, node->stage->source);
-    if (source->kind == &dense_node && !source->packs_for) {
+    if (source->kind == &cpu_dense && !source->packs_for) {
         source->packs_for = node;
         node->inputs_come_packed = true;
         source->gradient_comes_packed = source->stage->completed_by == node->stage;
@@ -118,4 +118,4 @@ static void update_node(const struct worker *worker, struct node *node)
     update_bias(worker, node);
 }
 
-const struct node_kind dense_node = {create, forward, backward, update_node};
+const struct node_kind cpu_dense = {create, forward, backward, update_node};

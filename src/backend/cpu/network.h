@@ -62,7 +62,7 @@ struct node_kind {
     void (*update)(const struct worker *worker, struct node *node);
 };
 
-extern const struct node_kind dense_node, conv_node, batchnorm_node, pool_node, identity_node;
+extern const struct node_kind cpu_dense, cpu_conv, cpu_batchnorm, cpu_pool, cpu_identity;
 
 const struct gemm *blas_gemm(void);
 

@@ -60,5 +60,5 @@ static void copy(const struct worker *worker, struct node *node)
     }
 }
 
-const struct node_kind pool_node = {create, forward, backward, NULL};
-const struct node_kind identity_node = {.forward = copy};
+const struct node_kind cpu_pool = {create, forward, backward, NULL};
+const struct node_kind cpu_identity = {.forward = copy};

@@ -26,4 +26,4 @@ static int backward(const struct launch *launch, const struct gradient_sink *sin
     return 0;
 }
 
-const struct node_kind batchnorm_node = {configure, prepare, forward, backward, NULL};
+const struct node_kind cuda_batchnorm = {configure, prepare, forward, backward, NULL};

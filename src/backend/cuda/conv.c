@@ -32,5 +32,5 @@ void product_update(const struct launch *launch)
                             &launch->op);
 }
 
-const struct node_kind conv_node = {configure, NULL, product_forward, product_backward,
+const struct node_kind cuda_conv = {configure, NULL, product_forward, product_backward,
                                     product_update};

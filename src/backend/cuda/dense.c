@@ -78,4 +78,4 @@ static int backward(const struct launch *launch, const struct gradient_sink *sin
     return 0;
 }
 
-const struct node_kind dense_node = {configure, prepare, forward, backward, product_update};
+const struct node_kind cuda_dense = {configure, prepare, forward, backward, product_update};

@@ -7,9 +7,9 @@ enum { ALIGNMENT = 256 };
 static const size_t MOST_VALUES = (size_t)1 << 31;
 
 static const struct node_kind *const node_kinds[STAGE_KINDS] = {
-    [STAGE_DENSE] = &dense_node,         [STAGE_CONV] = &conv_node,
-    [STAGE_BATCHNORM] = &batchnorm_node, [STAGE_POOL] = &pool_node,
-    [STAGE_GLOBAL_POOL] = &pool_node,    [STAGE_IDENTITY] = &identity_node,
+    [STAGE_DENSE] = &cuda_dense,         [STAGE_CONV] = &cuda_conv,
+    [STAGE_BATCHNORM] = &cuda_batchnorm, [STAGE_POOL] = &cuda_pool,
+    [STAGE_GLOBAL_POOL] = &cuda_pool,    [STAGE_IDENTITY] = &cuda_identity,
 };
 
 static struct layout layout_of(struct extent extent)

@@ -48,7 +48,7 @@ struct node_kind {
     void (*update)(const struct launch *launch);
 };
 
-extern const struct node_kind dense_node, conv_node, batchnorm_node, pool_node, identity_node;
+extern const struct node_kind cuda_dense, cuda_conv, cuda_batchnorm, cuda_pool, cuda_identity;
 
 /* conv.c: the last three, for any op that our own tiles multiply. */
 int product_forward(const struct launch *launch);

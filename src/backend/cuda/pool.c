@@ -30,5 +30,5 @@ static int copy(const struct launch *launch)
     return 0;
 }
 
-const struct node_kind pool_node = {configure, .forward = forward, .backward = backward};
-const struct node_kind identity_node = {.forward = copy};
+const struct node_kind cuda_pool = {configure, .forward = forward, .backward = backward};
+const struct node_kind cuda_identity = {.forward = copy};
