@@ -169,7 +169,8 @@ size_t plan_longest_head(const struct plan *plan)
 {
     const struct stage *stage = plan_last(plan);
     while (stage->kind == STAGE_DENSE && !stage->addend && stage->source == stage - 1 &&
-           stage->source->readers == 1 && stage->source->needs_gradient)
+           stage->source->readers == 1 && stage->source->activation.sum != SUM_LAST &&
+           stage->source->needs_gradient)
         stage--;
     return (size_t)(plan_last(plan) - stage);
 }

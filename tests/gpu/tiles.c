@@ -414,7 +414,7 @@ static bool head_is_right(size_t round)
         expected.sinks[op - expected.ops + 1] = make_sink(op, true, false);
         input = op->output;
     }
-    struct op below = op_below(expected.ops, round / 4, round % 3 == 0);
+    struct op below = op_below(expected.ops, round / 4 * 3 + round % 2, round % 3 == 0);
     expected.sinks[0] = make_sink(&below, true, false);
     const struct target *targets = head_reference(&all, &expected);
 

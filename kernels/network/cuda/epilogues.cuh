@@ -3,7 +3,8 @@
  *
  * fetch() starts the loads that a vec8 will need, and apply() uses them, so that a kernel can
  * put its own work between the two. An op's values are a matrix with a row for each pixel of the
- * batch, and a column for each channel.
+ * batch, and a column for each channel. SUMS is false in a kernel that can meet no residual sum,
+ * and has no time to ask.
  */
 #ifndef NETWORK_CUDA_EPILOGUES_CUH
 #define NETWORK_CUDA_EPILOGUES_CUH
@@ -51,7 +52,7 @@ DEVICE Vec8 chosen(const Vec8 &gradient, const Packed<uint8_t> &argmax, uint32_t
 }
 
 /* The bias, residual sum and activation. A product first pools each FOLD of its rows into one. */
-template <class T, int FOLD = 1> struct Forward {
+template <class T, int FOLD = 1, bool SUMS = true> struct Forward {
     static constexpr int fold = FOLD;
     static constexpr bool takes_row_sums = false;
     using Fetched = typename Master<T>::Fetched;
@@ -86,7 +87,7 @@ template <class T, int FOLD = 1> struct Forward {
         uint32_t place = row * pitch + column, plain_place = row * channels + column;
         int present = int(channels - column);
         vec += biases.unpacked();
-        if (activation.sum == SUM_FIRST)
+        if (SUMS && activation.sum == SUM_FIRST)
             vec += load_vec8(addend + place);
         if (preactivation != outputs)
             store_vec8(preactivation + place, vec);
@@ -101,7 +102,7 @@ template <class T, int FOLD = 1> struct Forward {
         }
         if (has_dropout(activation, &step))
             drop(vec, activation, step, plain_place);
-        if (activation.sum == SUM_LAST)
+        if (SUMS && activation.sum == SUM_LAST)
             vec += load_vec8(addend + place);
         store_vec8(outputs + place, vec);
         if (exact) {
@@ -115,7 +116,7 @@ template <class T, int FOLD = 1> struct Forward {
 };
 
 /* A gradient_sink: the sum of an op's readers' gradients, and the way back from there. */
-template <class T> struct Backward {
+template <class T, bool SUMS = true> struct Backward {
     static constexpr int fold = 1;
     static constexpr bool takes_row_sums = false;
     struct Fetched {
@@ -159,9 +160,9 @@ template <class T> struct Backward {
                       const Fetched &fetched) const
     {
         uint32_t place = row * stride + column, pixel = place, channel = pitch.peel(pixel);
-        if (partial)
+        if (SUMS && partial)
             vec += load_vec8(partial + place);
-        if (output_gradient)
+        if (SUMS && output_gradient)
             store_vec8(output_gradient + place, vec);
         Vec8 before = fetched.preactivation.unpacked();
         if (activation.function == ACTIVATION_RELU) {

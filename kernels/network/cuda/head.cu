@@ -30,15 +30,15 @@ struct Held {
 };
 
 struct Level {
-    Forward<bf16> forward;
-    Backward<bf16> into_below;
+    Forward<bf16, 1, false> forward;
+    Backward<bf16, false> into_below;
     Held held;
     uint32_t weight; /* its place in the parameters */
 };
 
 struct Head {
     Level levels[MOST_HEAD_OPS];
-    Backward<bf16> into_last;
+    Backward<bf16, false> into_last;
     objective goal;
     uint32_t count, rows;
     const bf16 *inputs;

@@ -170,7 +170,7 @@ void finish_forward(const struct queue *queue, const struct device_parameters *p
 void pass_gradient(const struct queue *queue, const void *gradient,
                    const struct gradient_sink *sink);
 
-/* The last ops, which are dense. */
+/* The last ops, which are dense. They add nothing, and their sinks only complete a gradient. */
 struct head {
     uint32_t count;
     struct op ops[MOST_HEAD_OPS];
