@@ -35,7 +35,9 @@ def main() -> None:
                     result = ours(device, name, optimizer, options.threads, "auto", Path(folder))
                     times.append(result.step_seconds * 1e6)
                 other, this = min(times[::2]), min(times[1::2])
-                print(f"{name}\t{optimizer}\t{other:.1f}\t{this:.1f}\t{other / this:.3f}", flush=True)
+                print(
+                    f"{name}\t{optimizer}\t{other:.1f}\t{this:.1f}\t{other / this:.3f}", flush=True
+                )
 
 
 if __name__ == "__main__":
