@@ -20,7 +20,7 @@ stop() {
 }
 
 @test "kill -9 at twenty random moments gives the bytes and the log of an unbroken run" {
-    nn-init --data train.nnt norm dense:50 batchnorm relu dropout:0.2 dense softmax >noisy.nnt
+    nn-init --data train.nnt norm dense:50 residual batchnorm relu dropout:0.2 end dense softmax >noisy.nnt
     train=(nn-train-cpu --epochs 1000 --batch 32 --threads 2 --memory 5K --valid test.nnt --patience 1000 noisy.nnt train.nnt)
     "${train[@]}" --log whole.log -o whole.nnt
     train+=(--checkpoint saved --log broken.log -o broken.nnt)

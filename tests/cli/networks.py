@@ -1,6 +1,7 @@
 """Models and data sets for tests, and a forward pass in numpy that shares nothing with ours."""
 
 import math
+import re
 import subprocess
 
 import nnt
@@ -23,6 +24,13 @@ CASES = [
     ((5,), "f32", True, 0, "norm splice:4 dense:8 relu dense softmax"),
     ((6,), "f32", True, 2, "splice:2 norm conv:3:3 relu maxpool:2 dense"),
     ((3, 2, 3), "u8", True, 0, "gray norm splice:1 dense softmax"),
+    ((7,), "f32", False, 0, "repeat:2 residual dense:9 residual gelu end dense:7 end end dense"),
+    ((9, 7, 3), "u8", False, 0, "norm conv:5:3:stride=2 maxpool:3:stride=2:pad=1 avgpool dense"),
+    ((9, 8), "f32", False, 1, "residual conv:1:4 end conv:3:2:stride=3 avgpool:2:stride=1 dense"),
+    ((9, 7, 2), "f32", False, 0, "conv:3:2:pad=2 conv:4:3:pad=0 maxpool:2:pad=1 maxpool softmax"),
+    ((9, 7, 2), "f32", False, 0, "residual conv:2:3:stride=2 shortcut conv:2:1:stride=2 end dense"),
+    ((5, 4, 4), "f32", False, 0, "residual dense:4 shortcut avgpool end softmax"),
+    ((6,), "f32", True, 0, "norm splice:2 residual conv:1:3 batchnorm end relu dense softmax"),
 ]
 TYPE_NAMES = ["u8", "i32", "f16", "f32", "f64"]
 
@@ -125,24 +133,28 @@ def splice(x, context, lengths):
     return np.concatenate([item[places] for item, places in zip(items, near)])[..., None]
 
 
-def convolve(x, weight):
+def windows(x, side, stride, pads, fill=0):
+    x = np.pad(as_images(x), [(0, 0), pads, pads, (0, 0)], constant_values=fill)
+    return np.lib.stride_tricks.sliding_window_view(x, (side, side), (1, 2))[:, ::stride, ::stride]
+
+
+def convolve(x, weight, stride=1, pad=None):
     side = weight.shape[1]
-    padded = np.pad(as_images(x), [(0, 0), *[((side - 1) // 2, side // 2)] * 2, (0, 0)])
-    windows = np.lib.stride_tricks.sliding_window_view(padded, (side, side), (1, 2))
-    return np.einsum("rhwcyx,nyxc->rhwn", windows, weight)
+    pads = ((side - 1) // 2, side // 2) if pad is None else (pad, pad)
+    return np.einsum("rhwcyx,nyxc->rhwn", windows(x, side, stride, pads), weight)
 
 
-def pool(x, side):
-    rows, height, width, channels = as_images(x).shape
-    x = as_images(x)[:, : height // side * side, : width // side * side]
-    return x.reshape(rows, height // side, side, width // side, side, channels).max((2, 4))
+def pool(x, reduce, side, stride=None, pad=0):
+    if side is None:
+        return reduce(as_images(x), (1, 2), keepdims=True)
+    return reduce(windows(x, int(side), stride or int(side), (pad, pad), -np.inf), (4, 5))
 
 
 def log_softmax(x):
     return x - np.logaddexp.reduce(x, axis=1, keepdims=True)
 
 
-def apply_layer(x, kind, size, own, lengths):
+def apply_layer(x, kind, size, options, own, lengths):
     match kind:
         case "gray":
             x = as_images(x)
@@ -154,9 +166,9 @@ def apply_layer(x, kind, size, own, lengths):
         case "dense":
             return x.reshape(len(x), -1) @ own["weight"].T + own["bias"]
         case "conv":
-            return convolve(x, own["weight"]) + own["bias"]
-        case "maxpool":
-            return pool(x, int(size))
+            return convolve(x, own["weight"], **options) + own["bias"]
+        case "maxpool" | "avgpool":
+            return pool(x, np.max if kind == "maxpool" else np.mean, size, **options)
         case "batchnorm":
             return (x - own["mean"]) / np.sqrt(own["variance"] + 1e-5) * own["weight"] + own["bias"]
         case "softmax":
@@ -172,12 +184,21 @@ def apply_layer(x, kind, size, own, lengths):
 
 def forward(meta, tensors, rows, lengths=None):
     """What nn-predict should give, in double precision."""
-    x = np.asarray(rows, float)
+    x, forks = np.asarray(rows, float), []
     for number, word in enumerate(meta["layers"].split(), 1):
         kind, size, *_ = *word.split(":"), None
         prefix = f"{number}."
         own = {key[len(prefix) :]: tensors[key] for key in tensors if key.startswith(prefix)}
-        x = apply_layer(x, kind, size, own, lengths)
+        options = {key: int(value) for key, value in re.findall(r"(\w+)=(\d+)", word)}
+        if kind == "residual":
+            forks.append(x)
+        elif kind == "shortcut":
+            x, forks[-1] = forks[-1], x
+        elif kind == "end":
+            x, other = sorted([x, forks.pop()], key=np.ndim, reverse=True)
+            x = x + other.reshape(x.shape)
+        else:
+            x = apply_layer(x, kind, size, options, own, lengths)
     return x.reshape(len(x), -1) * tensors.get("target.scale", 1) + tensors.get("target.mean", 0)
 
 

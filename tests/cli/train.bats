@@ -349,7 +349,9 @@ EOF
     refuses '/dev/full: No space left' nn-train-cpu --log /dev/full first.nnt train.nnt
 }
 
-@test "nn-train-gpu says in one line that it has no GPU" {
+@test "the GPU tools say in one line that they have no GPU" {
     command -v nn-train-gpu >/dev/null || skip 'built without CUDA'
-    CUDA_VISIBLE_DEVICES='' refuses 'no usable GPU' nn-train-gpu first.nnt train.nnt
+    for tool in nn-train-gpu nn-eval-gpu nn-predict-gpu; do
+        CUDA_VISIBLE_DEVICES='' refuses 'no usable GPU' $tool first.nnt train.nnt
+    done
 }

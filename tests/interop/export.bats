@@ -46,6 +46,15 @@ EOF
     agrees norm conv:32:3 relu maxpool:2 conv:64:3 relu maxpool:2 dense:128 relu dense softmax
 }
 
+@test "onnxruntime: a residual network, as He et al. begin theirs" {
+    need $FASHION
+    nn-prep idx $FASHION/t10k-{images-idx3,labels-idx1}-ubyte.gz >data.nnt
+    agrees norm conv:8:7:stride=2 batchnorm relu maxpool:3:stride=2:pad=1 \
+        repeat:2 residual conv:8:3 batchnorm relu conv:8:3 batchnorm end relu end \
+        residual conv:16:3:stride=2 batchnorm shortcut conv:16:1:stride=2 batchnorm end relu \
+        avgpool dense softmax
+}
+
 @test "onnxruntime: the speech network" {
     need $PHONES
     nn-prep audio --bins 40 --labels $PHONES/lab --states 3 "$PHONES"/wav/*05.wav >data.nnt
