@@ -27,6 +27,8 @@ int table_main(int argc, char **argv)
         {0},
     };
     const struct option_entry options[] = {
+        {"typed", NULL, "keep categories, times and gaps as they are, for the model to encode",
+         .flag = &table.typed},
         {"label", "COL", "the column of classes, by name or number from 1", .text = &table.label},
         {"target", "COL,...", "the columns of numbers to predict", .text = &table.targets},
         {"no-labels", NULL, "with --like, leave out labels and targets, to score every row",
@@ -58,6 +60,7 @@ int table_main(int argc, char **argv)
     struct prep prep = {0};
     if (prep_start(&prep, &command, settings, argc, argv) < 0 || check(&table, &prep.job) < 0)
         return prep_finish(&prep, -1);
+    table.typed |= prep.like.typed;
     dialect->decimal_inherited = !decimal_given;
     table.path = prep.operands.count ? prep.operands.word[0] : "-";
     return prep_finish(&prep, prep_table(&prep.job, &table));

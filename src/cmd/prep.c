@@ -34,9 +34,10 @@ static int repeat(struct prep *prep, const struct option_entry *entry, const cha
 
 static int read_like(struct prep *prep, const struct option_entry *settings)
 {
-    if (schema_read(&prep->like, prep->job.like_name) < 0)
+    if (schema_read(&prep->like, &prep->like_categories, prep->job.like_name) < 0)
         return -1;
     prep->job.like = &prep->like;
+    prep->job.like_categories = &prep->like_categories;
     for (; settings && settings->name; settings++) {
         const char *value = find_setting(&prep->like.settings, settings->name);
         if (value && repeat(prep, settings, value) < 0)
@@ -79,6 +80,7 @@ int prep_finish(struct prep *prep, int result)
 {
     result = output_finish(&prep->output, job_finish(&prep->job, result));
     schema_free(&prep->like);
+    names_free(&prep->like_categories);
     arena_free(&prep->arena);
     return tool_finish(result);
 }

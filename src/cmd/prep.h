@@ -16,6 +16,7 @@ struct prep {
     const char *path; /* of the output */
     struct output output;
     struct schema like;
+    struct names like_categories;
     struct arena arena;
 };
 

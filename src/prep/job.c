@@ -42,7 +42,7 @@ enum dtype job_type(const struct job *job, enum dtype usual)
 
 static int check_like(const struct job *job)
 {
-    struct schema raw = {.shape = job->like->shape};
+    struct schema raw = {.shape = job->like->shape, .typed = job->like->typed};
     const char *norm = meta_get(&job->schema.settings, NORM_KEY);
     int result = copy_raw_features(&raw.settings, job->like);
     if (result == 0 && norm)
@@ -59,7 +59,9 @@ int job_begin_with(struct job *job, const struct names *classes)
         return -1;
     job->schema.type = job_type(job, job->schema.type);
     job->begun = true;
-    return writer_open(&job->writer, job->output, &job->schema, classes, NULL);
+    int result = writer_open(&job->writer, job->output, &job->schema, classes, NULL);
+    job->writer.categories = &job->categories;
+    return result;
 }
 
 int job_begin(struct job *job)
@@ -78,5 +80,6 @@ int job_finish(struct job *job, int result)
     job->begun = false;
     schema_free(&job->schema);
     names_free(&job->classes);
+    names_free(&job->categories);
     return result;
 }

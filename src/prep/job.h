@@ -14,13 +14,14 @@
 
 struct job {
     struct output *output;
-    const struct schema *like; /* NULL without --like */
+    const struct schema *like;           /* NULL without --like */
+    const struct names *like_categories; /* its entries, if it is typed */
     const char *like_name;
     enum dtype type;
     bool type_given;
 
     struct schema schema; /* the converter fills it in, with its own choice of type */
-    struct names classes;
+    struct names classes, categories;
     struct writer writer;
     bool begun;
 };

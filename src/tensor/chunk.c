@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "tensor/categories.h"
+
 /* The records that may stand before a chunk's rows. */
 enum side { NAMES, ENDS, LABELS, TARGETS, SIDE_COUNT };
 static const char *const side_names[SIDE_COUNT] = {"names", "ends", "labels", "targets"};
@@ -27,9 +29,9 @@ static int take_rows(const struct record *rows, const struct schema *schema, str
     return 0;
 }
 
-static int name_numbers_up_to(struct names *classes, size_t last)
+static int name_numbers(struct names *classes, size_t count)
 {
-    while (classes->count <= last)
+    while (classes->count < count)
         if (names_add(classes, double_text((double)classes->count).text) < 0)
             return -1;
     return 0;
@@ -50,13 +52,14 @@ static int take_answers(struct chunk_reader *reader, const struct record *sides,
     if (!is(&sides[LABELS], DTYPE_I32, (struct shape){1, {chunk->count}}))
         return malformed("labels");
     chunk->labels = sides[LABELS].payload;
-    size_t highest = 0;
+    size_t needed = 0;
     for (size_t i = 0; i < chunk->count; i++)
-        highest = larger(highest, (uint32_t)chunk->labels[i]);
+        if (chunk->labels[i] != NO_LABEL || !schema->typed)
+            needed = larger(needed, (size_t)(uint32_t)chunk->labels[i] + 1);
     bool numbered = schema->answers == ANSWERS_NUMBERS;
-    if (highest >= (numbered ? MOST_CLASSES : reader->classes.count))
+    if (needed > (numbered ? MOST_CLASSES : reader->classes.count))
         return failure("a label names no class");
-    return numbered ? name_numbers_up_to(&reader->classes, highest) : 0;
+    return numbered ? name_numbers(&reader->classes, needed) : 0;
 }
 
 /* Sets `*begun` to the number of items that begin in the chunk. */
@@ -140,6 +143,8 @@ int chunk_read(struct chunk_reader *reader, struct source *source, const struct 
             result = assemble(reader, &record, sides, schema, chunk);
         if (strcmp(record.name, "classes") == 0 && schema->answers == ANSWERS_CLASSES)
             result = take_classes(reader, &record);
+        if (strcmp(record.name, "categories") == 0 && schema->typed && reader->categories)
+            result = categories_add(reader->categories, &record);
         for (enum side side = 0; side < SIDE_COUNT; side++) {
             if (strcmp(record.name, side_names[side]) == 0) {
                 sides[side] = record;

@@ -13,7 +13,7 @@ struct chunk {
     size_t count;
     enum dtype type;
     const void *values;
-    const int32_t *labels; /* in the stream's own numbering */
+    const int32_t *labels; /* in the stream's own numbering; in typed data, or NO_LABEL */
     const double *targets;
     const int32_t *ends; /* in sequence data: rising; each is one past an item's last row */
     size_t end_count;
@@ -23,7 +23,8 @@ struct chunk {
 
 /* The reading of one stream. It owns what it holds, and may go on to another stream. */
 struct chunk_reader {
-    struct names classes; /* the stream's, so far; for numbered labels "0", "1", ... */
+    struct names classes;     /* the stream's, so far; for numbered labels "0", "1", ... */
+    struct names *categories; /* borrowed: where typed data's are added; or NULL */
     uint64_t rows, items;
     bool inside_item;
     struct buffer keepers[4];

@@ -26,7 +26,7 @@ struct dataset {
 
 /* Reads only as far as the schema, which can then be checked. Close it even on failure. */
 int dataset_open(struct dataset *dataset, char *const *paths, size_t count);
-/* Reads the rest. Refuses NaNs and infinities. */
+/* Reads the rest. Refuses infinities, NaNs that are not typed rows' gaps, and missing answers. */
 int dataset_index(struct dataset *dataset);
 /* Fails if a file has been written over since it was checked. */
 int dataset_check_unchanged(struct dataset *dataset);

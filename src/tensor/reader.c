@@ -1,6 +1,7 @@
 #include "tensor/reader.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -104,6 +105,7 @@ void reader_close(struct reader *reader)
     schema_free(&reader->schema);
     meta_free(&reader->notes);
     names_free(&reader->classes);
+    names_free(&reader->categories);
     *reader = (struct reader){0};
 }
 
@@ -123,15 +125,26 @@ static int map_new_classes(struct reader *reader)
     return 0;
 }
 
+static size_t first_infinity(const double *values, size_t count)
+{
+    size_t place = 0;
+    while (place < count && !isinf(values[place]))
+        place++;
+    return place;
+}
+
 static int check_finite(const struct reader *reader, const void *values, enum dtype type,
                         size_t rows, size_t width, const char *what)
 {
-    size_t place = values ? values_first_nonfinite(values, type, rows * width) : rows * width;
-    if (place == rows * width)
+    bool typed = reader->schema.typed;
+    size_t count = values ? rows * width : 0;
+    size_t place =
+        typed ? first_infinity(values, count) : values_first_nonfinite(values, type, count);
+    if (place == count)
         return 0;
-    return failure("%s: row %" PRIu64 ": %s %zu is NaN or infinite", reader->name,
+    return failure("%s: row %" PRIu64 ": %s %zu is %sinfinite", reader->name,
                    reader->rows - reader->rows_before_file + place / width + 1, what,
-                   place % width + 1);
+                   place % width + 1, typed ? "" : "NaN or ");
 }
 
 int reader_next_chunk(struct reader *reader, struct chunk *chunk)
@@ -139,6 +152,7 @@ int reader_next_chunk(struct reader *reader, struct chunk *chunk)
     const struct schema *schema = &reader->stream_schema;
     while (!reader->finished) {
         uint64_t items = reader->stream.items;
+        reader->stream.categories = reader->keeps_categories ? &reader->categories : NULL;
         int found = chunk_read(&reader->stream, current_source(reader), schema, chunk);
         if (found < 0 || map_new_classes(reader) < 0 || (!found && begin_stream(reader) < 0))
             return -1;
@@ -168,7 +182,9 @@ static int refill(struct reader *reader)
     if (RESERVE(reader->labels, reader->label_capacity, chunk->count) < 0)
         return -1;
     for (size_t i = 0; i < chunk->count; i++)
-        reader->labels[i] = reader->class_map[reader->class_base + chunk->labels[i]];
+        reader->labels[i] = chunk->labels[i] == NO_LABEL
+                                ? NO_LABEL
+                                : reader->class_map[reader->class_base + chunk->labels[i]];
     return 1;
 }
 

@@ -24,7 +24,7 @@ struct reader {
     uint64_t fingerprint; /* of the files that have been read to their ends */
     const char *name;     /* of the file being read */
     const char *shard;    /* "I/N" from the notes, while every stream says the same; or NULL */
-    bool finite_only;     /* set it to have infinities and NaNs refused, by row */
+    bool finite_only;     /* set it to have infinities and NaNs refused, by row, but for gaps */
 
     /* A chunk's label L is class class_map[class_base + L], with class_base as it was then. */
     int32_t *class_map;
@@ -54,7 +54,7 @@ void reader_close(struct reader *reader);
 
 /* Use one of these two. Each gives 1, or 0 once every stream has been seen to end properly. */
 int reader_next_chunk(struct reader *reader, struct chunk *chunk);
-/* A range's labels are places in reader->classes. */
+/* A range's labels are places in reader->classes; in typed data, or NO_LABEL. */
 int reader_next(struct reader *reader, struct row_range *range);
 /* Whether the next reader_next() will read, and so may wait: the time to flush any results. */
 bool reader_may_wait(const struct reader *reader);

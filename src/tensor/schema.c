@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "tensor/categories.h"
 #include "tensor/source.h"
 
 static const char *const answer_words[] = {"none", "classes", "numbers", "targets"};
+static const char *const column_words[] = {"number", "category", "time"};
 static const char *const setting_groups[] = {"feature.", "answer.", "prep."};
 
 int schema_check(const struct schema *schema)
@@ -20,6 +22,9 @@ int schema_check(const struct schema *schema)
         (schema->target_count < 1 || schema->target_count > MOST_TARGETS))
         return failure("a row has %zu targets, but may have 1 to %d", schema->target_count,
                        MOST_TARGETS);
+    if (schema->typed && (schema->type != DTYPE_F64 || schema->shape.rank != 1))
+        return failure("typed rows are vectors of f64, not %s of the shape %s",
+                       dtype_name(schema->type), shape_text(&schema->shape).text);
     return 0;
 }
 
@@ -34,9 +39,14 @@ static int not_understood(const struct meta *meta, const char *key)
     return failure("'%s=%s' in the begin record is not understood", key, value_of(meta, key));
 }
 
+bool meta_is_typed(const struct meta *begin)
+{
+    return strcmp(value_of(begin, "typed"), "yes") == 0;
+}
+
 int schema_parse(struct schema *schema, const struct meta *meta)
 {
-    *schema = (struct schema){0};
+    *schema = (struct schema){.typed = meta_is_typed(meta)};
     if (!dtype_parse(value_of(meta, "type"), &schema->type))
         return not_understood(meta, "type");
     if (!shape_parse(value_of(meta, "shape"), &schema->shape))
@@ -61,6 +71,8 @@ int schema_parse(struct schema *schema, const struct meta *meta)
 void schema_format(const struct schema *schema, struct meta *meta)
 {
     meta_set(meta, "type", "%s", dtype_name(schema->type));
+    if (schema->typed)
+        meta_set(meta, "typed", "yes");
     meta_set(meta, "shape", "%s", shape_text(&schema->shape).text);
     meta_set(meta, "item", "%s", schema->sequences ? "sequence" : "row");
     meta_set(meta, "answers", "%s", answer_words[schema->answers]);
@@ -69,13 +81,29 @@ void schema_format(const struct schema *schema, struct meta *meta)
     meta_copy(meta, &schema->settings, "");
 }
 
-int schema_read(struct schema *schema, const char *path)
+static int gather_categories(struct names *categories, struct source *source)
+{
+    struct record record;
+    int found = 1;
+    for (; found > 0; found = source_begin(source, NULL)) {
+        while ((found = source_next(source, &record)) > 0)
+            if (strcmp(record.name, "categories") == 0 && categories_add(categories, &record) < 0)
+                return failure_in("%s", source->name);
+        if (found < 0)
+            break;
+    }
+    return found;
+}
+
+int schema_read(struct schema *schema, struct names *categories, const char *path)
 {
     struct source source;
     *schema = (struct schema){0};
     int result = source_open(&source, path, SOURCE_ONCE) < 0 ? -1 : source_begin(&source, NULL);
     if (result > 0 && schema_parse(schema, &source.begin) < 0)
         result = failure_in("%s", source.name);
+    if (result > 0 && schema->typed)
+        result = gather_categories(categories, &source);
     source_close(&source);
     return result < 0 ? -1 : 0;
 }
@@ -146,6 +174,10 @@ static int match_categories(const struct schema *here, const struct schema *othe
 
 int schema_match_rows(const struct schema *here, const struct schema *other, const char *other_name)
 {
+    if (here->typed != other->typed)
+        return failure("the rows are %s here, but %s in %s; give nn-prep table --like",
+                       here->typed ? "typed" : "not typed", here->typed ? "not" : "typed",
+                       other_name);
     /* Settings first: where one explains a difference in shape, it is the better message. */
     if (meta_compare(&here->settings, &other->settings, other_name, "feature.") < 0) {
         match_categories(here, other, other_name); /* which may have a better one still */
@@ -187,7 +219,13 @@ const char *schema_column_name(const struct schema *schema, size_t place)
 enum column_type schema_column_type(const struct schema *schema, size_t place)
 {
     const char *type = setting_at(schema, "feature.type", place);
-    if (type && strcmp(type, "category") == 0)
-        return COLUMN_CATEGORY;
-    return type && strcmp(type, "time") == 0 ? COLUMN_TIME : COLUMN_NUMBER;
+    for (size_t i = 0; type && i < COUNT_OF(column_words); i++)
+        if (strcmp(type, column_words[i]) == 0)
+            return (enum column_type)i;
+    return COLUMN_NUMBER;
+}
+
+const char *column_type_name(enum column_type type)
+{
+    return column_words[type];
 }

@@ -9,6 +9,8 @@
 #include "tensor/values.h"
 
 enum { MOST_ROW_VALUES = 1 << 24, MOST_CLASSES = 1 << 20, MOST_TARGETS = 1 << 20 };
+/* The label of a typed row that has none. A target that is missing is NaN. */
+enum { NO_LABEL = -1 };
 
 enum answers {
     ANSWERS_NONE,
@@ -48,14 +50,19 @@ static inline bool schema_has_labels(const struct schema *schema)
 /* As a table called the value at this place in a row; NULL for other data. */
 const char *schema_column_name(const struct schema *schema, size_t place);
 enum column_type schema_column_type(const struct schema *schema, size_t place);
+const char *column_type_name(enum column_type type);
 
 /* Fails where the schema is past the format's limits. */
 int schema_check(const struct schema *schema);
+bool meta_is_typed(const struct meta *begin);
 /* From and to the metadata of a begin record, a data set's or a model's. */
 int schema_parse(struct schema *schema, const struct meta *meta);
 void schema_format(const struct schema *schema, struct meta *meta);
-/* Reads only as far as the first begin record of a data set or a model: this is --like. */
-int schema_read(struct schema *schema, const char *path);
+/*
+ * From the first begin record of a data set or a model: this is --like. Only a typed one is read
+ * further, to add its entries to `categories`.
+ */
+int schema_read(struct schema *schema, struct names *categories, const char *path);
 int schema_copy(struct schema *to, const struct schema *from);
 void schema_free(struct schema *schema);
 

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "tensor/schema.h"
+
 _Static_assert(sizeof(struct record_header) == RECORD_ALIGNMENT, "the header has no gaps");
 
 int sink_record(struct sink *sink, const char *name, enum dtype type, const struct shape *shape,
@@ -18,7 +20,7 @@ int sink_record(struct sink *sink, const char *name, enum dtype type, const stru
     if (size == 0)
         values = zeros; /* to zlib, a null pointer asks for a fresh checksum */
 
-    struct record_header header = {.version = FORMAT_VERSION, .type = type, .rank = shape->rank};
+    struct record_header header = {.version = sink->version, .type = type, .rank = shape->rank};
     memcpy(header.magic, RECORD_MAGIC, sizeof header.magic);
     snprintf(header.name, sizeof header.name, "%s", name);
     for (size_t i = 0; i < shape->rank; i++)
@@ -77,7 +79,8 @@ int sink_names(struct sink *sink, const char *name, const struct names *names, s
 
 int sink_begin(struct sink *sink, struct output *output, const struct meta *meta)
 {
-    *sink = (struct sink){.output = output};
+    *sink = (struct sink){.output = output,
+                          .version = meta_is_typed(meta) ? TYPED_FORMAT_VERSION : FORMAT_VERSION};
     struct buffer text = {0};
     return sink_text(sink, "begin", &text, meta_format(meta, &text));
 }

@@ -15,6 +15,7 @@ struct sink {
     struct output *output;
     uint64_t records;
     uint32_t chain;
+    uint16_t version;
 };
 
 /* `meta` must hold the key "kind". */

@@ -50,6 +50,15 @@ static int write_new_classes(struct writer *writer)
     return 0;
 }
 
+static int write_new_categories(struct writer *writer)
+{
+    if (!writer->categories)
+        return 0;
+    size_t first = writer->categories_written;
+    writer->categories_written = writer->categories->count;
+    return sink_names(&writer->sink, "categories", writer->categories, first);
+}
+
 /* Writes a buffer as one record, unless it is empty, and empties it. */
 static int drain(struct writer *writer, const char *name, enum dtype type, struct shape shape,
                  struct buffer *buffer)
@@ -72,7 +81,7 @@ static int write_chunk(struct writer *writer)
     writer->held_rows = 0;
     writer->any_name = false;
 
-    if (write_new_classes(writer) < 0 ||
+    if (write_new_classes(writer) < 0 || write_new_categories(writer) < 0 ||
         drain(writer, "names", DTYPE_U8, names, &writer->names) < 0 ||
         drain(writer, "ends", DTYPE_I32, ends, &writer->ends) < 0)
         return -1;
@@ -114,7 +123,7 @@ static int hold_answers(struct writer *writer, const struct row_range *range, si
                              count * size);
     size_t limit = writer->classes ? writer->classes->count : MOST_CLASSES;
     for (size_t i = first; i < first + count; i++)
-        if (range->labels[i] < 0 || (size_t)range->labels[i] >= limit)
+        if ((size_t)range->labels[i] >= limit && !(schema->typed && range->labels[i] == NO_LABEL))
             return failure("row %" PRIu64 ": the label %" PRId32 " is not from 0 to %zu",
                            writer->rows + i - first + 1, range->labels[i], limit - 1);
     return buffer_append(&writer->answers, range->labels + first, count * size);

@@ -1,8 +1,8 @@
 /*
  * Writes a data set: gathers ranges of rows into chunks, in the stored type.
  *
- * The writer borrows its output and its list of classes. That list may grow while rows are
- * written, which is how a producer streams without knowing its classes in advance.
+ * The writer borrows its output, and its lists of classes and categories. Those may grow while
+ * rows are written, which is how a producer streams without knowing them in advance.
  */
 #ifndef TENSOR_WRITER_H
 #define TENSOR_WRITER_H
@@ -12,12 +12,13 @@
 #include "tensor/sink.h"
 
 struct writer {
-    uint64_t rows, items; /* so far */
+    uint64_t rows, items;           /* so far */
+    const struct names *categories; /* for typed data, set it once the writer is open */
 
     struct sink sink;
     struct schema schema; /* without its settings */
     const struct names *classes;
-    size_t classes_written, chunk_rows, held_rows;
+    size_t classes_written, categories_written, chunk_rows, held_rows;
     struct buffer values, answers, ends, names;
     bool inside_item, any_name;
 };

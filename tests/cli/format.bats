@@ -56,12 +56,12 @@ save("flipped.nnt", data)
 parts = records("whole.nnt")
 save("unended.nnt", b"".join(parts[:-1] + parts))
 save("gap.nnt", b"".join(parts[:2] + parts[3:]))
-save("later.nnt", record("begin", 0, [0], version=2))
+save("later.nnt", record("begin", 0, [0], version=3))
 EOF
     refuses 'flipped.nnt: damaged at byte' nn-info flipped.nnt
     refuses 'a stream begins before the last has ended' nn-info unended.nnt
     refuses 'missing or out of order' nn-info gap.nnt
-    refuses 'format version 2' nn-info later.nnt
+    refuses 'format version 3' nn-info later.nnt
 }
 
 @test "a header that claims a huge size is refused before anything is allocated" {

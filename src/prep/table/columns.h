@@ -18,7 +18,7 @@ struct column {
     char *name; /* from the header, or else its number from 1 */
     size_t place;
     enum role role;
-    bool unnamed;
+    bool unnamed, typed;
 
     /* For features. */
     enum kind kind;
@@ -72,7 +72,7 @@ int failure_in_cell(uint64_t line, const struct column *column);
 
 static inline size_t column_width(const struct column *column)
 {
-    return column->kind == KIND_TEXT ? column->categories.count : 1;
+    return column->kind == KIND_TEXT && !column->typed ? column->categories.count : 1;
 }
 
 #endif

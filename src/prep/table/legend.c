@@ -24,7 +24,11 @@ void legend_write(struct meta *settings, const struct layout *layout,
         for (size_t j = 0; j < column_width(column); j++) {
             meta_set(settings, key_at("feature.column", column->first + j).text, "%s",
                      column->name);
-            if (column->kind == KIND_TEXT)
+            if (column->typed)
+                meta_set(
+                    settings, key_at("feature.type", i).text, "%s",
+                    column_type_name(column->kind == KIND_TEXT ? COLUMN_CATEGORY : COLUMN_NUMBER));
+            else if (column->kind == KIND_TEXT)
                 meta_set(settings, key_at("feature.category", column->first + j).text, "%s",
                          column->categories.name[j]);
         }
@@ -43,7 +47,7 @@ void legend_write(struct meta *settings, const struct layout *layout,
                  options->dialect.decimal == DECIMAL_POINT ? "point" : "comma");
     if (!layout->headed)
         meta_set(settings, "prep.unnamed-columns", "%zu", layout->count);
-    for (size_t i = 0; i < layout->width; i++)
+    for (size_t i = 0; !options->typed && i < layout->width; i++)
         meta_set(settings, key_at("prep.mean", i).text, "%s", double_text(layout->means[i]).text);
 }
 
@@ -126,14 +130,16 @@ static int read_features(struct layout *layout, const struct job *job)
                 return lacks(layout, job, name);
             if (assign_as(layout, column, ROLE_FEATURE, name) < 0)
                 return -1;
-            column->kind = category ? KIND_TEXT : KIND_NUMBER;
+            column->kind = category || schema_column_type(job->like, place) == COLUMN_CATEGORY
+                               ? KIND_TEXT
+                               : KIND_NUMBER;
         }
         if (category && names_add(&column->categories, category) < 0)
             return -1;
     }
     if (layout_place(layout) < 0)
         return -1;
-    for (size_t i = 0; i < layout->width; i++)
+    for (size_t i = 0; !job->like->typed && i < layout->width; i++)
         if (meta_get_real(&job->like->settings, key_at("prep.mean", i).text, &layout->means[i]) < 0)
             return failure_in("%s", job->like_name);
     return 0;

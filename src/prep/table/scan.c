@@ -88,6 +88,8 @@ static const struct column *first_missing(const struct selection *selection, cha
 bool table_drops_row(const struct table *table)
 {
     char *const *cells = table->sheet.cells;
+    if (table->layout.inherited && table->layout.columns->typed)
+        return false;
     return table->missing != MISSING_REFUSE &&
            (first_missing(&table->layout.answers, cells) ||
             (table->missing == MISSING_DROP && first_missing(&table->layout.features, cells)));
@@ -173,12 +175,14 @@ static int scan_cell(const struct table *table, const struct column *column, str
         return count_category(tally, cell, MOST_CLASSES);
     if (column->role == ROLE_TARGET || column->kind == KIND_NUMBER)
         return not_a_number(cell, false);
+    if (column->kind == KIND_TEXT && column->typed)
+        return 0;
     if (column->kind == KIND_TEXT)
         return names_find(&column->categories, cell) >= 0
                    ? 0
                    : failure("'%s' is a category that the --like file does not have", cell);
     tally->any_word |= !cell_is_numeral(cell);
-    return count_category(tally, cell, MOST_CATEGORIES);
+    return count_category(tally, cell, column->typed ? 1 << 21 : MOST_CATEGORIES);
 }
 
 static int scan_cells(struct table *table, const struct selection *selection, struct tally *tallies)
@@ -272,7 +276,7 @@ static int settle(struct layout *layout, const struct tally *tallies)
         const struct tally *tally = &tallies[column->place];
         double *means = layout->means + column->first;
         means[0] = tally->mean;
-        for (size_t j = 0; j < tally->categories.count; j++)
+        for (size_t j = 0; !column->typed && j < tally->categories.count; j++)
             means[names_find(&column->categories, tally->categories.name[j])] =
                 (double)tally->category_rows[j] / (double)tally->texts.count;
     }

@@ -9,6 +9,7 @@
 #include "prep/table/legend.h"
 #include "prep/table/sample.h"
 #include "prep/table/scan.h"
+#include "tensor/categories.h"
 
 /* 1 where no row has a value in the column. It reads only as far as the first that has. */
 static int is_empty(struct table *table, const struct column *column)
@@ -84,6 +85,8 @@ static int find_layout(struct table *table, const struct job *job,
     if (layout_create(layout, table->dialect.header, table->dialect.width) < 0 ||
         layout_choose_roles(layout, options) < 0)
         return -1;
+    for (size_t i = 0; i < layout->count; i++)
+        layout->columns[i].typed = options->typed;
     if (job->like) {
         bool answers = layout->answers.count == 0 && !options->no_labels;
         return legend_read(layout, job, answers) < 0 ? -1
@@ -100,7 +103,7 @@ static int changed(void)
     return failure("the file changed while it was being read");
 }
 
-static int encode_features(const struct table *table, double *values)
+static int encode_features(const struct table *table, struct job *job, double *values)
 {
     const struct layout *layout = &table->layout;
     for (size_t i = 0; i < layout->features.count; i++) {
@@ -114,6 +117,14 @@ static int encode_features(const struct table *table, double *values)
         } else if (column->kind == KIND_NUMBER) {
             if (!table_number(table, column, own))
                 return changed();
+        } else if (column->typed) {
+            struct buffer room = {0};
+            const char *entry = category_entry(&room, i, cell);
+            int32_t place = entry ? names_add(&job->categories, entry) : -1;
+            buffer_free(&room);
+            if (place < 0)
+                return -1;
+            *own = category_code(cell);
         } else {
             int32_t place = names_find(&column->categories, cell);
             if (place < 0)
@@ -130,9 +141,12 @@ static int write_row(struct table *table, struct job *job, uint64_t number, doub
     const struct layout *layout = &table->layout;
     char *const *cells = table->sheet.cells;
     double *targets = values + layout->width;
-    int32_t label = 0;
+    int32_t label = NO_LABEL;
     for (size_t i = 0; i < layout->answers.count; i++) {
         const struct column *column = layout->answers.column[i];
+        targets[i] = NAN;
+        if (column_misses(column, cells[column->place]))
+            continue;
         if (layout->labelled && (label = names_add(&job->classes, cells[column->place])) < 0)
             return -1;
         if (!layout->labelled && !table_number(table, column, &targets[i]))
@@ -144,7 +158,7 @@ static int write_row(struct table *table, struct job *job, uint64_t number, doub
         snprintf(own_name, sizeof own_name, "%" PRIu64, number);
     const char *name = layout->id ? cells[layout->id->place] : own_name;
     struct row_range range = {1, DTYPE_F64, values, &label, targets, .name = name};
-    return encode_features(table, values) < 0 ? -1 : writer_add(&job->writer, &range);
+    return encode_features(table, job, values) < 0 ? -1 : writer_add(&job->writer, &range);
 }
 
 static int write_rows(struct table *table, struct job *job)
@@ -208,7 +222,8 @@ static int convert(struct table *table, struct job *job, const struct table_opti
         find_layout(table, job, options) < 0 || table_scan_columns(table) < 0)
         return -1;
     job->schema = (struct schema){
-        .type = DTYPE_F32,
+        .type = options->typed ? DTYPE_F64 : DTYPE_F32,
+        .typed = options->typed,
         .shape = {1, {layout->width}},
         .answers = layout->labelled        ? ANSWERS_CLASSES
                    : layout->answers.count ? ANSWERS_TARGETS
@@ -225,8 +240,8 @@ static int convert(struct table *table, struct job *job, const struct table_opti
 int prep_table(struct job *job, const struct table_options *options)
 {
     struct table table = {
-        .missing = options->missing,
-        .narrowed = !job->type_given && job_type(job, DTYPE_F32) == DTYPE_F32,
+        .missing = options->typed ? MISSING_KEEP : options->missing,
+        .narrowed = !options->typed && !job->type_given && job_type(job, DTYPE_F32) == DTYPE_F32,
     };
     int result = convert(&table, job, options);
     if (result < 0)

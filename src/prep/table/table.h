@@ -18,6 +18,7 @@ struct table_options {
     const char *path;
     struct dialect_options dialect;
     int missing;
+    bool typed;
     bool no_labels; /* leaves out the --like file's labels or targets */
     /* Each is NULL, or names columns as the user typed them. */
     const char *label, *id;
