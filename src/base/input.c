@@ -83,7 +83,7 @@ static int open_decoder(struct input *input)
 
 int input_open(struct input *input, const char *path, enum input_mode mode)
 {
-    *input = (struct input){.name = input_name(path), .block = malloc(BLOCK_BYTES)};
+    *input = (struct input){.name = input_name(path), .mode = mode, .block = malloc(BLOCK_BYTES)};
     if (input_encoding && open_decoder(input) < 0)
         return -1;
     bool piped;
@@ -193,31 +193,48 @@ static bool ends_line(int byte)
     return byte == '\n' || byte == '\r';
 }
 
+static int extend_line(struct input *input, unsigned char *bytes, size_t length)
+{
+    size_t room = MOST_LINE_BYTES - input->text.size;
+    for (unsigned char *zero = bytes; (zero = memchr(zero, '\0', length - (size_t)(zero - bytes)));
+         *zero = '?')
+        if (!input->forgiving)
+            return failure("line %" PRIu64 " holds a zero byte, so this is not plain text; "
+                           "save it as UTF-8, or give nn-prep --encoding UTF-16",
+                           input->line);
+    if (length > room && !input->forgiving)
+        return failure("line %" PRIu64 " is past the limit of %d MiB", input->line,
+                       MOST_LINE_BYTES >> 20);
+    return buffer_append(&input->text, bytes, smaller(length, room));
+}
+
+static void finish_return(struct input *input)
+{
+    if (input->after_return && input_peek(input) == '\n')
+        input->next++;
+    input->after_return = false;
+}
+
 int input_line(struct input *input, char **line)
 {
     struct buffer *text = &input->text;
+    finish_return(input);
     if (input_peek(input) == EOF)
         return input->failed ? -1 : 0;
     input->line++;
     text->size = 0;
     for (int byte; (byte = input_peek(input)) != EOF && !ends_line(byte);) {
-        const unsigned char *start = input->block + input->next;
+        unsigned char *start = input->block + input->next;
         size_t length = 0, available = input->end - input->next;
         while (length < available && !ends_line(start[length]))
             length++;
-        if (memchr(start, '\0', length))
-            return failure("line %" PRIu64 " holds a zero byte, so this is not plain text; "
-                           "save it as UTF-8, or give nn-prep --encoding UTF-16",
-                           input->line);
-        if (text->size + length > MOST_LINE_BYTES)
-            return failure("line %" PRIu64 " is past the limit of %d MiB", input->line,
-                           MOST_LINE_BYTES >> 20);
-        if (buffer_append(text, start, length) < 0)
+        if (extend_line(input, start, length) < 0)
             return -1;
         input->next += length;
     }
-    if (input_byte(input) == '\r' && input_peek(input) == '\n')
-        input->next++;
+    input->after_return = input_byte(input) == '\r';
+    if (input->mode != INPUT_LIVE)
+        finish_return(input);
     if (input->failed || buffer_append(text, "", 1) < 0)
         return -1;
     *line = text->bytes + (starts_with(text->bytes, "\xef\xbb\xbf") ? 3 : 0);

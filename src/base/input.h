@@ -20,12 +20,16 @@ enum { MOST_LINE_BYTES = 64 << 20 };
 enum input_mode {
     INPUT_ONCE,
     INPUT_AGAIN, /* it can be rewound, for which a pipe is spooled to TMPDIR */
+    INPUT_LIVE,  /* a line is given as soon as it ends */
 };
 
 struct input {
     const char *name; /* for messages */
     uint64_t line;    /* the number of the last that was read, from 1 */
     bool failed;
+    bool forgiving; /* set it to have a zero byte read as "?", and too long a line cut */
+    enum input_mode mode;
+    bool after_return; /* the last line ended in a CR, whose LF may be still to come */
 
     struct unpacker *file;
     unsigned char *block;

@@ -17,7 +17,13 @@ int sheet_open(struct sheet *sheet, const char *path)
     return input_open(&sheet->input, path, INPUT_AGAIN);
 }
 
-int sheet_start(struct sheet *sheet, char separator, uint64_t skipped)
+int sheet_open_live(struct sheet *sheet, const char *path, bool forgiving)
+{
+    *sheet = (struct sheet){.by_line = forgiving};
+    return input_open(&sheet->input, path, INPUT_LIVE);
+}
+
+static void start_parser(struct sheet *sheet, char separator)
 {
     csv_free(&sheet->parser);
     csv_init(&sheet->parser, 0);
@@ -25,6 +31,11 @@ int sheet_start(struct sheet *sheet, char separator, uint64_t skipped)
     csv_set_blk_size(&sheet->parser, PARSER_STEP);
     sheet->separator = separator;
     sheet->failed = false;
+}
+
+int sheet_start(struct sheet *sheet, char separator, uint64_t skipped)
+{
+    start_parser(sheet, separator);
     int found = input_rewind(&sheet->input) < 0 ? -1 : 1;
     for (char *line; found > 0 && sheet->input.line < skipped;)
         found = input_line(&sheet->input, &line);
@@ -34,7 +45,7 @@ int sheet_start(struct sheet *sheet, char separator, uint64_t skipped)
 static void take_cell(void *cell, size_t length, void *context)
 {
     struct sheet *sheet = context;
-    if (!cell && sheet->separator == ' ')
+    if ((!cell && sheet->separator == ' ') || (sheet->by_line && sheet->count == MOST_COLUMNS))
         return;
     sheet->count++;
     sheet->failed |=
@@ -47,10 +58,27 @@ static void take_row(int terminator, void *context)
     ((struct sheet *)context)->complete = true;
 }
 
-static int parse_line(struct sheet *sheet, char *line, size_t length)
+static void unify_blanks(const struct sheet *sheet, char *line)
 {
     for (char *tab = line; sheet->separator == ' ' && (tab = strchr(tab, '\t'));)
         *tab = ' ';
+}
+
+/* A quote that is out of place is text, and one that is left open ends with the line. */
+static int parse_alone(struct sheet *sheet, char *line)
+{
+    size_t length = strlen(line);
+    unify_blanks(sheet, line);
+    csv_set_opts(&sheet->parser, CSV_EMPTY_IS_NULL);
+    if (csv_parse(&sheet->parser, line, length, take_cell, take_row, sheet) != length)
+        return failure("out of memory");
+    csv_fini(&sheet->parser, take_cell, take_row, sheet);
+    return sheet->failed ? -1 : 1;
+}
+
+static int parse_line(struct sheet *sheet, char *line, size_t length)
+{
+    unify_blanks(sheet, line);
     line[length++] = '\n';
     if (csv_parse(&sheet->parser, line, length, take_cell, take_row, sheet) != length)
         return csv_error(&sheet->parser) != CSV_EPARSE
@@ -101,9 +129,10 @@ static int find_first_line(struct sheet *sheet, char **line)
     sheet->ruled = false;
     while ((found = input_line(&sheet->input, line)) > 0) {
         char first = (*line)[strspn(*line, " \t")];
+        bool empty_row = sheet->keeps_empty && sheet->separator == '\t' && strchr(*line, '\t');
         if (is_rule(*line, sheet->separator)) {
             sheet->ruled = true;
-        } else if (first && !is_footer(*line, sheet->separator)) {
+        } else if ((first || empty_row) && !is_footer(*line, sheet->separator)) {
             sheet->line = sheet->input.line;
             sheet->quoted = first == '"';
             break;
@@ -152,6 +181,8 @@ static int parse_row(struct sheet *sheet)
     int found = find_first_line(sheet, &line);
     if (found <= 0)
         return found;
+    if (sheet->by_line)
+        return parse_alone(sheet, line);
     /* Without CSV_STRICT, one stray quote would swallow the rows after it, and nobody be told. */
     csv_set_opts(&sheet->parser,
                  CSV_EMPTY_IS_NULL | (quotes_nothing(line, sheet->separator) ? 0 : CSV_STRICT));
@@ -162,24 +193,42 @@ static int parse_row(struct sheet *sheet)
                            : parse_rest(sheet, count_separators(line, length, sheet->separator));
 }
 
-int sheet_next(struct sheet *sheet)
+static int find_cells(struct sheet *sheet)
 {
-    for (sheet->filled = 0; sheet->filled == 0;) {
-        int found = parse_row(sheet);
-        if (found <= 0)
-            return found;
-        if (RESERVE(sheet->cells, sheet->capacity, sheet->count) < 0)
-            return -1;
-        char *next = sheet->text.bytes;
-        for (size_t i = 0; i < sheet->count; i++) {
-            char *cell = next;
-            next += strlen(next) + 1;
-            sheet->cells[i] = trim(cell);
-            if (*sheet->cells[i])
-                sheet->filled = i + 1;
-        }
+    if (RESERVE(sheet->cells, sheet->capacity, sheet->count) < 0)
+        return -1;
+    char *next = sheet->text.bytes;
+    sheet->filled = 0;
+    for (size_t i = 0; i < sheet->count; i++) {
+        char *cell = next;
+        next += strlen(next) + 1;
+        sheet->cells[i] = trim(cell);
+        if (*sheet->cells[i])
+            sheet->filled = i + 1;
     }
     return 1;
+}
+
+int sheet_split(struct sheet *sheet, char separator, const char *line)
+{
+    start_parser(sheet, separator);
+    sheet->count = sheet->text.size = 0;
+    sheet->line = sheet->input.line;
+    char *copy = duplicate(line);
+    int result = copy ? parse_alone(sheet, copy) : -1;
+    free(copy);
+    return result < 0 ? -1 : find_cells(sheet);
+}
+
+int sheet_next(struct sheet *sheet)
+{
+    int found;
+    sheet->filled = 0;
+    do
+        found = parse_row(sheet);
+    while (found > 0 && (found = find_cells(sheet)) > 0 && !sheet->filled &&
+           !(sheet->keeps_empty && sheet->count));
+    return found;
 }
 
 void sheet_close(struct sheet *sheet)

@@ -23,6 +23,9 @@ struct sheet {
     bool ruled;    /* a line of a frame stood above it */
     bool merged;   /* quotes made it of several lines, each of which could have been a row */
 
+    bool keeps_empty; /* set it to be given rows such as ",," too */
+    bool by_line;     /* each line is a row, however its quotes stand */
+
     struct input input;
     struct csv_parser parser;
     char separator;
@@ -33,6 +36,10 @@ struct sheet {
 
 /* Close it even on failure. */
 int sheet_open(struct sheet *sheet, const char *path);
+/* For a pipe that stays open, and cannot be started again. `forgiving` makes a row of any line. */
+int sheet_open_live(struct sheet *sheet, const char *path, bool forgiving);
+/* Makes the row of a line that the caller has read, and goes on with this separator. */
+int sheet_split(struct sheet *sheet, char separator, const char *line);
 /* Starts again after the first `skipped` lines. A separator of ' ' is any run of blanks. */
 int sheet_start(struct sheet *sheet, char separator, uint64_t skipped);
 /* 1 with the next row that has something in it, or 0 at the end. */

@@ -11,17 +11,46 @@ static int check(const struct table_options *table, const struct job *job)
     if (job->like && (table->columns || table->ignored))
         return failure_as(STATUS_USAGE, "--like chooses the columns, so --%s cannot",
                           table->columns ? "columns" : "ignore");
+    if (table->line_buffered && (!job->like || table->path_count > 1))
+        return failure_as(STATUS_USAGE, "--line-buffered needs --like, and reads one file or pipe");
+    if (table->typed && job->like && !job->like->typed)
+        return failure_as(STATUS_USAGE, "%s is not typed, so --like it cannot be --typed",
+                          job->like_name);
+    if (table->typed &&
+        (table->missing == MISSING_MEAN || (job->type_given && job->type != DTYPE_F64)))
+        return failure_as(STATUS_USAGE,
+                          "typed data is f64 and keeps its gaps, so it cannot take %s",
+                          table->missing == MISSING_MEAN ? "--missing mean" : "that --dtype");
+    if (!table->typed && table->dates != DATES_AUTO)
+        return failure_as(STATUS_USAGE, "--dates needs --typed");
     return 0;
+}
+
+static int run(struct prep *prep, struct table_options *table, bool missing_given)
+{
+    static char *const standard_input[] = {"-"};
+    static char row_buffer[1 << 18]; /* so that even a wide row goes out in one write */
+    table->paths = prep->operands.count ? prep->operands.word : standard_input;
+    table->path_count = larger(prep->operands.count, 1);
+    table->typed |= prep->like.typed;
+    table->dialect.forgiving = prep->like.typed;
+    if (table->typed && !missing_given)
+        table->missing = prep->like.typed ? MISSING_ANY : MISSING_KEEP;
+    if (check(table, &prep->job) < 0)
+        return -1;
+    if (table->line_buffered)
+        setvbuf(prep->output.stream, row_buffer, _IOFBF, sizeof row_buffer);
+    return prep_table(&prep->job, table);
 }
 
 int table_main(int argc, char **argv)
 {
     struct table_options table = {0};
     struct dialect_options *dialect = &table.dialect;
-    bool decimal_given = false;
+    bool decimal_given = false, missing_given = false;
     const struct option_entry settings[] = {
-        {"missing", MISSING_CHOICES, "what to do about empty and NA cells (refuse)",
-         .choice = &table.missing},
+        {"missing", MISSING_CHOICES, "what to do about empty and NA cells (refuse; typed: keep)",
+         .choice = &table.missing, .given = &missing_given},
         {"decimal", DECIMAL_CHOICES, "the decimal mark", .choice = &dialect->decimal,
          .given = &decimal_given},
         {0},
@@ -37,6 +66,10 @@ int table_main(int argc, char **argv)
         {"columns", "COL,...", "the features (all the other columns)", .text = &table.columns},
         {"ignore", "COL,...", "columns to leave out", .text = &table.ignored},
         {"text", "COL,...", "columns of categories, whatever they look like", .text = &table.text},
+        {"dates", DATES_CHOICES, "with --typed, the order of a date such as 1/2/2024",
+         .choice = &table.dates},
+        {"line-buffered", NULL, "with --like, pass each row on as soon as its line arrives",
+         .flag = &table.line_buffered},
         {"separator", SEPARATOR_CHOICES, "what stands between cells",
          .choice = &dialect->separator},
         {"header", YES_NO_CHOICES, "whether the first row names the columns",
@@ -50,18 +83,17 @@ int table_main(int argc, char **argv)
     };
     const struct command command = {
         .name = "nn-prep table",
-        .operands = "[FILE]",
-        .summary = "Turn a table of text into rows of numbers. Text columns become one-hot.",
-        .example = "nn-prep table --label species --missing drop birds.csv > train.nnt",
+        .operands = "[FILE]...",
+        .summary =
+            "Turn tables of text into rows of numbers. Without --typed, text becomes one-hot.",
+        .example = "nn-prep table --typed --label species birds.csv > train.nnt",
         .options = options,
-        .most_operands = 1,
+        .most_operands = ANY_NUMBER,
     };
 
     struct prep prep = {0};
-    if (prep_start(&prep, &command, settings, argc, argv) < 0 || check(&table, &prep.job) < 0)
+    if (prep_start(&prep, &command, settings, argc, argv) < 0)
         return prep_finish(&prep, -1);
-    table.typed |= prep.like.typed;
     dialect->decimal_inherited = !decimal_given;
-    table.path = prep.operands.count ? prep.operands.word[0] : "-";
-    return prep_finish(&prep, prep_table(&prep.job, &table));
+    return prep_finish(&prep, run(&prep, &table, missing_given));
 }

@@ -8,7 +8,8 @@
 #include "base/output.h"
 #include "tensor/reader.h"
 
-/* A line of numbers a row. With `answers`, the row's class or targets come first. */
+/* A line of numbers, or of typed cells, a row. With `answers`, the row's class or targets come
+ * first. */
 int dump_tsv(struct reader *reader, struct output *output, bool answers);
 /* One array: the rows, or else their answers. The reader's mode must be SOURCE_WHOLE. */
 int dump_npy(struct reader *reader, struct output *output, bool answers);

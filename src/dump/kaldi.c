@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "dump/cells.h"
 #include "dump/dump.h"
 
 struct archive_writer {
@@ -50,7 +51,7 @@ static int add_rows(struct archive_writer *writer, const struct row_range *range
     if (writer->answers) {
         for (size_t i = first; i < first + count; i++) {
             putc(' ', writer->stream);
-            put_word(writer, reader->classes.name[range->labels[i]]);
+            put_word(writer, class_text(reader, range->labels[i]));
         }
         return 0;
     }

@@ -63,7 +63,8 @@ static int put_targets(const struct reader *reader, const struct pieces *pieces,
     return output_check(output);
 }
 
-/* Each class's name in UCS-4, padded to `length` characters. The caller frees the table. */
+/* Each class's name in UCS-4, padded to `length` characters, and then an empty one. The caller
+ * frees the table. */
 static uint32_t *widen_names(const struct names *classes, size_t length)
 {
     iconv_t converter = iconv_open("UCS-4LE", "UTF-8");
@@ -71,7 +72,7 @@ static uint32_t *widen_names(const struct names *classes, size_t length)
         failure_errno("cannot convert from UTF-8");
         return NULL;
     }
-    uint32_t *table = allocate(classes->count, length * sizeof *table);
+    uint32_t *table = allocate(classes->count + 1, length * sizeof *table);
     for (size_t i = 0; table && i < classes->count; i++) {
         char *from = classes->name[i], *to = (char *)(table + i * length);
         size_t left = strlen(from), room = length * sizeof *table;
@@ -101,10 +102,13 @@ static int put_labels(const struct reader *reader, const struct pieces *pieces,
     put_header(output->stream, named ? description : "<i4", reader->rows, &(struct shape){0});
     for (size_t i = 0; i < pieces->count; i++) {
         const struct chunk *chunk = &pieces->piece[i].chunk;
-        const int32_t *classes = reader->class_map + pieces->piece[i].class_base;
-        for (size_t row = 0; named && row < chunk->count; row++)
-            fwrite(names + classes[chunk->labels[row]] * length, sizeof *names, length,
-                   output->stream);
+        for (size_t row = 0; named && row < chunk->count; row++) {
+            int32_t label = chunk->labels[row];
+            size_t class = label == NO_LABEL
+                               ? reader->classes.count
+                               : (size_t)reader->class_map[pieces->piece[i].class_base + label];
+            fwrite(names + class * length, sizeof *names, length, output->stream);
+        }
         if (!named)
             fwrite(chunk->labels, sizeof *chunk->labels, chunk->count, output->stream);
     }

@@ -125,8 +125,13 @@ static int open_streams(struct sources *sources)
         struct stream *stream = &sources->streams[sources->stream_count++];
         stream->epoch = stream->step = NAN;
         if (reader_open(&stream->reader, options->path_count ? options->paths + i : NULL,
-                        options->path_count > 0, SOURCE_ONCE) < 0 ||
-            (i > 0 && check_alike(&stream->reader, &sources->streams->reader) < 0))
+                        options->path_count > 0, SOURCE_ONCE) < 0)
+            return -1;
+        if (stream->reader.schema.typed)
+            return failure("%s: is typed data, which is only for networks; prepare it without "
+                           "--typed, and with --missing keep for gaps",
+                           stream->reader.name);
+        if (i > 0 && check_alike(&stream->reader, &sources->streams->reader) < 0)
             return -1;
     }
     return count == 1 ? check_columns(&sources->streams->reader) : 0;

@@ -15,7 +15,7 @@
 struct job {
     struct output *output;
     const struct schema *like;           /* NULL without --like */
-    const struct names *like_categories; /* its entries, if it is typed */
+    const struct names *like_categories; /* its entries, where it is typed; or NULL */
     const char *like_name;
     enum dtype type;
     bool type_given;

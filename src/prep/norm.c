@@ -243,6 +243,10 @@ static int normalise(struct norm *norm, const struct norm_options *options)
     if (reader_open(reader, options->paths, options->path_count, SOURCE_ONCE) < 0 ||
         (norm->job->like && follow_like(norm, options) < 0))
         return -1;
+    if (reader->schema.typed)
+        return failure(
+            "%s: is typed data, which the model scales itself; leave out nn-prep norm, or --typed",
+            reader->name);
     reader->finite_only = true;
     norm->width = shape_size(&reader->schema.shape);
     if (options->load)

@@ -225,6 +225,15 @@ enum column_type schema_column_type(const struct schema *schema, size_t place)
     return COLUMN_NUMBER;
 }
 
+enum time_form schema_time_form(const struct schema *schema, size_t place)
+{
+    const char *name = setting_at(schema, "prep.time", place);
+    for (enum time_form form = TIME_DATE; name && form < TIME_FORM_COUNT; form++)
+        if (strcmp(name, time_form_name(form)) == 0)
+            return form;
+    return TIME_DATE;
+}
+
 const char *column_type_name(enum column_type type)
 {
     return column_words[type];

@@ -5,6 +5,7 @@
 #ifndef TENSOR_SCHEMA_H
 #define TENSOR_SCHEMA_H
 
+#include "base/calendar.h"
 #include "tensor/meta.h"
 #include "tensor/values.h"
 
@@ -50,6 +51,8 @@ static inline bool schema_has_labels(const struct schema *schema)
 /* As a table called the value at this place in a row; NULL for other data. */
 const char *schema_column_name(const struct schema *schema, size_t place);
 enum column_type schema_column_type(const struct schema *schema, size_t place);
+/* How the table wrote a column of times. */
+enum time_form schema_time_form(const struct schema *schema, size_t place);
 const char *column_type_name(enum column_type type);
 
 /* Fails where the schema is past the format's limits. */

@@ -14,11 +14,12 @@
 struct writer {
     uint64_t rows, items;           /* so far */
     const struct names *categories; /* for typed data, set it once the writer is open */
+    size_t categories_written;      /* set it to 0 on emptying that list */
 
     struct sink sink;
     struct schema schema; /* without its settings */
     const struct names *classes;
-    size_t classes_written, categories_written, chunk_rows, held_rows;
+    size_t classes_written, chunk_rows, held_rows;
     struct buffer values, answers, ends, names;
     bool inside_item, any_name;
 };

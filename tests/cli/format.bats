@@ -15,7 +15,8 @@ large() {
 
 @test "a reader written from the manual reads what the tools write" {
     small >table.nnt
-    printf 'u [\n1\n2 ]\nv [ 3 ]\n' | nn-prep kaldi --dtype f16 >frames.nnt
+    printf 'u [\n1\n2 ]\nv [ 3 ]\n' >frames.txt
+    nn-prep kaldi --dtype f16 frames.txt >frames.nnt
     large
     cat table.nnt frames.nnt large.nnt >all.nnt
     numpy <<'EOF'

@@ -16,7 +16,7 @@ def read(path):
         magic, version, kind, rank, name, *axes, _, crc = struct.unpack_from(
             "<4sHBB32s6I", data, at
         )
-        assert (magic, version) == (b"\x89NNT", 1)
+        assert magic == b"\x89NNT" and version in (1, 2)
         array = np.ndarray(axes[:rank], TYPES[kind], data, at + 64)
         end = at + 64 + (array.nbytes + 63) // 64 * 64
         assert zlib.crc32(data[at : at + 60] + data[at + 64 : end]) == crc
@@ -31,3 +31,16 @@ def read(path):
         else:
             parts.setdefault(name, []).append(array)
     assert parts is None, "the stream has no end"
+
+
+def names(record):
+    """The strings in a list of names."""
+    return record.tobytes().decode().split("\0")[:-1]
+
+
+def code(category):
+    """The value that stands for a category in a typed row."""
+    value = 0xCBF29CE484222325
+    for byte in category.encode():
+        value = (value ^ byte) * 0x100000001B3 % 2**64
+    return value % 2**52

@@ -6,11 +6,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct bytes bytes = {data, size};
     unsigned roles = take_byte(&bytes), dialect = take_byte(&bytes);
+    char *path = as_file(0, take_part(&bytes));
     struct table_options options = {
-        .path = as_file(0, take_part(&bytes)),
+        .paths = (char *[]){path, path},
+        .path_count = 1 + (size % 5 == 0),
+        .typed = roles % 4 == MISSING_KEEP,
+        .dates = (int)(size % 3),
         .dialect = {dialect % 6, dialect / 6 % 3, dialect / 18 % 3, dialect / 108, dialect >= 54,
                     .decimal_inherited = roles & 32, .escapes = (int)(size % 3)},
-        .missing = (int)(roles % 4 % MISSING_KEEP), /* the harness allows no NaN */
+        .missing = (int)(roles % 4), /* the harness allows NaN only in typed rows */
         .label = roles & 4 ? "a" : NULL,
         .targets = roles & 8 && !(roles & 4) ? "2-3" : NULL,
         .id = roles & 16 ? "4" : NULL,
@@ -23,6 +27,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         schema_parse(&like, &meta) == 0) {
         job->like = &like;
         job->like_name = "like";
+        options.typed = options.dialect.forgiving = like.typed;
+        options.missing = like.typed ? MISSING_ANY : options.missing % MISSING_KEEP;
+        options.line_buffered = roles & 64 && options.path_count == 1;
     } else if (roles & 64) {
         options.columns = "c,2";
     }

@@ -1,7 +1,6 @@
 #include "prep/table/columns.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,24 +20,27 @@ static const char *fold(char *folded, const char *name)
     return folded;
 }
 
+int layout_add(struct layout *layout, const char *name)
+{
+    size_t i = layout->count, known = layout->names.count;
+    if (RESERVE(layout->columns, layout->capacity, i + 1) < 0 ||
+        RESERVE(layout->places, layout->place_capacity, i + 1) < 0)
+        return -1;
+    char *copy = duplicate(*name ? name : double_text((double)i + 1).text), folded[FOLDED_SIZE];
+    layout->columns[layout->count++] = (struct column){copy, i, .unnamed = !*name};
+    int32_t place = copy ? names_add(&layout->names, fold(folded, copy)) : -1;
+    if (place < 0)
+        return -1;
+    layout->places[place] = (size_t)place == known ? i : SIZE_MAX;
+    return 0;
+}
+
 int layout_create(struct layout *layout, char *const *header, size_t count)
 {
-    layout->columns = allocate(count, sizeof *layout->columns);
-    layout->places = allocate(count, sizeof *layout->places);
     layout->headed = header;
-    if (!layout->columns || !layout->places)
-        return -1;
-    for (size_t i = 0; i < count; i++) {
-        bool named = header && *header[i];
-        char *name = duplicate(named ? header[i] : double_text((double)i + 1).text);
-        char folded[FOLDED_SIZE];
-        layout->columns[layout->count++] = (struct column){name, i, .unnamed = !named};
-        size_t known = layout->names.count;
-        int32_t place = name ? names_add(&layout->names, fold(folded, name)) : -1;
-        if (place < 0)
+    for (size_t i = 0; i < count; i++)
+        if (layout_add(layout, header ? header[i] : "") < 0)
             return -1;
-        layout->places[place] = (size_t)place == known ? i : SIZE_MAX;
-    }
     return 0;
 }
 
@@ -153,6 +155,7 @@ static int assign_word(struct layout *layout, const char *word, enum role role)
         return failure("'%s' is more than one column", word);
     for (struct column *column = layout->columns + first; column <= layout->columns + last;
          column++) {
+        column->wanted = true;
         if (role == ROLE_NONE)
             column->literal = column->role != ROLE_TARGET;
         else if (layout_assign(layout, column, role) < 0)
@@ -232,9 +235,9 @@ int expect_option_names(struct names *names, const struct table_options *options
     return place < 0 ? -1 : 0;
 }
 
-int failure_in_cell(uint64_t line, const struct column *column)
+bool column_misses(const struct column *column, const char *cell)
 {
-    if (column->unnamed)
-        return failure_in("line %" PRIu64 ", column %zu", line, column->place + 1);
-    return failure_in("line %" PRIu64 ", column %zu (%s)", line, column->place + 1, column->name);
+    if (column->literal)
+        return *cell == '\0';
+    return cell_is_missing(cell) && names_find(&column->categories, cell) < 0;
 }

@@ -9,22 +9,25 @@
 
 #include "prep/table/table.h"
 
-enum { MOST_CATEGORIES = 10000 };
+enum { MOST_CATEGORIES = 10000, MOST_TYPED_CATEGORIES = 1 << 21 };
 
 enum role { ROLE_NONE, ROLE_FEATURE, ROLE_LABEL, ROLE_TARGET, ROLE_ID, ROLE_IGNORED };
-enum kind { KIND_UNKNOWN, KIND_NUMBER, KIND_TEXT };
+enum kind { KIND_UNKNOWN, KIND_NUMBER, KIND_ONE_HOT, KIND_CATEGORY, KIND_TIME };
 
 struct column {
     char *name; /* from the header, or else its number from 1 */
     size_t place;
     enum role role;
-    bool unnamed, typed;
+    bool unnamed;
 
     /* For features. */
     enum kind kind;
-    bool literal; /* --text: "NA" and "7" are categories like any other */
-    struct names categories;
-    size_t first; /* the place of its first value in a row */
+    bool literal;            /* --text: "NA" and "7" are categories like any other */
+    bool wanted;             /* --columns or --text names it, so it stays whatever it looks like */
+    struct names categories; /* where they are one-hot */
+    enum time_form time_form;
+    struct notation notation; /* of the first table that had these columns */
+    size_t first;             /* the place of its first value in a row */
 };
 
 /* Some of a layout's columns, in order. */
@@ -35,10 +38,12 @@ struct selection {
 
 struct layout {
     struct column *columns;
-    size_t count;
-    bool headed;
+    size_t count, capacity;
+    bool headed, typed;
+    char separator;     /* of the first table that had these columns */
     struct names names; /* in lower case */
     size_t *places;     /* for each of those: its column, or SIZE_MAX where several have it */
+    size_t place_capacity;
 
     struct selection features, answers;
     struct column *id;
@@ -50,6 +55,8 @@ struct layout {
 
 /* `header` may be NULL. */
 int layout_create(struct layout *layout, char *const *header, size_t count);
+/* A column after the others, before any has a role. */
+int layout_add(struct layout *layout, const char *name);
 void layout_free(struct layout *layout);
 
 /* By name; then by name in any letter case. NULL, with no error, where not just one has it. */
@@ -67,12 +74,11 @@ int layout_place(struct layout *layout);
 
 /* Adds to `names` each name that the options give. */
 int expect_option_names(struct names *names, const struct table_options *options);
-/* Puts "line 3, column 2 (mass)" in front of the last failure. */
-int failure_in_cell(uint64_t line, const struct column *column);
+bool column_misses(const struct column *column, const char *cell);
 
 static inline size_t column_width(const struct column *column)
 {
-    return column->kind == KIND_TEXT && !column->typed ? column->categories.count : 1;
+    return column->kind == KIND_ONE_HOT ? column->categories.count : 1;
 }
 
 #endif

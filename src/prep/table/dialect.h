@@ -26,6 +26,7 @@ struct dialect_options {
     bool skip_given;
     bool decimal_inherited; /* from a --like file */
     int escapes;            /* a choice */
+    bool forgiving;         /* every row must come out, so rows may be short and marks unknown */
 };
 
 /* What a first column that the header does not name holds: 1, 2, 3, ..., or other names of rows. */
@@ -48,9 +49,23 @@ struct dialect {
  */
 int dialect_detect(struct dialect *dialect, struct sheet *sheet,
                    const struct dialect_options *options, const struct names *expected);
+/*
+ * The same from the first line of a live sheet, which is then the sheet's row. `options` must say
+ * whether that is a header. No decimal mark is known unless it is given.
+ */
+int dialect_from_line(struct dialect *dialect, struct sheet *sheet,
+                      const struct dialect_options *options, const struct names *expected);
 void dialect_free(struct dialect *dialect);
 
 /* The first name of a header, less the "# " that NumPy puts before it. "# of rooms" stays whole. */
 const char *without_remark_sign(const char *name);
+/* Whether a cell is one of the `expected` names, in any letter case. */
+bool is_expected(const char *name, const struct names *expected);
+
+/* Semicolons are the separator of those who write decimal commas. */
+static inline char usual_mark(char separator)
+{
+    return separator == ';' ? ',' : '.';
+}
 
 #endif

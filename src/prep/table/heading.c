@@ -34,18 +34,6 @@ int heading_skip_remarks(struct dialect *dialect, struct sheet *sheet)
     return found < 0 ? -1 : 0;
 }
 
-static bool is_expected(const char *name, const struct names *expected)
-{
-    if (cell_guess(name) != CELL_TEXT)
-        return false;
-    if (names_find(expected, name) >= 0)
-        return true;
-    for (size_t i = 0; i < smaller(expected->count, SAMPLE_ROWS); i++)
-        if (strcasecmp(without_remark_sign(name), without_remark_sign(expected->name[i])) == 0)
-            return true;
-    return false;
-}
-
 static bool is_count(const char *cell, size_t count)
 {
     return strcmp(cell, double_text((double)count).text) == 0;
@@ -147,8 +135,7 @@ static bool has_number(char *const *cells, size_t count)
     return false;
 }
 
-/* The header is `count` names, for the last columns of the table. */
-static int keep_header(struct dialect *dialect, char *const *names, size_t count)
+int keep_header(struct dialect *dialect, char *const *names, size_t count)
 {
     if (!(dialect->header = allocate(dialect->width, sizeof *dialect->header)))
         return -1;

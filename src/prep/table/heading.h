@@ -15,5 +15,7 @@ int heading_skip_remarks(struct dialect *dialect, struct sheet *sheet);
 /* Once the separator is known: takes the sample, and sets `skipped`, `header` and `row_names`. */
 int heading_find(struct dialect *dialect, struct sheet *sheet, struct sample *sample,
                  const struct dialect_options *options, const struct names *expected);
+/* The header is `count` names, for the last columns of the table. 1 on success. */
+int keep_header(struct dialect *dialect, char *const *names, size_t count);
 
 #endif

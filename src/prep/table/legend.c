@@ -16,6 +16,47 @@ static const char *setting_at(const struct job *job, const char *prefix, size_t 
     return job_like_setting(job, key_at(prefix, place).text);
 }
 
+/* How a column's numbers were written, by example. The last two have their thousands parted. */
+static const char *const notation_words[] = {"1234.5", "1234,5", "1,234.5", "1.234,5"};
+
+static void write_typed(struct meta *settings, const struct layout *layout,
+                        const struct column *column)
+{
+    size_t place = column->first;
+    struct notation notation = column->notation;
+    enum column_type type = column->kind == KIND_CATEGORY ? COLUMN_CATEGORY
+                            : column->kind == KIND_TIME   ? COLUMN_TIME
+                                                          : COLUMN_NUMBER;
+    meta_set(settings, key_at("feature.type", place).text, "%s", column_type_name(type));
+    if (type == COLUMN_CATEGORY && column->literal)
+        meta_set(settings, key_at("prep.text", place).text, "yes");
+    if (type == COLUMN_TIME && column->time_form != TIME_DATE)
+        meta_set(settings, key_at("prep.time", place).text, "%s",
+                 time_form_name(column->time_form));
+    if (type == COLUMN_NUMBER && notation.mark &&
+        (notation.grouped || notation.mark != usual_mark(layout->separator))) {
+        meta_set(settings, key_at("prep.notation", place).text, "%s",
+                 notation_words[2 * notation.grouped + (notation.mark == ',')]);
+        meta_set(settings, "prep.separator", "%c", layout->separator);
+    }
+}
+
+static void read_typed(struct column *column, const struct job *job, size_t place, int dates)
+{
+    enum column_type type = schema_column_type(job->like, place);
+    column->kind = type == COLUMN_CATEGORY ? KIND_CATEGORY
+                   : type == COLUMN_TIME   ? KIND_TIME
+                                           : KIND_NUMBER;
+    column->literal = setting_at(job, "prep.text", place);
+    column->time_form = schema_time_form(job->like, place);
+    if (dates != DATES_AUTO && column->time_form != TIME_CLOCK)
+        column->time_form = dates_form(dates);
+    const char *notation = setting_at(job, "prep.notation", place);
+    for (size_t i = 0; notation && i < COUNT_OF(notation_words); i++)
+        if (strcmp(notation, notation_words[i]) == 0)
+            column->notation = (struct notation){i % 2 ? ',' : '.', i >= 2};
+}
+
 void legend_write(struct meta *settings, const struct layout *layout,
                   const struct table_options *options)
 {
@@ -24,11 +65,9 @@ void legend_write(struct meta *settings, const struct layout *layout,
         for (size_t j = 0; j < column_width(column); j++) {
             meta_set(settings, key_at("feature.column", column->first + j).text, "%s",
                      column->name);
-            if (column->typed)
-                meta_set(
-                    settings, key_at("feature.type", i).text, "%s",
-                    column_type_name(column->kind == KIND_TEXT ? COLUMN_CATEGORY : COLUMN_NUMBER));
-            else if (column->kind == KIND_TEXT)
+            if (layout->typed)
+                write_typed(settings, layout, column);
+            else if (column->kind == KIND_ONE_HOT)
                 meta_set(settings, key_at("feature.category", column->first + j).text, "%s",
                          column->categories.name[j]);
         }
@@ -40,14 +79,14 @@ void legend_write(struct meta *settings, const struct layout *layout,
         meta_set(settings, "prep.id", "%s", layout->id->name);
     static const char *const missing_words[] = {
         [MISSING_DROP] = "drop", [MISSING_MEAN] = "mean", [MISSING_KEEP] = "keep"};
-    if (options->missing != MISSING_REFUSE)
+    if (options->missing != MISSING_REFUSE && !layout->typed)
         meta_set(settings, "prep.missing", "%s", missing_words[options->missing]);
     if (options->dialect.decimal != DECIMAL_AUTO)
         meta_set(settings, "prep.decimal",
                  options->dialect.decimal == DECIMAL_POINT ? "point" : "comma");
     if (!layout->headed)
         meta_set(settings, "prep.unnamed-columns", "%zu", layout->count);
-    for (size_t i = 0; !options->typed && i < layout->width; i++)
+    for (size_t i = 0; !layout->typed && i < layout->width; i++)
         meta_set(settings, key_at("prep.mean", i).text, "%s", double_text(layout->means[i]).text);
 }
 
@@ -114,7 +153,7 @@ static int lacks(const struct layout *layout, const struct job *job, const char 
                    layout->headed ? ", or has it twice" : ", or a header to name it");
 }
 
-static int read_features(struct layout *layout, const struct job *job)
+static int read_features(struct layout *layout, const struct job *job, int dates)
 {
     struct column *column = NULL;
     size_t width = shape_size(&job->like->shape);
@@ -123,23 +162,24 @@ static int read_features(struct layout *layout, const struct job *job)
         const char *category = setting_at(job, "feature.category", place);
         if (!name)
             return failure("the rows of %s were not made by nn-prep table", job->like_name);
-        if (!column || !category || column->kind != KIND_TEXT || strcmp(name, column->name) != 0) {
+        if (!column || !category || column->kind != KIND_ONE_HOT ||
+            strcmp(name, column->name) != 0) {
             if (locate(layout, job, name, &column) < 0)
                 return -1;
             if (!column)
                 return lacks(layout, job, name);
             if (assign_as(layout, column, ROLE_FEATURE, name) < 0)
                 return -1;
-            column->kind = category || schema_column_type(job->like, place) == COLUMN_CATEGORY
-                               ? KIND_TEXT
-                               : KIND_NUMBER;
+            column->kind = category ? KIND_ONE_HOT : KIND_NUMBER;
         }
+        if (layout->typed)
+            read_typed(column, job, place, dates);
         if (category && names_add(&column->categories, category) < 0)
             return -1;
     }
     if (layout_place(layout) < 0)
         return -1;
-    for (size_t i = 0; !job->like->typed && i < layout->width; i++)
+    for (size_t i = 0; !layout->typed && i < layout->width; i++)
         if (meta_get_real(&job->like->settings, key_at("prep.mean", i).text, &layout->means[i]) < 0)
             return failure_in("%s", job->like_name);
     return 0;
@@ -167,17 +207,40 @@ static int read_id(struct layout *layout, const struct job *job)
     if (!name || layout->id)
         return 0;
     struct column *id = layout_find_aside(layout, name);
-    if (job_like_setting(job, "prep.unnamed-columns") && locate(layout, job, name, &id) < 0)
+    if (!legend_has_header(job) && locate(layout, job, name, &id) < 0)
         return -1;
     return id && id->role == ROLE_NONE ? assign_as(layout, id, ROLE_ID, name) : 0;
 }
 
-int legend_read(struct layout *layout, const struct job *job, bool with_answers)
+int legend_read(struct layout *layout, const struct job *job, const struct table_options *options,
+                bool with_answers)
 {
+    const char *separator = job_like_setting(job, "prep.separator");
+    layout->separator = separator ? *separator : '\0';
     layout->inherited = true;
-    if (read_features(layout, job) < 0 || (with_answers && read_answers(layout, job) < 0))
+    if (read_features(layout, job, options->dates) < 0 ||
+        (with_answers && read_answers(layout, job) < 0))
         return -1;
     return read_id(layout, job);
+}
+
+bool legend_has_header(const struct job *job)
+{
+    return !job_like_setting(job, "prep.unnamed-columns");
+}
+
+int legend_add_absent(struct layout *layout, const struct job *job)
+{
+    if (!job->like || !job->like->typed || !layout->headed || !legend_has_header(job))
+        return 0;
+    const char *name;
+    for (size_t i = 0; (name = setting_at(job, "feature.column", i)); i++)
+        if (!layout_find(layout, name) && layout_add(layout, name) < 0)
+            return -1;
+    for (size_t i = 0; (name = answer_name(job, i)); i++)
+        if (!layout_find(layout, name) && layout_add(layout, name) < 0)
+            return -1;
+    return 0;
 }
 
 int legend_expect_names(struct names *names, const struct job *job)
@@ -186,5 +249,7 @@ int legend_expect_names(struct names *names, const struct job *job)
     for (size_t i = 0; (name = setting_at(job, "feature.column", i)); i++)
         if (names_add(names, name) < 0)
             return -1;
-    return 0;
+    /* Rows to be scored by a typed model may have hardly anything else. */
+    name = job->like && job->like->typed ? job_like_setting(job, "prep.id") : NULL;
+    return name && names_add(names, name) < 0 ? -1 : 0;
 }

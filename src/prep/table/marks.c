@@ -61,12 +61,6 @@ static struct poll poll_columns(const struct sample *sample, size_t first, size_
     return poll;
 }
 
-/* Semicolons are the separator of those who write decimal commas. */
-static char usual_mark(char separator)
-{
-    return separator == ';' ? ',' : '.';
-}
-
 /* Thousands and currencies speak for their own column; plain numbers, for the whole table. */
 static struct notation find_notation(struct poll *table, struct poll *column, char separator)
 {
@@ -110,7 +104,10 @@ int marks_choose(struct dialect *dialect, const struct sample *sample,
         return 0;
     }
     const struct votes *unusual = votes_for(&table, other_mark(usual_mark(dialect->separator)));
-    if (!supports(&table, '.') && !supports(&table, ',') && unusual->doubtful)
+    bool unsupported = !supports(&table, '.') && !supports(&table, ',');
+    if (unsupported && (options->forgiving || sample->rows == 0))
+        return 0;
+    if (unsupported && unusual->doubtful)
         return failure("line %" PRIu64 ": '%s' may be a fraction or thousands; "
                        "give --decimal point or --decimal comma",
                        unusual->doubtful_line, unusual->doubtful);

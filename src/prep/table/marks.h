@@ -9,7 +9,7 @@
 #include "prep/table/dialect.h"
 #include "prep/table/sample.h"
 
-/* Fills in the dialect's notations, for which it has room. */
+/* Fills in the dialect's notations, for which it has room, or leaves them without a mark. */
 int marks_choose(struct dialect *dialect, const struct sample *sample,
                  const struct dialect_options *options);
 

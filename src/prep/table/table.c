@@ -1,22 +1,33 @@
 #include "prep/table/table.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "base/progress.h"
+#include "prep/table/encode.h"
 #include "prep/table/legend.h"
 #include "prep/table/sample.h"
 #include "prep/table/scan.h"
-#include "tensor/categories.h"
+
+/* One-hot rows that take this many times the room of their text draw a warning. */
+enum { MOST_GROWTH = 100 };
+
+static bool is_in_any_file(const struct table *table, const struct column *column)
+{
+    for (size_t i = 0; i < table->file_count; i++)
+        if (table->files[i].places[column->place] != ABSENT)
+            return true;
+    return false;
+}
 
 /* 1 where no row has a value in the column. It reads only as far as the first that has. */
 static int is_empty(struct table *table, const struct column *column)
 {
+    if (!is_in_any_file(table, column))
+        return 1;
+    if (table->options->line_buffered)
+        return 0;
     int found = table_rewind(table);
     while (found >= 0 && (found = table_next(table)) > 0)
-        if (!cell_is_missing(table->sheet.cells[column->place]))
+        if (!cell_is_missing(table_cell(table, column)))
             return 0;
     return found < 0 ? -1 : 1;
 }
@@ -32,7 +43,7 @@ static int settle_unnamed(struct table *table)
         struct column *column = &layout->columns[i];
         if (!column->unnamed || column->role != ROLE_NONE)
             continue;
-        enum row_names row_names = i == 0 ? table->dialect.row_names : ROWS_UNNAMED;
+        enum row_names row_names = i == 0 ? table->files->dialect.row_names : ROWS_UNNAMED;
         if (row_names != ROWS_UNNAMED) {
             bool id = row_names == ROWS_NAMED && !layout->id;
             if (layout_assign(layout, column, id ? ROLE_ID : ROLE_IGNORED) < 0)
@@ -65,142 +76,124 @@ static int forget_empty_answers(struct table *table)
     return empty < 0 ? -1 : 0;
 }
 
-static int find_dialect(struct table *table, const struct job *job,
-                        const struct table_options *options)
+static int choose_columns(struct table *table, const struct job *job)
 {
-    struct names expected = {0};
-    int result = expect_option_names(&expected, options);
-    if (result == 0)
-        result = legend_expect_names(&expected, job);
-    if (result == 0)
-        result = dialect_detect(&table->dialect, &table->sheet, &options->dialect, &expected);
-    names_free(&expected);
-    return result;
-}
-
-static int find_layout(struct table *table, const struct job *job,
-                       const struct table_options *options)
-{
+    const struct table_options *options = table->options;
     struct layout *layout = &table->layout;
-    if (layout_create(layout, table->dialect.header, table->dialect.width) < 0 ||
-        layout_choose_roles(layout, options) < 0)
+    layout->typed = options->typed;
+    if (layout_choose_roles(layout, options) < 0)
         return -1;
-    for (size_t i = 0; i < layout->count; i++)
-        layout->columns[i].typed = options->typed;
     if (job->like) {
         bool answers = layout->answers.count == 0 && !options->no_labels;
-        return legend_read(layout, job, answers) < 0 ? -1
-               : answers                             ? forget_empty_answers(table)
-                                                     : 0;
+        return legend_read(layout, job, options, answers) < 0 ? -1
+               : answers                                      ? forget_empty_answers(table)
+                                                              : 0;
     }
     if (options->columns)
         return 0;
     return settle_unnamed(table) < 0 ? -1 : layout_take_the_rest(layout);
 }
 
-static int changed(void)
+static void warn_of_absent_id(const struct table *table, const struct table_file *file,
+                              const struct job *job)
 {
-    return failure("the file changed while it was being read");
+    const struct column *column = table->layout.id;
+    const char *id = job_like_setting(job, "prep.id");
+    if (column ? file->places[column->place] == ABSENT : id != NULL)
+        warning("%s: lacks the column '%s' that names the rows of %s, so its rows go by their "
+                "numbers; see --id",
+                input_name(file->path), column ? column->name : id,
+                id ? job->like_name : "another file");
 }
 
-static int encode_features(const struct table *table, struct job *job, double *values)
+static int check_absent(const struct table *table, const struct table_file *file,
+                        const struct job *job)
 {
     const struct layout *layout = &table->layout;
-    for (size_t i = 0; i < layout->features.count; i++) {
-        const struct column *column = layout->features.column[i];
-        const char *cell = table->sheet.cells[column->place];
-        double *own = values + column->first;
-        size_t width = column_width(column);
-        if (column_misses(column, cell)) {
-            for (size_t j = 0; j < width; j++)
-                own[j] = table->missing == MISSING_KEEP ? NAN : layout->means[column->first + j];
-        } else if (column->kind == KIND_NUMBER) {
-            if (!table_number(table, column, own))
-                return changed();
-        } else if (column->typed) {
-            struct buffer room = {0};
-            const char *entry = category_entry(&room, i, cell);
-            int32_t place = entry ? names_add(&job->categories, entry) : -1;
-            buffer_free(&room);
-            if (place < 0)
-                return -1;
-            *own = category_code(cell);
-        } else {
-            int32_t place = names_find(&column->categories, cell);
-            if (place < 0)
-                return changed();
-            memset(own, 0, width * sizeof *own);
-            own[place] = 1;
-        }
+    const char *name = input_name(file->path);
+    bool any_feature = false;
+    for (size_t i = 0; i < layout->features.count; i++)
+        any_feature |= file->places[layout->features.column[i]->place] != ABSENT;
+    for (size_t i = 0; i < layout->features.count + layout->answers.count; i++) {
+        bool feature = i < layout->features.count;
+        const struct column *column = feature ? layout->features.column[i]
+                                              : layout->answers.column[i - layout->features.count];
+        if (file->places[column->place] != ABSENT)
+            continue;
+        if (!table->options->dialect.forgiving || !any_feature)
+            return failure("lacks the column '%s' of %s%s", column->name,
+                           job->like ? job->like_name : "another file",
+                           feature && !job->like ? "; leave it out with --ignore" : "");
+        warning("%s: lacks the column '%s' of %s, so its rows have gaps there", name, column->name,
+                job->like_name);
     }
+    if (table->options->line_buffered)
+        warn_of_absent_id(table, file, job);
     return 0;
 }
 
-static int write_row(struct table *table, struct job *job, uint64_t number, double *values)
+static int find_layout(struct table *table, const struct job *job)
 {
-    const struct layout *layout = &table->layout;
-    char *const *cells = table->sheet.cells;
-    double *targets = values + layout->width;
-    int32_t label = NO_LABEL;
-    for (size_t i = 0; i < layout->answers.count; i++) {
-        const struct column *column = layout->answers.column[i];
-        targets[i] = NAN;
-        if (column_misses(column, cells[column->place]))
-            continue;
-        if (layout->labelled && (label = names_add(&job->classes, cells[column->place])) < 0)
+    if (choose_columns(table, job) < 0)
+        return -1;
+    for (struct table_file *file = table->files; file < table->files + table->file_count; file++) {
+        if (check_absent(table, file, job) < 0) {
+            table->file = file;
             return -1;
-        if (!layout->labelled && !table_number(table, column, &targets[i]))
-            return changed();
+        }
     }
-    /* Once rows are dropped, a row's place in the data set no longer finds it in the table. */
-    char own_name[24] = "";
-    if (table->dropped)
-        snprintf(own_name, sizeof own_name, "%" PRIu64, number);
-    const char *name = layout->id ? cells[layout->id->place] : own_name;
-    struct row_range range = {1, DTYPE_F64, values, &label, targets, .name = name};
-    return encode_features(table, job, values) < 0 ? -1 : writer_add(&job->writer, &range);
+    if (table->options->line_buffered || table->options->dialect.forgiving)
+        return 0;
+    return table_scan_columns(table, !table->options->typed && !job->type_given &&
+                                         job_type(job, DTYPE_F32) == DTYPE_F32);
 }
 
-static int write_rows(struct table *table, struct job *job)
+static void warn_of_growth(const struct table *table, const struct job *job)
 {
-    double *values = allocate(table->layout.width + table->layout.answers.count, sizeof *values);
-    struct progress progress;
-    progress_start(&progress, "rows", 0, table->rows);
-    uint64_t number = 0;
-    int found = values ? table_rewind(table) : -1;
-    while (found >= 0 && (found = table_next(table)) > 0) {
-        progress_update(&progress, ++number, "writing");
-        if (!table_drops_row(table) && write_row(table, job, number, values) < 0)
-            found = failure_in("line %" PRIu64, table->sheet.line);
-    }
-    free(values);
-    return found == 0 && number != table->rows ? changed() : found;
+    const struct layout *layout = &table->layout;
+    const struct column *widest = layout->features.column[0];
+    for (size_t i = 0; i < layout->features.count; i++)
+        if (column_width(layout->features.column[i]) > column_width(widest))
+            widest = layout->features.column[i];
+    uint64_t bytes = (table->rows - table->dropped) * layout->width * dtype_size(job->schema.type);
+    if (!job->like && bytes / MOST_GROWTH >= table->bytes)
+        warning("one-hot values make the table %" PRIu64 " times as large, most of all the %zu "
+                "categories of column '%s'; --typed keeps one value a cell",
+                bytes / table->bytes, column_width(widest), widest->name);
 }
 
 static void warn_of_rows(const struct table *table, const struct job *job)
 {
-    const char *name = table->sheet.input.name, *id = job_like_setting(job, "prep.id");
-    if (id && !table->layout.id)
-        warning("%s: lacks the column '%s' that names the rows of %s, so its rows go by their "
-                "numbers; see --id",
-                name, id, job->like_name);
-    if (table->merged_line)
-        warning("%s: line %" PRIu64
-                ": a quote opens a cell that takes in lines which look like rows",
-                name, table->merged_line);
-    /* In a series, and above all in a single column, a blank row may have been meant as a gap. */
-    if (table->missing == MISSING_KEEP && table->blank_line)
-        warning("%s: line %" PRIu64
-                " is blank, and blank rows are passed over; write NaN for a gap",
-                name, table->blank_line);
+    for (const struct table_file *file = table->files; file < table->files + table->file_count;
+         file++) {
+        const char *name = input_name(file->path);
+        if (!table->options->line_buffered)
+            warn_of_absent_id(table, file, job);
+        if (file->merged_line)
+            warning("%s: line %" PRIu64
+                    ": a quote opens a cell that takes in lines which look like rows",
+                    name, file->merged_line);
+        /* In a series, and above all in a single column, a blank row may have been meant as a gap.
+         */
+        if (table->options->missing == MISSING_KEEP && !table->layout.typed && file->blank_line)
+            warning("%s: line %" PRIu64
+                    " is blank, and blank rows are passed over; write NaN for a gap",
+                    name, file->blank_line);
+    }
+    bool all_unanswered = table->layout.typed && table->dropped == table->unanswered;
     if (table->dropped)
-        warning(
-            "%s: dropped %" PRIu64 " of %" PRIu64 " rows for their missing values%s%s", name,
-            table->dropped, table->rows,
-            job->like && table->unanswered ? "; --no-labels keeps those that lack only an answer"
-                                           : "",
-            job->like && table->dropped > table->unanswered ? "; --missing mean fills in features"
-                                                            : "");
+        warning("%s%s: dropped %" PRIu64 " of %" PRIu64 " rows for their missing %s%s%s",
+                input_name(table->files->path), table->file_count > 1 ? " and the rest" : "",
+                table->dropped, table->rows,
+                !all_unanswered          ? "values"
+                : table->layout.labelled ? "labels"
+                                         : "targets",
+                job->like && table->unanswered
+                    ? "; --no-labels keeps those that lack only an answer"
+                    : "",
+                job->like && !table->layout.typed && table->dropped > table->unanswered
+                    ? "; --missing mean fills in features"
+                    : "");
 }
 
 /* Names in another encoding match nothing that the user types, and its currencies are not known. */
@@ -208,7 +201,7 @@ static void blame_encoding(struct input *input)
 {
     uint64_t lines = input->line;
     char *line;
-    if (!input->file || input->failed || input_rewind(input) < 0)
+    if (!input->file || input->failed || input->mode != INPUT_AGAIN || input_rewind(input) < 0)
         return;
     while (input->line < smaller(lines, SAMPLE_ROWS) && input_line(input, &line) > 0 &&
            !advise_encoding(line))
@@ -218,20 +211,22 @@ static void blame_encoding(struct input *input)
 static int convert(struct table *table, struct job *job, const struct table_options *options)
 {
     const struct layout *layout = &table->layout;
-    if (sheet_open(&table->sheet, options->path) < 0 || find_dialect(table, job, options) < 0 ||
-        find_layout(table, job, options) < 0 || table_scan_columns(table) < 0)
+    if (table_open(table, options, job) < 0 || find_layout(table, job) < 0)
         return -1;
     job->schema = (struct schema){
-        .type = options->typed ? DTYPE_F64 : DTYPE_F32,
-        .typed = options->typed,
+        .type = layout->typed ? DTYPE_F64 : DTYPE_F32,
         .shape = {1, {layout->width}},
+        .typed = layout->typed,
         .answers = layout->labelled        ? ANSWERS_CLASSES
                    : layout->answers.count ? ANSWERS_TARGETS
                                            : ANSWERS_NONE,
         .target_count = layout->labelled ? 0 : layout->answers.count,
     };
     legend_write(&job->schema.settings, layout, options);
-    if (job_begin(job) < 0 || write_rows(table, job) < 0)
+    if (job_begin(job) < 0)
+        return -1;
+    warn_of_growth(table, job);
+    if (table_write_rows(table, job) < 0)
         return -1;
     warn_of_rows(table, job);
     return 0;
@@ -239,15 +234,12 @@ static int convert(struct table *table, struct job *job, const struct table_opti
 
 int prep_table(struct job *job, const struct table_options *options)
 {
-    struct table table = {
-        .missing = options->typed ? MISSING_KEEP : options->missing,
-        .narrowed = !options->typed && !job->type_given && job_type(job, DTYPE_F32) == DTYPE_F32,
-    };
+    struct table table;
     int result = convert(&table, job, options);
-    if (result < 0)
-        blame_encoding(&table.sheet.input);
-    dialect_free(&table.dialect);
-    sheet_close(&table.sheet);
-    layout_free(&table.layout);
-    return result < 0 ? failure_in("%s", input_name(options->path)) : 0;
+    if (result < 0 && table.file) {
+        blame_encoding(&table.file->sheet.input);
+        failure_in("%s", input_name(table.file->path));
+    }
+    table_close(&table);
+    return result;
 }
