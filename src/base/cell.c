@@ -31,8 +31,9 @@ bool cell_is_missing(const char *cell)
                                           "#N/B",        "#N/D", "#Н/Д"};
     if (isdigit((unsigned char)*cell))
         return false;
+    int first = tolower((unsigned char)*cell);
     for (size_t i = 0; i < COUNT_OF(in_any_case); i++)
-        if (strcasecmp(cell, in_any_case[i]) == 0)
+        if (first == tolower(*in_any_case[i]) && strcasecmp(cell, in_any_case[i]) == 0)
             return true;
     for (size_t i = 0; i < COUNT_OF(exactly); i++)
         if (*cell == *exactly[i] && strcmp(cell, exactly[i]) == 0)

@@ -101,6 +101,10 @@ TIMES
     mv out.nnt months.nnt
     gives '1 2024-03-04|' 'x,t\n1,3/4/2024\n' --like months.nnt
     gives '1 2024-04-03|' 'x,t\n1,3/4/2024\n' --like months.nnt --dates dmy
+    printf 'x,t\n1,2024-01-02\n' | nn-prep table --typed >iso.nnt
+    gives '1 2024-04-03|2 2024-01-13|' 'x,t\n1,3/4/2024\n2,13/1/2024\n' --like iso.nnt
+    gives '1 NA|' 'x,t\n1,3/4/2024\n' --like iso.nnt
+    [[ $stderr == *'see --dates'* ]]
     gives '1 2024-04-03|' 'x,t\n1,3/4/2024\n' --typed --dates dmy
     refuses "line 2, column 2 (t): '3/4/2024' may have*--dates dmy" nn-prep table --typed in.csv
     printf 'x,t\n1,13/1/2024\n2,14/1/2024\n3,1/15/2024\n' >both.csv
@@ -139,6 +143,10 @@ TIMES
     run -1 value prep.id < <(nn-info out.nnt)
     run -0 --separate-stderr rows --typed --label y --columns n,note in.csv
     [[ $(features) == 'n note ' && -z $stderr ]]
+    # Nearly all of the first rows differ, but no more than chance would have it.
+    awk 'BEGIN { srand(1); print "views"; for (i = 0; i < 700000; i++) print int(rand() * 1000000) }' |
+        nn-prep table --typed >out.nnt
+    [ "$(features)" = 'views ' ]
 }
 
 @test "with --like a typed file, every row comes out under its id" {

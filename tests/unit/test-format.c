@@ -6,13 +6,14 @@
 
 #include <cmocka.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/random.h"
-#include "tensor/reader.h"
+#include "tensor/dataset.h"
 #include "tensor/writer.h"
 
 enum { SEEDS = 300, SMALL_SEEDS = 8, TEXT_SIZE = 12, CLASS_COUNT = 9 };
@@ -321,6 +322,40 @@ static void any_flipped_bit_is_refused(void **state)
     }
 }
 
+/* Indexes one typed row, as a trainer does. `cause` is NULL where that must succeed. */
+static void index_typed_row(double value, int32_t label, double target, enum answers answers,
+                            const char *cause)
+{
+    struct schema schema = {DTYPE_F64, vector_of(1), .typed = true, .answers = answers,
+                            .target_count = answers == ANSWERS_TARGETS};
+    struct buffer bytes = {0};
+    struct output output = {open_memstream(&bytes.bytes, &bytes.size), .name = "memory"};
+    struct writer writer;
+    struct row_range range = {1, DTYPE_F64, &value, &label, .targets = &target};
+    assert_int_equal(writer_open(&writer, &output, &schema, NULL, NULL), 0);
+    assert_int_equal(output_finish(&output, writer_finish(&writer, writer_add(&writer, &range))),
+                     0);
+
+    struct file file = file_of(bytes, false);
+    struct dataset dataset;
+    char *path = file.path;
+    assert_int_equal(dataset_open(&dataset, &path, 1), 0);
+    assert_int_equal(dataset_index(&dataset), cause ? -1 : 0);
+    assert_true(!cause || strstr(error_message(), cause));
+    dataset_close(&dataset);
+    close(file.descriptor);
+    buffer_free(&bytes);
+}
+
+static void typed_rows_to_train_on_may_have_gaps_but_need_their_answers(void **state)
+{
+    (void)state;
+    index_typed_row(NAN, 0, 0, ANSWERS_NUMBERS, NULL);
+    index_typed_row(INFINITY, 0, 0, ANSWERS_NUMBERS, "row 1: value 1 is infinite");
+    index_typed_row(1, NO_LABEL, 0, ANSWERS_NUMBERS, "row 1 has no label");
+    index_typed_row(1, 0, NAN, ANSWERS_TARGETS, "row 1 has no target");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -329,6 +364,7 @@ int main(void)
         cmocka_unit_test(streams_end_to_end_are_one_data_set),
         cmocka_unit_test(a_cut_at_any_byte_is_refused_even_with_a_whole_stream_after_it),
         cmocka_unit_test(any_flipped_bit_is_refused),
+        cmocka_unit_test(typed_rows_to_train_on_may_have_gaps_but_need_their_answers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

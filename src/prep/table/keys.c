@@ -9,15 +9,16 @@
 /* With fewer cells than these, any column may have no two alike: without, and with, a key's name.
  */
 enum { LEAST_CELLS = 20, LEAST_NAMED_CELLS = 5 };
-enum { MOST_COMPARED = 1 << 16, MOST_IDLE_REPEATS = 1000 };
+enum { MOST_COMPARED = 1 << 16, MOST_COMPARED_IN_ALL = 1 << 21, MOST_IDLE_REPEATS = 100 };
 
 #define LEAST_DISTINCT_SHARE 0.95
 /*
- * Measurements that are whole may all differ too, but not while they fill half of their range, as
- * a counter does, even after some of its rows have been taken out.
+ * A counter fills half of its range, even after some of its rows have been taken out. Measurements
+ * that did so would repeat by chance; a counter may do so only this share as often.
  */
-#define LEAST_COUNTER_DISTINCT_SHARE 0.99
 #define MOST_COUNTER_STRIDE 2
+#define MOST_SHARE_OF_CHANCE 0.1
+#define LEAST_CHANCE_REPEATS 4
 /* Unix times of a row a second, from 2001 to 2039, look just like a counter. */
 #define EARLIEST_TIME 1e9
 #define LATEST_TIME 2.2e9
@@ -46,14 +47,15 @@ static bool is_named_as_key(const char *name)
     return ends_in(name, key_words) || strncasecmp(name, "id_", 3) == 0;
 }
 
-int wholes_add(struct wholes *wholes, const char *cell, double value)
+int wholes_add(struct wholes *wholes, const char *cell, double value, size_t columns)
 {
     wholes->fractions |= value != floor(value);
     wholes->least = wholes->count ? fmin(wholes->least, value) : value;
     wholes->most = wholes->count ? fmax(wholes->most, value) : value;
     wholes->count++;
-    if (wholes->fractions || wholes->compared == MOST_COMPARED ||
-        wholes->compared > 2 * wholes->seen.count + MOST_IDLE_REPEATS)
+    uint64_t repeats = wholes->compared - wholes->seen.count;
+    if (wholes->fractions || repeats > wholes->seen.count / 10 + MOST_IDLE_REPEATS ||
+        wholes->compared >= MOST_COMPARED || wholes->compared * columns >= MOST_COMPARED_IN_ALL)
         return 0;
     wholes->compared++;
     return names_add(&wholes->seen, cell) < 0 ? -1 : 0;
@@ -68,9 +70,12 @@ bool wholes_are_keys(const struct wholes *wholes, const char *name)
     if (is_named_as_key(name))
         return true;
     bool times = wholes->least >= EARLIEST_TIME && wholes->most <= LATEST_TIME;
-    return !times && !ends_in(name, measure_words) && wholes->least >= 0 &&
-           range <= MOST_COUNTER_STRIDE * count &&
-           (double)wholes->seen.count >= LEAST_COUNTER_DISTINCT_SHARE * (double)wholes->compared;
+    if (times || ends_in(name, measure_words) || wholes->least < 0 ||
+        range > MOST_COUNTER_STRIDE * count)
+        return false;
+    double compared = (double)wholes->compared, by_chance = compared * compared / (2 * range);
+    return by_chance >= LEAST_CHANCE_REPEATS &&
+           compared - (double)wholes->seen.count <= MOST_SHARE_OF_CHANCE * by_chance;
 }
 
 bool texts_are_keys(uint64_t count, uint64_t distinct, const char *name)

@@ -20,7 +20,8 @@ struct wholes {
     struct names seen;
 };
 
-int wholes_add(struct wholes *wholes, const char *cell, double value);
+/* The more `columns` are watched at once, the fewer cells of each are compared. */
+int wholes_add(struct wholes *wholes, const char *cell, double value, size_t columns);
 /* `name` is the column's. */
 bool wholes_are_keys(const struct wholes *wholes, const char *name);
 bool texts_are_keys(uint64_t count, uint64_t distinct, const char *name);

@@ -162,7 +162,7 @@ static int settle_mixture(struct table *table, struct column *column, const stru
                             : refuse_stray(table, column, times, "a number", numbers);
     if (common)
         warning("column '%s' holds both '%s' and '%s', so all its cells are taken for categories; "
-                "--text says so",
+                "name it in --text if that is right",
                 column->name, usual->cell.text,
                 texts->count ? texts->cell.text : (usual == times ? numbers : times)->cell.text);
     column->kind = KIND_CATEGORY;

@@ -4,6 +4,7 @@
 
 #include "base/progress.h"
 #include "prep/table/kinds.h"
+#include "prep/table/sample.h"
 
 static int scan_cells(struct table *table, const struct selection *selection, struct tally *tallies)
 {
@@ -94,4 +95,32 @@ int table_scan_columns(struct table *table, bool narrowed)
         tally_free(&tallies[i]);
     free(tallies);
     return result;
+}
+
+/* It reads on only while the first rows leave a doubt. */
+static int find_order(struct table *table, struct column *column)
+{
+    bool doubt = false;
+    int found = table_rewind(table);
+    for (size_t rows = 0;
+         found >= 0 && (doubt || rows < SAMPLE_ROWS) && (found = table_next(table)) > 0; rows++) {
+        enum time_form form = time_form_of(table_cell(table, column));
+        doubt |= form == TIME_EITHER;
+        if (form == TIME_DAY_FIRST || form == TIME_MONTH_FIRST) {
+            column->time_form = form;
+            break;
+        }
+    }
+    return found;
+}
+
+int table_scan_dates(struct table *table)
+{
+    for (size_t i = 0; i < table->layout.features.count; i++) {
+        struct column *column = table->layout.features.column[i];
+        if (column->kind == KIND_TIME && column->time_form == TIME_DATE &&
+            find_order(table, column) < 0)
+            return -1;
+    }
+    return 0;
 }

@@ -13,5 +13,7 @@
  * says that values will be rounded to f32, which the user did not ask for.
  */
 int table_scan_columns(struct table *table, bool narrowed);
+/* In its place, for --like a typed file whose dates showed no order of day and month: finds one. */
+int table_scan_dates(struct table *table);
 
 #endif

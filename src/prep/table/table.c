@@ -106,27 +106,35 @@ static void warn_of_absent_id(const struct table *table, const struct table_file
                 id ? job->like_name : "another file");
 }
 
-static int check_absent(const struct table *table, const struct table_file *file,
-                        const struct job *job)
+static int check_present(const struct table_file *file, const struct selection *selection,
+                         const struct job *job, bool may_lack)
 {
-    const struct layout *layout = &table->layout;
-    const char *name = input_name(file->path);
-    bool any_feature = false;
-    for (size_t i = 0; i < layout->features.count; i++)
-        any_feature |= file->places[layout->features.column[i]->place] != ABSENT;
-    for (size_t i = 0; i < layout->features.count + layout->answers.count; i++) {
-        bool feature = i < layout->features.count;
-        const struct column *column = feature ? layout->features.column[i]
-                                              : layout->answers.column[i - layout->features.count];
+    for (size_t i = 0; i < selection->count; i++) {
+        const struct column *column = selection->column[i];
         if (file->places[column->place] != ABSENT)
             continue;
-        if (!table->options->dialect.forgiving || !any_feature)
-            return failure("lacks the column '%s' of %s%s", column->name,
-                           job->like ? job->like_name : "another file",
-                           feature && !job->like ? "; leave it out with --ignore" : "");
-        warning("%s: lacks the column '%s' of %s, so its rows have gaps there", name, column->name,
-                job->like_name);
+        if (!job->like)
+            return failure("lacks the column '%s' of another file%s", column->name,
+                           column->role == ROLE_FEATURE ? "; leave it out with --ignore" : "");
+        if (!may_lack)
+            return failure("lacks the column '%s' of %s", column->name, job->like_name);
+        warning("%s: lacks the column '%s' of %s, so its rows have gaps there",
+                input_name(file->path), column->name, job->like_name);
     }
+    return 0;
+}
+
+static int check_file(const struct table *table, const struct table_file *file,
+                      const struct job *job)
+{
+    const struct layout *layout = &table->layout;
+    /* One that has none of the features is most likely the wrong file. */
+    bool may_lack = false;
+    for (size_t i = 0; table->options->dialect.forgiving && i < layout->features.count; i++)
+        may_lack |= file->places[layout->features.column[i]->place] != ABSENT;
+    if (check_present(file, &layout->features, job, may_lack) < 0 ||
+        check_present(file, &layout->answers, job, may_lack) < 0)
+        return -1;
     if (table->options->line_buffered)
         warn_of_absent_id(table, file, job);
     return 0;
@@ -134,18 +142,21 @@ static int check_absent(const struct table *table, const struct table_file *file
 
 static int find_layout(struct table *table, const struct job *job)
 {
+    const struct table_options *options = table->options;
     if (choose_columns(table, job) < 0)
         return -1;
-    for (struct table_file *file = table->files; file < table->files + table->file_count; file++) {
-        if (check_absent(table, file, job) < 0) {
-            table->file = file;
+    for (size_t i = 0; i < table->file_count; i++) {
+        if (check_file(table, &table->files[i], job) < 0) {
+            table->file = &table->files[i];
             return -1;
         }
     }
-    if (table->options->line_buffered || table->options->dialect.forgiving)
+    if (options->line_buffered)
         return 0;
-    return table_scan_columns(table, !table->options->typed && !job->type_given &&
-                                         job_type(job, DTYPE_F32) == DTYPE_F32);
+    if (options->dialect.forgiving)
+        return table_scan_dates(table);
+    bool narrowed = !options->typed && !job->type_given && job_type(job, DTYPE_F32) == DTYPE_F32;
+    return table_scan_columns(table, narrowed);
 }
 
 static void warn_of_growth(const struct table *table, const struct job *job)
@@ -162,38 +173,33 @@ static void warn_of_growth(const struct table *table, const struct job *job)
                 bytes / table->bytes, column_width(widest), widest->name);
 }
 
-static void warn_of_rows(const struct table *table, const struct job *job)
+static void warn_of_file(const struct table *table, const struct table_file *file,
+                         const struct job *job)
 {
-    for (const struct table_file *file = table->files; file < table->files + table->file_count;
-         file++) {
-        const char *name = input_name(file->path);
-        if (!table->options->line_buffered)
-            warn_of_absent_id(table, file, job);
-        if (file->merged_line)
-            warning("%s: line %" PRIu64
-                    ": a quote opens a cell that takes in lines which look like rows",
-                    name, file->merged_line);
-        /* In a series, and above all in a single column, a blank row may have been meant as a gap.
-         */
-        if (table->options->missing == MISSING_KEEP && !table->layout.typed && file->blank_line)
-            warning("%s: line %" PRIu64
-                    " is blank, and blank rows are passed over; write NaN for a gap",
-                    name, file->blank_line);
-    }
-    bool all_unanswered = table->layout.typed && table->dropped == table->unanswered;
-    if (table->dropped)
-        warning("%s%s: dropped %" PRIu64 " of %" PRIu64 " rows for their missing %s%s%s",
-                input_name(table->files->path), table->file_count > 1 ? " and the rest" : "",
-                table->dropped, table->rows,
-                !all_unanswered          ? "values"
-                : table->layout.labelled ? "labels"
-                                         : "targets",
-                job->like && table->unanswered
-                    ? "; --no-labels keeps those that lack only an answer"
-                    : "",
-                job->like && !table->layout.typed && table->dropped > table->unanswered
-                    ? "; --missing mean fills in features"
-                    : "");
+    const char *name = input_name(file->path);
+    if (!table->options->line_buffered)
+        warn_of_absent_id(table, file, job);
+    if (file->merged_line)
+        warning("%s: line %" PRIu64
+                ": a quote opens a cell that takes in lines which look like rows",
+                name, file->merged_line);
+    /* In a series, and above all in a single column, a blank row may have been meant as a gap. */
+    if (table->options->missing == MISSING_KEEP && !table->layout.typed && file->blank_line)
+        warning("%s: line %" PRIu64
+                " is blank, and blank rows are passed over; write NaN for a gap",
+                name, file->blank_line);
+}
+
+static void warn_of_dropped(const struct table *table, const struct job *job)
+{
+    bool typed = table->layout.typed, features = table->dropped > table->unanswered;
+    const char *answers = table->layout.labelled ? "labels" : "targets";
+    warning("%s%s: dropped %" PRIu64 " of %" PRIu64 " rows for their missing %s%s%s",
+            input_name(table->files->path), table->file_count > 1 ? " and the rest" : "",
+            table->dropped, table->rows, typed && !features ? answers : "values",
+            job->like && table->unanswered ? "; --no-labels keeps those that lack only an answer"
+                                           : "",
+            job->like && !typed && features ? "; --missing mean fills in features" : "");
 }
 
 /* Names in another encoding match nothing that the user types, and its currencies are not known. */
@@ -228,7 +234,10 @@ static int convert(struct table *table, struct job *job, const struct table_opti
     warn_of_growth(table, job);
     if (table_write_rows(table, job) < 0)
         return -1;
-    warn_of_rows(table, job);
+    for (size_t i = 0; i < table->file_count; i++)
+        warn_of_file(table, &table->files[i], job);
+    if (table->dropped)
+        warn_of_dropped(table, job);
     return 0;
 }
 

@@ -58,7 +58,7 @@ static int count_number(struct tally *tally, const struct table *table, const ch
     tally->mean +=
         value / (double)tally->numbers.count - tally->mean / (double)tally->numbers.count;
     rounding_add(&tally->rounding, value);
-    return table->layout.typed ? wholes_add(&tally->wholes, cell, value) : 0;
+    return table->layout.typed ? wholes_add(&tally->wholes, cell, value, table->layout.count) : 0;
 }
 
 static bool count_time(struct tally *tally, const struct table *table, const char *cell)
