@@ -30,6 +30,8 @@ struct reading {
     double day_first, month_first;
 };
 
+static const struct reading no_time = {.form = TIME_NONE};
+
 static bool take(const char **at, const char *word)
 {
     bool found = strncasecmp(*at, word, strlen(word)) == 0;
@@ -102,7 +104,7 @@ static struct reading plain_date(struct field year, struct field month, struct f
 static struct reading bare_month(struct field year, struct field month)
 {
     if (year.value < EARLIEST_BARE_MONTH || year.value > LATEST_BARE_MONTH || month.digits == 1)
-        return (struct reading){TIME_NONE};
+        return no_time;
     return plain_date(year, month, (struct field){1, 1});
 }
 
@@ -129,7 +131,7 @@ static struct reading take_date(const char **at)
     char joint = take_joint(at);
     struct field b = take_field(at);
     if (!a.value || !b.value)
-        return (struct reading){TIME_NONE};
+        return no_time;
     if (!**at && (!a.digits || joint == '-' || joint == '/'))
         return a.digits == 4 ? bare_month(a, b) : bare_month(b, a);
     char second_joint = take_joint(at);
@@ -137,15 +139,14 @@ static struct reading take_date(const char **at)
     if (!a.digits)
         return plain_date(c, a, b);
     if (b.digits && (joint != second_joint || !joint || !strchr("-/.", joint)))
-        return (struct reading){TIME_NONE};
+        return no_time;
     if (a.digits == 4)
         return plain_date(a, b, c);
     if (!b.digits)
         return plain_date(c, b, a);
     /* "1.2.10" is a version. */
     bool padded = a.digits == 2 && b.digits == 2;
-    return c.digits == 4 || padded || joint == '/' ? either_date(a, b, c)
-                                                   : (struct reading){TIME_NONE};
+    return c.digits == 4 || padded || joint == '/' ? either_date(a, b, c) : no_time;
 }
 
 /* The digits of HH:MM[:SS] or of HHMM[SS], as the number HHMMSS; or -1. */
@@ -223,7 +224,7 @@ static struct reading read_time(const char *text)
     if (!bare || *text != '-')
         seconds -= take_zone(&text);
     if (isnan(seconds) || *text)
-        return (struct reading){TIME_NONE};
+        return no_time;
     if (bare && (seconds < 0 || seconds > DAY))
         seconds -= copysign(DAY, seconds);
     return (struct reading){time.form, time.day_first + seconds, time.month_first + seconds};

@@ -11,20 +11,15 @@ int dataset_open(struct dataset *dataset, char *const *paths, size_t count)
     return reader_open(&dataset->reader, paths, count, SOURCE_WHOLE);
 }
 
-static size_t first_unanswered(const struct chunk *chunk, size_t targets)
-{
-    if (chunk->targets)
-        return values_first_nonfinite(chunk->targets, DTYPE_F64, chunk->count * targets) / targets;
-    for (size_t row = 0; chunk->labels && row < chunk->count; row++)
-        if (chunk->labels[row] == NO_LABEL)
-            return row;
-    return chunk->count;
-}
-
 /* Typed data that was made for scoring may lack some. */
 static int check_answers(const struct reader *reader, const struct chunk *chunk)
 {
-    size_t row = first_unanswered(chunk, reader->schema.target_count);
+    size_t row = 0, width = reader->schema.target_count;
+    if (chunk->targets)
+        row = values_first_nonfinite(chunk->targets, DTYPE_F64, chunk->count * width) / width;
+    while (!chunk->targets && row < chunk->count &&
+           (!chunk->labels || chunk->labels[row] != NO_LABEL))
+        row++;
     if (row == chunk->count)
         return 0;
     return failure("%s: row %" PRIu64

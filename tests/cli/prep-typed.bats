@@ -91,6 +91,7 @@ PYTHON
 09:05:00>9:05
 21:05:07>9:05:07 pm
 TIMES
+    gives '2024-01-01 p|2024-01-02 q|' 'day,c\n2024-01-01,p\n2024-01-02,q\n' --typed
     gives '1 2024-03-01|2 NA|3 NA|' 'x,t\n1,2024-03-01\n2,NaT\n3,0000-00-00 00:00:00\n' --typed
     gives '1 1.2.10|2 10:00-11:00|' 'x,t\n1,1.2.10\n2,10:00-11:00\n' --typed
     [ "$(nn-info out.nnt | value feature.type.2)" = category ]

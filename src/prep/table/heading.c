@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/calendar.h"
 #include "base/error.h"
 
 /* The search for one table's heading. */
@@ -89,7 +90,7 @@ static bool has_corner(const struct sample *sample, size_t values)
 static enum choice judge_top(const struct sample *sample, const struct names *expected)
 {
     size_t names = 0, values = 0, recurring = 0, numbered = numbered_columns(sample, 0);
-    bool fractions = false;
+    bool fractions = false, names_times = false;
     for (size_t i = 0; i < sample->width; i++) {
         const char *top = sample_cell(sample, 0, i);
         struct profile below = sample_profile(sample, i);
@@ -100,6 +101,7 @@ static enum choice judge_top(const struct sample *sample, const struct names *ex
         bool name = amount ? !below.amounts : cell_guess(top) == CELL_TEXT && !cell_is_numeral(top);
         names += name && below.numbers > below.texts;
         values += !name && cell_guess(top) == CELL_NUMBER;
+        names_times |= name && below.times > below.texts / 2 && time_form_of(top) == TIME_NONE;
         recurring += below.top_recurs;
         fractions |= i < numbered && below.fractions;
     }
@@ -109,7 +111,7 @@ static enum choice judge_top(const struct sample *sample, const struct names *ex
         return values || recurring ? CHOICE_AUTO : CHOICE_YES;
     if (fractions && numbered >= larger(sample->width - 1, 3))
         return CHOICE_AUTO;
-    return values || recurring ? CHOICE_NO : CHOICE_AUTO;
+    return values || recurring ? CHOICE_NO : names_times ? CHOICE_YES : CHOICE_AUTO;
 }
 
 static int take_sample(const struct search *search)

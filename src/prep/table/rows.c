@@ -18,7 +18,7 @@ static int turn_to(struct table *table, struct table_file *file)
 {
     struct table_file *last = table->file;
     struct stat status;
-    if (last && last != file && strcmp(last->path, "-") != 0 && stat(last->path, &status) == 0 &&
+    if (last != file && strcmp(last->path, "-") != 0 && stat(last->path, &status) == 0 &&
         S_ISREG(status.st_mode))
         sheet_close(&last->sheet);
     table->file = file;
@@ -69,10 +69,11 @@ static int add_columns(struct table *table, const struct dialect *dialect)
     const struct table_file *first = table->files;
     if (dialect == &first->dialect)
         return layout_create(layout, dialect->header, dialect->width);
-    if ((!layout->headed || !dialect->header) && dialect->width != first->dialect.width)
+    bool by_name = layout->headed && dialect->header;
+    if (!by_name && dialect->width != first->dialect.width)
         return failure("has %zu columns, but %s has %zu, and no two headers to match them by",
                        dialect->width, input_name(first->path), first->dialect.width);
-    for (size_t i = 0; i < dialect->width; i++)
+    for (size_t i = 0; by_name && i < dialect->width; i++)
         if (!column_at(layout, dialect, i) && *dialect->header[i] &&
             layout_add(layout, dialect->header[i]) < 0)
             return -1;
@@ -119,6 +120,7 @@ int table_open(struct table *table, const struct table_options *options, const s
     *table = (struct table){options, .files = allocate(options->path_count, sizeof *table->files)};
     if (!table->files)
         return -1;
+    table->file = table->files;
     for (; table->file_count < options->path_count; table->file_count++)
         table->files[table->file_count].path = options->paths[table->file_count];
     struct names expected = {0};

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/calendar.h"
 #include "base/error.h"
 
 enum { SAMPLE_CELLS = 1 << 18, LEAST_SAMPLE_ROWS = 8 };
@@ -94,6 +95,7 @@ struct profile sample_profile(const struct sample *sample, size_t column)
         enum cell_kind kind = cell_guess(cell);
         profile.numbers += kind == CELL_NUMBER;
         profile.texts += kind == CELL_TEXT && !opens_remark(sample_cell(sample, row, 0));
+        profile.times += kind == CELL_TEXT && time_form_of(cell) != TIME_NONE;
         profile.top_recurs |= kind == CELL_TEXT && !strcmp(cell, sample_cell(sample, 0, column));
         profile.fractions |= kind == CELL_NUMBER && strpbrk(cell, ".,");
         profile.amounts |= *cell_currency(cell).text != '\0';

@@ -24,7 +24,7 @@ struct sample {
 
 /* What stands in a column, below its top. */
 struct profile {
-    size_t numbers, texts;
+    size_t numbers, texts, times; /* times are among the texts */
     bool top_recurs, fractions, amounts;
 };
 
