@@ -1,8 +1,8 @@
 /*
- * Deals a data set's items out to several files in one pass: equal shards, or a training set and
- * a test set. An item stays whole, and items keep their order.
+ * Deals a data set's items out to several files in one pass: equal shards, folds, or a training set
+ * and a test set. An item stays whole, and items keep their order.
  *
- * A split borrows its prefix.
+ * A split borrows its prefix and its pattern.
  */
 #ifndef TENSOR_SPLIT_H
 #define TENSOR_SPLIT_H
@@ -10,12 +10,16 @@
 #include <stddef.h>
 
 /* Each is an open file, and the usual limit on those is 1024. */
-enum { MOST_SHARDS = 1000 };
+enum { MOST_PARTS = 1000 };
+
+enum split_kind { SPLIT_SHARDS, SPLIT_FOLDS, SPLIT_HOLDOUT, SPLIT_KINDS };
 
 struct split {
-    const char *prefix;
-    size_t shards;  /* or 0, for a holdout */
+    enum split_kind kind;
+    size_t parts;   /* 2 for a holdout */
     double holdout; /* the chance that an item goes to the test set */
+    const char *prefix;
+    const char *group; /* NULL, or a pattern: items whose names give one match stay together */
     size_t seed;
 };
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# nn-split: shards and holdouts.
+# nn-split: shards, folds, holdouts and groups.
 
 load common
 load dist
@@ -85,6 +85,57 @@ write_sequences() {
     [ "$(for side in train test; do nn-dump h$side.nnt | cut -f 1 | uniq; done | wc -l)" = 40 ]
 }
 
+@test "folds: each gets its share of every class, even of a rare one that is scattered" {
+    { echo x,class && seq 1003 | awk '{ print $1 "," ($1 * $1 % 101 == 1 ? "rare" : "usual") }'; } |
+        nn-prep table --label class -o data.nnt
+    nn-split --folds 5 --prefix f data.nnt
+    [ "$(for i in {0..4}; do fact "f$i.nnt" rows; done | sort | xargs)" = '200 200 201 201 201' ]
+    [ "$(for i in {0..4}; do nn-dump --labels "f$i.nnt" | grep -c rare; done | sort | xargs)" = \
+        '3 4 4 4 4' ]
+    diff <(nn-dump f?.nnt | sort -n) <(nn-dump data.nnt)
+    [ -z "$(fact f0.nnt shard)" ]
+    nn-split --folds 5 --prefix again <data.nnt
+    nn-split --folds 5 --prefix other --seed 2 data.nnt
+    cmp f0.nnt again0.nnt
+    [ "$(nn-dump f0.nnt)" != "$(nn-dump other0.nnt)" ]
+}
+
+@test "folds: recordings without labels stay whole" {
+    write_sequences
+    nn-split --folds 4 --prefix f speech.nnt
+    [ "$(for i in {0..3}; do nn-dump "f$i.nnt" | cut -f 1 | uniq | wc -l; done | xargs)" = \
+        '10 10 10 10' ]
+    refuses 'too few items (40) for --folds 41' nn-split --folds 41 --prefix f speech.nnt
+}
+
+@test "groups: no patient is in two files, whether their rows are together or apart" {
+    for together in 0 1; do
+        seq 0 399 | awk -v together=$together 'BEGIN { print "id,x" }
+            { p = together ? int(sqrt($1)) : $1 % 20; print "p" p "-" $1 "," p }' |
+            nn-prep table --id id -o data.nnt
+        for how in 'folds=20 ^p[0-9]+' 'folds=4 (.*)-.*' 'shards=4 ^[^-]*' 'holdout=.25 p.*-'; do
+            rm -rf out && mkdir out
+            nn-split "--${how% *}" --group "${how#* }" --prefix out/ data.nnt
+            for part in out/*; do nn-dump "$part" | sort -u | wc -l; done >patients
+            holds "$(paste -s -d + patients) == 20 && $(sort -n patients | head -n 1) > 0"
+            diff <(nn-dump out/* | sort -n) <(nn-dump data.nnt | sort -n)
+        done
+        [ "$(xargs <patients)" = '5 15' ]
+    done
+}
+
+@test "groups: a name that gives no match is refused, and so are too few groups" {
+    write_sequences
+    refuses "item 2: *matches nothing in the name 'item2'" \
+        nn-split --folds 2 --group 1 --prefix f speech.nnt
+    refuses 'matches nothing' nn-split --folds 2 --group '[0-9]*' --prefix f speech.nnt
+    refuses 'too few groups (1)' nn-split --holdout 0.5 --group item --prefix f speech.nnt
+    fails 2 "--group '(': Unmatched" nn-split --folds 2 --group '(' --prefix f speech.nnt
+    task 30
+    refuses 'data.nnt: item 1 has no name*--id' nn-split --folds 2 --group . --prefix f data.nnt
+    [ ! -e f0.nnt ]
+}
+
 @test "bad input is refused, and earlier shards are untouched" {
     task 30
     mkdir out
@@ -103,6 +154,8 @@ write_sequences() {
 @test "mistakes in the command line" {
     fails 2 'one of --shards and --holdout' nn-split --prefix s
     fails 2 'one of --shards and --holdout' nn-split --prefix s --shards 2 --holdout 0.5
+    fails 2 'or --folds' nn-split --prefix s --shards 2 --folds 2
+    fails 2 'from 2 to 1000' nn-split --prefix s --folds 1
     fails 2 '--prefix is needed' nn-split --shards 2
     fails 2 'above 0 and below 1' nn-split --prefix s --holdout 1
     fails 2 'from 1 to 1000' nn-split --prefix s --shards 1001
