@@ -100,8 +100,8 @@ $(BIN)/nn-prep: LIBRARIES = $(PREP_LIBS)
 $(BIN)/nn-export: $(call archives,src/export) $(MODEL)
 $(BIN)/nn-plot: $(call archives,src/plot) $(SHEET) $(CORE)
 $(BIN)/nn-plot: LIBRARIES = -lcsv
-$(BIN)/nn-eval $(BIN)/nn-eval-gpu: $(call objects,src/cmd/evaluator.c src/plot/matrix.c) \
-                                   $(BUILD)/src/plot/gnuplot.o $(call archives,src/eval)
+$(BIN)/nn-eval $(BIN)/nn-eval-gpu: $(call objects,src/cmd/evaluator.c) $(call archives,src/eval) \
+                                   $(patsubst %,$(BUILD)/src/plot/%.o,bars gnuplot matrix roc)
 $(BIN)/nn-predict $(BIN)/nn-predict-gpu: $(BUILD)/src/cmd/predictor.o $(call archives,src/eval)
 $(BIN)/nn-train-cpu $(BIN)/nn-train-gpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train)
 $(BIN)/nn-decode: $(call archives,src/eval)

@@ -1,73 +1,79 @@
 #include "cmd/mains.h"
 #include "cmd/tool.h"
+#include "eval/evaluation.h"
 #include "eval/report.h"
 #include "model/store.h"
+#include "plot/bars.h"
+#include "plot/gnuplot.h"
 #include "plot/matrix.h"
+#include "plot/roc.h"
 
-struct evaluation {
-    const struct backend_table *table;
-    bool per_class, per_target, per_item, confusion, json;
-    const char *picture;
-    size_t threads;
-    struct figure_request request;
-
-    struct model model;
-    struct tally tally;
-    struct figures figures;
+/* What is to be made of the figures. */
+struct products {
+    bool confusion, json;
+    const char *picture, *curves;
 };
 
-/* What can be wrong with the options is found before any data is read. */
-static int prepare(struct evaluation *run, const char *path)
+static int probe_pictures(const struct products *wanted, const struct evaluation *run)
 {
-    if (model_load(&run->model, path) < 0 ||
-        (run->picture && matrix_probe(run->picture, run->model.classes.count) < 0))
+    if (wanted->curves && plot_probe(wanted->curves) < 0)
         return -1;
-    bool matrix = run->confusion || run->picture;
-    if (run->model.targets.count && (run->request.top || run->per_class || run->per_item || matrix))
-        return failure_as(STATUS_USAGE,
-                          "%s: predicts numbers, but --top, --per-class, --per-item, --confusion "
-                          "and --picture need classes",
-                          path);
-    if (run->model.classes.count && run->per_target)
-        return failure_as(STATUS_USAGE, "%s: predicts classes; try --per-class", path);
-    if (tally_create(&run->tally, &run->model, run->per_item, matrix) < 0)
-        return -1;
-    return figures_work_out(&run->figures, &run->tally, &run->request);
+    if (!wanted->picture)
+        return 0;
+    return run->importance ? plot_probe(wanted->picture)
+                           : matrix_probe(wanted->picture, run->model.classes.count);
 }
 
-static int measure(struct evaluation *run, char *const *paths, size_t count)
-{
-    struct reader reader;
-    struct inference inference = {0};
-    int result = reader_open(&reader, paths, count, SOURCE_ONCE);
-    if (result == 0)
-        result = inference_open(&inference, run->table, &run->model, &reader, run->threads);
-    if (result == 0)
-        result = tally_data(&run->tally, &inference);
-    inference_close(&inference);
-    reader_close(&reader);
-    return result < 0 ? -1 : figures_work_out(&run->figures, &run->tally, &run->request);
-}
-
-static int report(const struct evaluation *run, FILE *stream)
+static int draw_pictures(const struct products *wanted, const struct evaluation *run)
 {
     const struct tally *tally = &run->tally;
-    if (run->picture &&
-        matrix_draw(run->picture, &tally->classes, run->model.classes.count, tally->confusion) < 0)
+    if (wanted->curves &&
+        roc_draw(wanted->curves, &tally->ranking, tally->classes.name[tally->positive]) < 0)
         return -1;
-    if (run->json)
-        return report_json(stream, &run->figures, run->confusion ? tally : NULL);
-    if (run->confusion)
-        report_confusion(stream, tally);
+    if (!wanted->picture)
+        return 0;
+    return run->importance ? bars_draw(wanted->picture, run->importance)
+                           : matrix_draw(wanted->picture, &tally->classes, run->model.classes.count,
+                                         tally->confusion);
+}
+
+static int report(const struct products *wanted, const struct evaluation *run, FILE *stream)
+{
+    if (wanted->json)
+        return report_json(stream, &run->figures, wanted->confusion ? &run->tally : NULL);
+    if (wanted->confusion)
+        report_confusion(stream, &run->tally);
     else
         report_figures(stream, &run->figures);
     return 0;
+}
+
+static int evaluate(const struct products *wanted, struct evaluation *run, struct operands files,
+                    const char *path)
+{
+    run->keeps_confusion = wanted->confusion || (wanted->picture && !run->importance);
+    run->needs_curves = wanted->curves != NULL;
+    struct output output;
+    bool failed = output_open(&output, path, OUTPUT_TEXT) < 0 ||
+                  model_load(&run->model, files.word[0]) < 0 || probe_pictures(wanted, run) < 0 ||
+                  evaluation_prepare(run, files.word[0]) < 0 ||
+                  evaluation_measure(run, files.word + 1, files.count - 1) < 0 ||
+                  draw_pictures(wanted, run) < 0 || report(wanted, run, output.stream) < 0;
+    /* A model that misses a threshold still gets its report. */
+    int result = output_finish(&output, failed ? -1 : 0);
+    if (result == 0)
+        result = figures_meet(&run->figures, &run->request);
+    evaluation_free(run);
+    return result;
 }
 
 int evaluator_main(const struct variant *variant, int argc, char **argv)
 {
     const char *path = NULL;
     struct evaluation run = {.table = variant->table};
+    struct products wanted = {0};
+    struct importance importance = {.repeats = 5, .seed = 1};
+    bool permutes = false;
     struct option_list least = {0}, most = {0};
     const struct option_entry options[] = {
         {"min", "KEY=X", "exit with status 4 if a figure is below X", .list = &least},
@@ -76,11 +82,23 @@ int evaluator_main(const struct variant *variant, int argc, char **argv)
          .least = 1, .most = MOST_CLASSES},
         {"per-class", NULL, "add each class's precision, recall and F1", .flag = &run.per_class},
         {"per-target", NULL, "add each target's RMSE, MAE and R squared", .flag = &run.per_target},
-        {"confusion", NULL, "write the confusion matrix instead", .flag = &run.confusion},
-        {"picture", "FILE", "draw the confusion matrix, as PNG or SVG", .text = &run.picture,
-         .writes = WRITES_OUTPUT},
+        {"confusion", NULL, "write the confusion matrix instead", .flag = &wanted.confusion},
+        {"picture", "FILE", "draw the confusion matrix, or the importance, as PNG or SVG",
+         .text = &wanted.picture, .writes = WRITES_OUTPUT},
+        {"curves", "FILE", "for two classes, draw the ROC and precision-recall curves",
+         .text = &wanted.curves, .writes = WRITES_OUTPUT},
+        {"positive", "CLASS", "which of the two counts as positive (the second)",
+         .text = &run.positive},
         {"per-item", NULL, "in these, count items and not rows", .flag = &run.per_item},
-        {"json", NULL, "write JSON", .flag = &run.json},
+        {"importance", NULL, "add the rise in loss when each column is shuffled",
+         .flag = &permutes},
+        {"sample", "N", "shuffle among at most N rows (10000)", .whole = &importance.sample_rows,
+         .least = 2, .most = 1e9},
+        {"repeats", "N", "shuffle each column N times (5)", .whole = &importance.repeats,
+         .least = 1, .most = 1e6},
+        {"seed", "N", "for the sample and the shuffles (1)", .whole = &importance.seed,
+         .most = MOST_SEED},
+        {"json", NULL, "write JSON", .flag = &wanted.json},
         THREADS_OPTION(&run.threads),
         OUTPUT_OPTION(&path),
         {0},
@@ -102,21 +120,9 @@ int evaluator_main(const struct variant *variant, int argc, char **argv)
     for (size_t i = 0; i < most.count; i++)
         thresholds[run.request.threshold_count++] = (struct threshold){most.text[i], true};
     run.request.thresholds = thresholds;
-    run.request.details = run.per_class || run.per_target;
-
-    struct output output;
-    int result = output_open(&output, path, OUTPUT_TEXT);
-    if (result == 0)
-        result = prepare(&run, files.word[0]);
-    if (result == 0)
-        result = measure(&run, files.word + 1, files.count - 1);
-    if (result == 0)
-        result = report(&run, output.stream);
-    /* A model that misses a threshold still gets its report. */
-    if ((result = output_finish(&output, result)) == 0)
-        result = figures_meet(&run.figures, &run.request);
-    figures_free(&run.figures);
-    tally_free(&run.tally);
-    model_free(&run.model);
-    return tool_finish(result);
+    run.importance = permutes ? &importance : NULL;
+    if (permutes && wanted.confusion && !wanted.json)
+        return tool_finish(failure_as(
+            STATUS_USAGE, "--confusion would take the place of --importance; add --json for both"));
+    return tool_finish(evaluate(&wanted, &run, files, path));
 }

@@ -6,11 +6,13 @@
 int predictor_main(const struct variant *variant, int argc, char **argv)
 {
     const char *path = NULL;
-    bool labels = false, per_item = false, log_likelihood = false;
+    bool labels = false, probabilities = false, per_item = false, log_likelihood = false;
     size_t threads = 0;
     const struct option_entry options[] = {
         {"labels", NULL, "write text: item, class, probability (or item, values)", .flag = &labels},
-        {"per-item", NULL, "the same, with a line for each item and not each row",
+        {"probabilities", NULL, "write text: a header, then item and a column a class (or target)",
+         .flag = &probabilities},
+        {"per-item", NULL, "write text with a line for each item, and not each row",
          .flag = &per_item},
         {"log-likelihood", NULL, "write log posteriors less log priors", .flag = &log_likelihood},
         THREADS_OPTION(&threads),
@@ -27,10 +29,13 @@ int predictor_main(const struct variant *variant, int argc, char **argv)
         .most_operands = ANY_NUMBER,
     };
     struct operands files = tool_start(&command, argc, argv);
-    bool text = labels || per_item;
+    bool text = labels || probabilities || per_item;
+    enum prediction_text form = probabilities ? TEXT_PROBABILITIES : TEXT_LABELS;
     if (text && log_likelihood)
-        return tool_finish(
-            failure_as(STATUS_USAGE, "--log-likelihood makes a tensor, not --labels"));
+        return tool_finish(failure_as(
+            STATUS_USAGE, "--log-likelihood makes a tensor, not --labels or --probabilities"));
+    if (labels && probabilities)
+        return tool_finish(failure_as(STATUS_USAGE, "give --labels or --probabilities, not both"));
 
     struct output output;
     struct model model = {0};
@@ -44,7 +49,7 @@ int predictor_main(const struct variant *variant, int argc, char **argv)
     if (result == 0)
         result = inference_open(&inference, variant->table, &model, &reader, threads);
     if (result == 0)
-        result = text ? predict_text(&inference, &output, per_item)
+        result = text ? predict_text(&inference, &output, form, per_item)
                       : predict_tensor(&inference, &output, log_likelihood);
     inference_close(&inference);
     reader_close(&reader);

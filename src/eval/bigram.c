@@ -25,7 +25,9 @@ static int count_data(double *counts, struct inventory *inventory, struct reader
     int found;
     while ((found = reader_next(reader, &range)) > 0) {
         for (size_t i = 0; found >= 0 && i < range.count; i++)
-            found = phone_string_follow(&string, inventory, reader->classes.name[range.labels[i]]);
+            if (range.labels[i] >= 0) /* typed data may lack one */
+                found =
+                    phone_string_follow(&string, inventory, reader->classes.name[range.labels[i]]);
         if (found < 0)
             break;
         if (range.ends) {

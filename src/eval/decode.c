@@ -117,6 +117,8 @@ static int add_frame(struct decoder *decoder, const struct reader *reader,
     for (size_t i = 0; i < decoder->inventory.state_count; i++)
         decoder->likelihoods[i] =
             row->outputs[i] - decoder->settings->prior_weight * decoder->log_priors[i];
+    if (decoder->settings->score && row->label < 0)
+        return failure("%s: has a row without a label, which --score needs", reader->name);
     if (decoder->settings->score && phone_string_follow(&decoder->reference, &decoder->inventory,
                                                         reader->classes.name[row->label]) < 0)
         return failure_in("%s", reader->name);

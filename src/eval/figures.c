@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "eval/predict.h"
 
 /* The key is `name`, or name.subject. */
@@ -116,6 +117,21 @@ static void add_each_class(struct figures *figures, const struct tally *tally, b
     }
 }
 
+static void add_ranking(struct figures *figures, const struct tally *tally)
+{
+    /* JSON would refuse the whole report over a name that nobody asked for. */
+    const char *positive = tally->classes.name[tally->positive];
+    add(figures, "positives", positive, tally->counts[tally->positive].actual,
+        utf8_check(positive) == 0);
+    struct ranking_figures ranked = ranking_figures(&tally->ranking);
+    add(figures, "auc", NULL, ranked.auc, true);
+    add(figures, "average_precision", NULL, ranked.average_precision, true);
+    add(figures, "best_f1", NULL, ranked.best_f1, true);
+    /* In nn-predict's digits: with more, it might lie above the probability that it stands for. */
+    add(figures, "best_f1_threshold", NULL, strtod(float_text(ranked.best.threshold).text, NULL),
+        true);
+}
+
 /* The place of the figure that a threshold names. A class's name may itself hold "=". */
 static int32_t parse_threshold(const struct figures *figures, struct threshold threshold,
                                double *bound)
@@ -135,18 +151,23 @@ static int32_t parse_threshold(const struct figures *figures, struct threshold t
 }
 
 int figures_work_out(struct figures *figures, const struct tally *tally,
-                     const struct figure_request *request)
+                     const struct importance *importance, const struct figure_request *request)
 {
     figures_free(figures);
     bool regression = tally->model->targets.count;
     add(figures, "rows", NULL, tally->rows, true);
     add(figures, "loss", NULL, ratio(tally->loss, tally->rows - tally->strangers), true);
+    add(figures, "unanswered_rows", NULL, tally->unanswered, tally->unanswered > 0);
     if (regression)
         add_regression(figures, tally);
     else
         add_classification(figures, tally, request->top);
     if (request->details || request->threshold_count)
         (regression ? add_each_target : add_each_class)(figures, tally, request->details);
+    if (tally->model->classes.count == 2)
+        add_ranking(figures, tally);
+    for (size_t i = 0; importance && i < importance->columns.count; i++)
+        add(figures, "importance", importance->ranked[i].name, importance->ranked[i].mean, true);
     if (figures->failed)
         return failure("out of memory");
 

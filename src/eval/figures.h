@@ -6,6 +6,7 @@
 #ifndef EVAL_FIGURES_H
 #define EVAL_FIGURES_H
 
+#include "eval/importance.h"
 #include "eval/tally.h"
 
 struct figure {
@@ -33,9 +34,12 @@ struct figure_request {
     size_t threshold_count;
 };
 
-/* Replaces any earlier figures. An empty tally gives the keys alone. Fails on a bad threshold. */
+/*
+ * Replaces any earlier figures. An empty tally gives the keys alone, and `importance` may be NULL.
+ * Fails on a bad threshold.
+ */
 int figures_work_out(struct figures *figures, const struct tally *tally,
-                     const struct figure_request *request);
+                     const struct importance *importance, const struct figure_request *request);
 /* Fails with STATUS_THRESHOLD, naming the first that was missed. An undefined figure misses. */
 int figures_meet(const struct figures *figures, const struct figure_request *request);
 void figures_free(struct figures *figures);

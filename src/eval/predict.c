@@ -20,10 +20,11 @@ double *log_priors_of(const struct model *model)
     return priors;
 }
 
-/* From the model's outputs to posteriors, or to the user's units. */
-static void interpret(const struct model *model, double *values)
+void interpret_outputs(const struct model *model, double *values, size_t rows)
 {
     const struct scaling *targets = &model->targets;
+    for (size_t i = 0; i < targets->count + model->classes.count; i++)
+        values[i] /= (double)rows;
     for (size_t i = 0; i < targets->count; i++)
         values[i] = targets->mean[i] + targets->scale[i] * values[i];
     if (!model_find(model, &softmax_layer))
@@ -70,10 +71,13 @@ static int open_writer(struct writer *writer, const struct inference *inference,
         .type = model->targets.count ? DTYPE_F64 : DTYPE_F32,
         .shape = {1, {model_output_count(model)}},
         .sequences = data->sequences,
-        .answers = schema_has_labels(data) ? ANSWERS_CLASSES : data->answers,
-        .target_count = data->target_count,
     };
-    meta_copy(&schema.settings, &data->settings, "answer.");
+    /* A typed row may lack its answer, which a plain stream has no way to say. */
+    if (!data->typed) {
+        schema.answers = schema_has_labels(data) ? ANSWERS_CLASSES : data->answers;
+        schema.target_count = data->target_count;
+        meta_copy(&schema.settings, &data->settings, "answer.");
+    }
     meta_set(&schema.settings, "feature.feature", "%s",
              log_likelihood ? "log-likelihood" : "prediction");
     name_columns(&schema.settings, model);
@@ -92,7 +96,7 @@ static int write_rows(struct writer *writer, struct inference *inference, double
         for (size_t i = 0; i < width; i++)
             values[i] = row.outputs[i] - (log_priors ? log_priors[i] : 0);
         if (!log_priors)
-            interpret(inference->model, values);
+            interpret_outputs(inference->model, values, 1);
         struct row_range range = {1,           DTYPE_F64,
                                   values,      row.label < 0 ? NULL : &row.label,
                                   row.targets, row.begins ? row.name : NULL,
@@ -118,13 +122,29 @@ int predict_tensor(struct inference *inference, struct output *output, bool log_
     return writer_finish(&writer, result);
 }
 
-static void print_line(FILE *stream, const struct model *model, const struct prediction *row,
-                       const double *values)
+static void print_header(FILE *stream, const struct model *model)
+{
+    if (model->classes.count && !model_find(model, &softmax_layer))
+        warning("the model has no softmax, so these are its raw outputs, and not probabilities");
+    fputs("item", stream);
+    for (size_t i = 0; i < model_output_count(model); i++) {
+        const char *name = column_name(model, i);
+        putc('\t', stream);
+        put_field(stream, name ? name : double_text(i + 1.0).text);
+    }
+    putc('\n', stream);
+    fflush(stream);
+}
+
+static void print_line(FILE *stream, const struct model *model, enum prediction_text form,
+                       const struct prediction *row, const double *values)
 {
     put_item(stream, row);
     for (size_t i = 0; i < model->targets.count; i++)
         fprintf(stream, "\t%s", double_text(values[i]).text);
-    if (model->classes.count) {
+    for (size_t i = 0; form == TEXT_PROBABILITIES && i < model->classes.count; i++)
+        fprintf(stream, "\t%s", float_text((float)values[i]).text);
+    if (form == TEXT_LABELS && model->classes.count) {
         size_t best = best_column(values, model->classes.count);
         putc('\t', stream);
         put_field(stream, model->classes.name[best]);
@@ -133,8 +153,11 @@ static void print_line(FILE *stream, const struct model *model, const struct pre
     putc('\n', stream);
 }
 
-int predict_text(struct inference *inference, struct output *output, bool per_item)
+int predict_text(struct inference *inference, struct output *output, enum prediction_text form,
+                 bool per_item)
 {
+    if (form == TEXT_PROBABILITIES)
+        print_header(output->stream, inference->model);
     size_t width = model_output_count(inference->model), summed = 0;
     double *sums = allocate(width, sizeof *sums);
     struct prediction row;
@@ -144,10 +167,8 @@ int predict_text(struct inference *inference, struct output *output, bool per_it
             sums[i] = (summed ? sums[i] : 0) + row.outputs[i];
         summed++;
         if (row.ends || !per_item) {
-            for (size_t i = 0; i < width; i++)
-                sums[i] /= (double)summed;
-            interpret(inference->model, sums);
-            print_line(output->stream, inference->model, &row, sums);
+            interpret_outputs(inference->model, sums, summed);
+            print_line(output->stream, inference->model, form, &row, sums);
             summed = 0;
         }
         if (row.last_for_now)

@@ -8,11 +8,22 @@
 #include "base/output.h"
 #include "eval/inference.h"
 
-/* Posteriors, or targets in the user's units. The rows keep their items and answers. */
-int predict_tensor(struct inference *inference, struct output *output, bool log_likelihood);
-/* A line for each row or item: its name, then its class and probability, or its targets. */
-int predict_text(struct inference *inference, struct output *output, bool per_item);
+enum prediction_text {
+    TEXT_LABELS,        /* the best class and its probability */
+    TEXT_PROBABILITIES, /* that of each class, under a header */
+};
 
+/*
+ * Posteriors, or targets in the user's units. The rows keep their items, and their answers unless
+ * the data is typed.
+ */
+int predict_tensor(struct inference *inference, struct output *output, bool log_likelihood);
+/* A line for each row or item: its name, and then what `form` says, or its targets. */
+int predict_text(struct inference *inference, struct output *output, enum prediction_text form,
+                 bool per_item);
+
+/* In place, from the sum of some rows' outputs to posteriors, or to the user's units. */
+void interpret_outputs(const struct model *model, double *values, size_t rows);
 /* The class or target that one of a model's outputs stands for; NULL for a nameless target. */
 const char *column_name(const struct model *model, size_t column);
 /*

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/progress.h"
+#include "eval/predict.h"
 
 /* The class's place in the tally, where it is given zero counts if it is new. */
 static int32_t place_class(struct tally *tally, const char *name)
@@ -31,7 +32,7 @@ static int32_t place_class(struct tally *tally, const char *name)
 
 int tally_create(struct tally *tally, const struct model *model, bool per_item, bool confusion)
 {
-    *tally = (struct tally){model, per_item, .keeps_confusion = confusion};
+    *tally = (struct tally){model, per_item, .keeps_confusion = confusion, .positive = 1};
     size_t classes = model->classes.count, targets = model->targets.count;
     if (targets) {
         tally->errors = allocate(targets, sizeof *tally->errors);
@@ -46,15 +47,25 @@ int tally_create(struct tally *tally, const struct model *model, bool per_item, 
     return tally->row_scores && tally->item_scores && tally->ranks ? 0 : -1;
 }
 
+static double target_error(const struct scaling *scaling, const struct prediction *row, size_t i)
+{
+    return scaling->mean[i] + scaling->scale[i] * row->outputs[i] - row->targets[i];
+}
+
+static double target_loss(const struct scaling *scaling, const struct prediction *row, size_t i)
+{
+    double error = target_error(scaling, row, i) / scaling->scale[i];
+    return error * error / (double)scaling->count;
+}
+
 static void add_targets(struct tally *tally, const struct prediction *row)
 {
     const struct scaling *scaling = &tally->model->targets;
     for (size_t i = 0; i < scaling->count; i++) {
-        double error = scaling->mean[i] + scaling->scale[i] * row->outputs[i] - row->targets[i];
+        double error = target_error(scaling, row, i);
         tally->errors[i].squares += error * error;
         tally->errors[i].sizes += fabs(error);
-        error /= scaling->scale[i];
-        tally->loss += error * error / (double)scaling->count;
+        tally->loss += target_loss(scaling, row, i);
     }
     moments_add(&tally->answers, row->targets, DTYPE_F64, 1);
 }
@@ -69,6 +80,25 @@ static double class_loss(const struct model *model, const struct prediction *row
         squares += error * error;
     }
     return squares / (double)model->classes.count;
+}
+
+double prediction_loss(const struct model *model, const struct prediction *row)
+{
+    double loss = model->classes.count ? class_loss(model, row) : 0;
+    for (size_t i = 0; i < model->targets.count; i++)
+        loss += target_loss(&model->targets, row, i);
+    return loss;
+}
+
+/* By the very number that nn-predict prints, so that a threshold means the same there. */
+static int rank(struct tally *tally, const double *scores, size_t rows, size_t truth)
+{
+    if (tally->model->classes.count != 2 || truth >= 2)
+        return 0;
+    double posteriors[] = {scores[0], scores[1]};
+    interpret_outputs(tally->model, posteriors, rows);
+    return ranking_add(&tally->ranking, (float)posteriors[tally->positive],
+                       truth == tally->positive);
 }
 
 /* Whether the scores choose the true class. The verdict is recorded if it `counts`. */
@@ -99,23 +129,56 @@ static int add_label(struct tally *tally, const struct reader *reader, const str
     else if ((truth = place_class(tally, reader->classes.name[row->label])) < 0)
         return -1;
     tally->strangers += row->column < 0;
-    tally->items_mixed |= !row->begins && row->label != tally->item_label;
-    tally->item_label = row->label;
+    tally->items_mixed |= tally->item_rows > 0 && truth != tally->item_class;
+    tally->item_class = truth;
     if (tally->items_mixed && tally->per_item)
         return failure("%s: --per-item needs one label an item, but item %" PRIu64 " has several",
                        reader->name, row->item);
 
     for (size_t i = 0; i < tally->model->classes.count; i++) {
         tally->row_scores[i] = row->outputs[i];
-        tally->item_scores[i] = (row->begins ? 0 : tally->item_scores[i]) + row->outputs[i];
+        tally->item_scores[i] = (tally->item_rows ? tally->item_scores[i] : 0) + row->outputs[i];
     }
     tally->correct += judge(tally, tally->row_scores, truth, !tally->per_item);
-    tally->items += row->ends;
-    tally->items_correct += row->ends && judge(tally, tally->item_scores, truth, tally->per_item);
-    return 0;
+    tally->item_rows++;
+    return tally->per_item ? 0 : rank(tally, tally->row_scores, 1, truth);
 }
 
-int tally_data(struct tally *tally, struct inference *inference)
+static int end_item(struct tally *tally)
+{
+    size_t rows = tally->item_rows;
+    if (rows == 0)
+        return 0;
+    tally->item_rows = 0;
+    tally->items++;
+    tally->items_correct += judge(tally, tally->item_scores, tally->item_class, tally->per_item);
+    return tally->per_item ? rank(tally, tally->item_scores, rows, tally->item_class) : 0;
+}
+
+static bool has_answer(const struct model *model, const struct prediction *row)
+{
+    for (size_t i = 0; i < model->targets.count; i++)
+        if (isnan(row->targets[i]))
+            return false;
+    return model->targets.count || row->label >= 0;
+}
+
+static int add_row(struct tally *tally, const struct reader *reader, const struct prediction *row,
+                   struct reservoir *sample)
+{
+    if (!has_answer(tally->model, row)) {
+        tally->unanswered++;
+        return 0;
+    }
+    tally->rows++;
+    if (row->targets)
+        add_targets(tally, row);
+    else if (add_label(tally, reader, row) < 0)
+        return -1;
+    return sample && (row->targets || row->column >= 0) ? reservoir_offer(sample, reader, row) : 0;
+}
+
+int tally_data(struct tally *tally, struct inference *inference, struct reservoir *sample)
 {
     const struct reader *reader = inference->reader;
     if (model_accepts(tally->model, &reader->schema, true) < 0)
@@ -126,17 +189,20 @@ int tally_data(struct tally *tally, struct inference *inference)
     int found;
     progress_start(&progress, "rows", 0, 0);
     while ((found = inference_next(inference, &row)) > 0) {
-        if (row.targets)
-            add_targets(tally, &row);
-        else if (add_label(tally, reader, &row) < 0)
+        if (add_row(tally, reader, &row, sample) < 0 || (row.ends && end_item(tally) < 0))
             return -1;
-        progress_update(&progress, ++tally->rows, "");
+        progress_update(&progress, tally->rows + tally->unanswered, "");
     }
     progress_clear();
     if (found < 0)
         return -1;
     if (tally->rows == 0)
-        return failure("%s: has no rows", reader->name);
+        return failure("%s: has no rows%s", reader->name,
+                       tally->unanswered ? " with a label or target" : "");
+    ranking_sort(&tally->ranking);
+    if (tally->unanswered)
+        warning("%" PRIu64 " of %" PRIu64 " rows are left out, for they lack a label or target",
+                tally->unanswered, tally->rows + tally->unanswered);
     if (tally->strangers)
         warning("%" PRIu64 " of %" PRIu64 " rows count as wrong, for the model lacks their class, "
                 "such as '%s'",
@@ -152,6 +218,7 @@ void tally_free(struct tally *tally)
     free(tally->counts);
     free(tally->ranks);
     free(tally->confusion);
+    ranking_free(&tally->ranking);
     free(tally->errors);
     moments_free(&tally->answers);
 }

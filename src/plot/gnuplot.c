@@ -20,6 +20,13 @@ enum plot_format plot_format_of(const char *path)
     return extension && strcasecmp(extension, ".svg") == 0 ? PLOT_SVG : PLOT_TEXT;
 }
 
+int plot_probe(const char *path)
+{
+    if (plot_format_of(path) == PLOT_TEXT)
+        return failure_as(STATUS_USAGE, "%s: a picture's name must end in .png or .svg", path);
+    return output_probe(path, OUTPUT_BINARY);
+}
+
 int plot_begin(struct plot *plot, const char *path, enum plot_format format, size_t width,
                size_t height)
 {

@@ -22,6 +22,8 @@ struct plot {
 
 /* By the extension. PLOT_TEXT for any other, and for NULL. */
 enum plot_format plot_format_of(const char *path);
+/* Fails early unless the path names a PNG or SVG file that can be written. */
+int plot_probe(const char *path);
 
 /* The size is in pixels, or for text in characters. Call plot_finish() even if this fails. */
 int plot_begin(struct plot *plot, const char *path, enum plot_format format, size_t width,

@@ -21,9 +21,7 @@ static int check_size(const char *path, size_t classes)
 
 int matrix_probe(const char *path, size_t classes)
 {
-    if (plot_format_of(path) == PLOT_TEXT)
-        return failure_as(STATUS_USAGE, "%s: a picture's name must end in .png or .svg", path);
-    return check_size(path, classes) < 0 ? -1 : output_probe(path, OUTPUT_BINARY);
+    return plot_probe(path) < 0 ? -1 : check_size(path, classes);
 }
 
 static void put_axis(struct plot *plot, char axis, const struct names *classes, size_t count)

@@ -95,10 +95,10 @@ rows = [[1, 0], [1, 0], [0, 5], [0, 1], [2, 0]]
 save("data.nnt", data(rows, list("bbbba"), [3, 1, 1], chunk=2))
 save("mixed.nnt", data(rows, list("bbbba"), [3, 2]))
 EOF
-    [ "$(nn-eval model.nnt data.nnt | tail -n 2 | xargs)" = 'accuracy 0.6 item_accuracy 1' ]
+    [ "$(nn-eval model.nnt data.nnt | grep accuracy | xargs)" = 'accuracy 0.6 item_accuracy 1' ]
     [ "$(nn-eval --confusion model.nnt data.nnt | xargs)" = 'class a b a 1 0 b 2 2' ]
     [ "$(nn-eval --confusion --per-item model.nnt data.nnt | xargs)" = 'class a b a 1 0 b 0 2' ]
-    [ "$(nn-eval model.nnt mixed.nnt | cut -f 1 | xargs)" = 'rows loss accuracy' ]
+    [ "$(nn-eval model.nnt mixed.nnt | grep -o '.*accuracy')" = accuracy ]
     refuses 'item 2 has several' nn-eval --per-item model.nnt mixed.nnt
     fails 4 'item_accuracy is not defined' nn-eval --min item_accuracy=0 model.nnt mixed.nnt
 }

@@ -61,6 +61,45 @@ assert abs(table[:, 1:] - forward(*next(nnt.read("model.nnt")), rows)).max() < 1
 EOF
 }
 
+@test "--probabilities gives a header, and a column for each class or target" {
+    numpy <<'EOF'
+from networks import *
+make_mirror("model.nnt", ["a", "b\tc"])
+save("data.nnt", data(np.log([[0.2, 0.8], [0.8, 0.2], [0.9, 0.1]]), None, [2, 1]))
+for option, wanted in [
+    ("", [[1, 0.2, 0.8], [1, 0.8, 0.2], [2, 0.9, 0.1]]),
+    ("--per-item", [[1, 0.5, 0.5], [2, 0.9, 0.1]]),
+]:
+    header, *lines = shell(f"nn-predict --probabilities {option} model.nnt data.nnt").splitlines()
+    assert header == "item\ta\tb\\tc" and np.allclose(np.loadtxt(lines), wanted)
+EOF
+    fails 2 'not both' nn-predict --probabilities --labels model.nnt data.nnt
+    nn-init --data mirror-data.nnt dense | nn-predict --probabilities - data.nnt 2>said >out
+    grep -q 'warning: the model has no softmax' said
+
+    printf 'id,x,price\nfirst,1,5\nsecond,2,6\n' | nn-prep table --id id --target price >data.nnt
+    nn-init --data data.nnt dense >model.nnt
+    diff <(nn-predict --probabilities model.nnt data.nnt) \
+        <(printf 'item\tprice\n' && nn-predict --labels model.nnt data.nnt)
+}
+
+@test "--probabilities answers each row of an open pipe with one whole line" {
+    numpy <<'EOF'
+from networks import *
+make_mirror("model.nnt", ["a", "b"])
+save("data.nnt", data(np.zeros((3, 2)), chunk=1))
+begin, classes, *rows, end = records("data.nnt")
+command = "timeout 60 nn-predict --probabilities model.nnt".split()
+tool = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+tool.stdin.write(begin + classes)
+assert tool.stdout.read(4096) == b"item\ta\tb\n"
+for number, row in enumerate(rows, 1):
+    tool.stdin.write(row)
+    assert tool.stdout.read(4096) == b"%d\t0.5\t0.5\n" % number
+assert tool.communicate(end)[0] == b"" and tool.returncode == 0
+EOF
+}
+
 @test "--log-likelihood divides by the priors, and passes through a Kaldi archive" {
     numpy <<'EOF'
 from networks import *
