@@ -39,9 +39,11 @@ static int describe_data(struct description *description, struct source *source)
     int result = reader_adopt(&reader, source);
     double *class_rows = result < 0 ? NULL : allocate(MOST_CLASSES, sizeof *class_rows);
     struct row_range range;
+    reader.keeps_categories = true;
     while ((result = class_rows ? reader_next(&reader, &range) : -1) > 0)
         for (size_t i = 0; range.labels && i < range.count; i++)
-            class_rows[range.labels[i]]++;
+            if (range.labels[i] != NO_LABEL)
+                class_rows[range.labels[i]]++;
 
     if (result == 0) {
         struct meta *facts = &description->facts;
@@ -49,6 +51,8 @@ static int describe_data(struct description *description, struct source *source)
         meta_set(facts, "rows", "%" PRIu64, reader.rows);
         meta_set(facts, "items", "%" PRIu64, reader.items);
         meta_set(facts, "streams", "%" PRIu64, reader.streams);
+        if (reader.schema.typed)
+            meta_set(facts, "categories", "%zu", reader.categories.count);
         if (schema_has_labels(&reader.schema))
             result = set_classes(description, &reader.classes, class_rows,
                                  reader.schema.answers == ANSWERS_CLASSES);

@@ -33,6 +33,7 @@ static int begin_stream(struct splitter *splitter, size_t place)
     if (result == 0)
         result = writer_open(&part->writer, &part->output, schema,
                              schema->answers == ANSWERS_CLASSES ? classes : NULL, &notes);
+    part->writer.categories = schema->typed ? &splitter->reader->categories : NULL;
     meta_free(&notes);
     return result;
 }
@@ -91,6 +92,7 @@ static int deal(struct splitter *splitter)
     int found;
     progress_start(&progress, "rows", 0, 0);
     splitter->reader->finite_only = true; /* only here can the user's own row be named */
+    splitter->reader->keeps_categories = true;
     while ((found = reader_next(splitter->reader, &range)) > 0) {
         if (deal_range(splitter, range, &place) < 0)
             return -1;

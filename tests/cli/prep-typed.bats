@@ -178,6 +178,15 @@ TIMES
     [ -z "$stderr" ]
 }
 
+@test "nn-split carries categories and missing labels, and nn-info counts the categories" {
+    train
+    printf 'id,x,city,day,y\np,1,Lima,,no\nq,2,Rome,,\nr,3,Kyiv,,\ns,,Rome,,yes\n' |
+        nn-prep table --like train.nnt >new.nnt
+    [ "$(nn-info new.nnt | value categories)" = 3 ]
+    nn-split --shards 2 --prefix part new.nnt
+    cmp <(nn-dump --labels new.nnt | sort) <(for i in 0 1; do nn-dump --labels part$i.nnt; done | sort)
+}
+
 @test "several files are one table, with columns matched by name" {
     printf 'x,c,y\n1,p,a\n' >one.csv
     printf 'Y;x;c\nb;2,5;q\n' | gzip >two.csv
