@@ -13,6 +13,7 @@
 struct update {
     float rate, momentum, decay;
     float mean_gain, root_gain; /* AdamW's corrections for moments that began at zero */
+    float epsilon;
 };
 
 SHARED float sgd_step(struct update update, float weight, float gradient, float *velocity)
@@ -26,7 +27,7 @@ SHARED float adamw_step(struct update update, float weight, float gradient, floa
 {
     *mean += (1 - update.momentum) * (gradient - *mean);
     *square += (float)(1 - ADAM_SQUARE_MOMENTUM) * (gradient * gradient - *square);
-    float direction = quotient(*mean, square_root(*square) * update.root_gain + ADAM_EPSILON);
+    float direction = quotient(*mean, square_root(*square) * update.root_gain + update.epsilon);
     return weight - update.rate * (update.mean_gain * direction + update.decay * weight);
 }
 

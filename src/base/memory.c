@@ -105,3 +105,9 @@ void arena_free(struct arena *arena)
     }
     arena->failed = false;
 }
+
+void *arena_copy(struct arena *arena, const void *bytes, size_t size)
+{
+    void *copy = arena_allocate(arena, size, 1);
+    return copy && size ? memcpy(copy, bytes, size) : copy;
+}

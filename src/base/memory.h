@@ -58,6 +58,7 @@ struct arena {
 
 /* Zeroed, and aligned to a cache line. */
 void *arena_allocate(struct arena *arena, size_t count, size_t size);
+void *arena_copy(struct arena *arena, const void *bytes, size_t size);
 void arena_free(struct arena *arena);
 
 #endif

@@ -157,6 +157,8 @@ static int read_arguments(const struct flat_table *flat, int argc, char **argv,
             return failure_as(STATUS_USAGE, "%s: unknown option; try --help", argv[at]);
         else if (take(entry, optarg) < 0)
             return -1;
+        for (size_t i = 0; i < flat->count; i++)
+            operands->given |= (option_set)(flat->entry[i] == entry) << i;
     }
     while (optind < argc)
         operands->word[operands->count++] = argv[optind++];
@@ -190,6 +192,26 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
                           operands->count < command->least_operands ? "few" : "many",
                           command->operands);
     return 1;
+}
+
+int options_preset(const struct command *command, option_set given, const char *words)
+{
+    struct flat_table flat = {0};
+    flatten(&flat, command->options);
+    struct short_text name, value;
+    for (int length = 0; *words; words += length) {
+        if (sscanf(words, "--%63s %63s %n", name.text, value.text, &length) != 2)
+            return failure("'%s' is not an option and its value", words);
+        size_t i = 0;
+        while (i < flat.count &&
+               !(flat.entry[i]->presettable && strcmp(flat.entry[i]->name, name.text) == 0))
+            i++;
+        if (i == flat.count)
+            return failure("--%s cannot be preset", name.text);
+        if (!(given >> i & 1) && take(flat.entry[i], value.text) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 int options_claim_outputs(const struct command *command)

@@ -9,6 +9,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum { OPTION_REPEATS = 64 };
 
@@ -38,8 +39,9 @@ struct option_entry {
 
     double least, most; /* for numbers, inclusive */
     enum option_writes writes;
-    char letter; /* the short form, if there is one */
-    bool *given; /* if set, receives whether the option was given */
+    bool presettable; /* see options_preset() */
+    char letter;      /* the short form, if there is one */
+    bool *given;      /* if set, receives whether the option was given */
 };
 
 struct command {
@@ -53,9 +55,13 @@ struct command {
 
 #define ANY_NUMBER ((size_t)-1)
 
+/* A bit for each of a command's options. */
+typedef uint64_t option_set;
+
 struct operands {
     char **word;
     size_t count;
+    option_set given;
 };
 
 /*
@@ -63,6 +69,12 @@ struct operands {
  * output, and -1 on a usage error. It moves the operands to the front of argv.
  */
 int options_parse(const struct command *command, int argc, char **argv, struct operands *operands);
+
+/*
+ * Takes `words`, such as "--epochs 4 --batch 8", for those options that were not given. They may
+ * come from a stranger's file, so only options that are presettable may be among them.
+ */
+int options_preset(const struct command *command, option_set given, const char *words);
 
 /* Claims the outputs that were given. Call it once, after options_parse(). */
 int options_claim_outputs(const struct command *command);

@@ -9,7 +9,8 @@ enum { HELP_WIDTH = 80 };
 
 static const char *summarise(void)
 {
-    static char text[1024] = "Make an untrained model for a data set, from these layers:";
+    static char text[1024] =
+        "Make an untrained model for a data set. auto chooses among these layers:";
     size_t column = HELP_WIDTH;
     for (const struct layer_type *const *type = layer_types; *type; type++) {
         struct short_text usage = layer_usage(*type);
@@ -34,7 +35,7 @@ int main(int argc, char **argv)
     };
     const struct command command = {
         .name = "nn-init",
-        .operands = "LAYER...",
+        .operands = "auto | LAYER...",
         .summary = summarise(),
         .example = "nn-init --data train.nnt norm dense:256 relu dense softmax > first.nnt",
         .options = options,
@@ -45,7 +46,9 @@ int main(int argc, char **argv)
 
     struct model model = {0};
     struct reader reader = {0};
-    int result = graph_parse(&model, (const char *const *)layers.word, layers.count);
+    bool automatic = layers.count == 1 && strcmp(layers.word[0], "auto") == 0;
+    int result =
+        automatic ? 0 : graph_parse(&model, (const char *const *)layers.word, layers.count);
     if (result == 0)
         result = output_probe(path, OUTPUT_BINARY);
     if (result == 0)

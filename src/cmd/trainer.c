@@ -37,7 +37,7 @@ static int probe(const struct variant *variant, const struct settings *settings,
 static int train(struct training *run, const char *path, struct hidden *lock)
 {
     const char *checkpoint = run->settings->checkpoint;
-    if (settings_check(run->settings) < 0 || output_probe(path, OUTPUT_BINARY) < 0 ||
+    if (output_probe(path, OUTPUT_BINARY) < 0 ||
         (checkpoint && checkpoint_lock(lock, checkpoint) < 0) || training_open(run) < 0)
         return -1;
     /* With a checkpoint to write, a signal waits for the present steps to end. */
@@ -66,28 +66,37 @@ int trainer_main(const struct variant *variant, int argc, char **argv)
     const char *path = NULL, *round = NULL;
     bool rate_given = false, probing = false;
     const struct option_entry options[] = {
-        {"epochs", "N", "passes over the data (10)", .whole = &s.epochs, .least = 1, .most = 1e7},
-        {"batch", "N", "rows a step (256)", .whole = &s.batch, .least = 1, .most = MOST_BATCH},
+        {"epochs", "N", "passes over the data (10)", .whole = &s.epochs, .least = 1, .most = 1e7,
+         .presettable = true},
+        {"batch", "N", "rows a step (256)", .whole = &s.batch, .least = 1, .most = MOST_BATCH,
+         .presettable = true},
         {"optimizer", OPTIMIZER_CHOICES, "(adamw)", .choice = &s.optimizer},
         {"rate", "R", "learning rate (adamw: 0.001, sgd: 0.05)", .real = &s.rate, .most = 1e38,
-         .given = &rate_given},
-        {"momentum", "M", "of the gradient's average (0.9)", .real = &s.momentum, .most = 1},
-        {"decay", "W", "weight decay (0)", .real = &s.decay, .most = 1e6},
-        {"schedule", SCHEDULE_CHOICES, "of the rate (cosine)", .choice = &s.schedule},
-        {"warmup", "STEPS", "raise the rate from zero over STEPS", .whole = &s.warmup,
-         .most = 1e15},
-        {"clip", "NORM", "scale the gradient down to NORM", .real = &s.clip, .most = 1e38},
+         .given = &rate_given, .presettable = true},
+        {"momentum", "M", "of the gradient's average (0.9)", .real = &s.momentum, .most = 1,
+         .presettable = true},
+        {"decay", "W", "weight decay (0)", .real = &s.decay, .most = 1e6, .presettable = true},
+        {"schedule", SCHEDULE_CHOICES, "of the rate (cosine)", .choice = &s.schedule,
+         .presettable = true},
+        {"warmup", "STEPS", "raise the rate from zero over STEPS", .whole = &s.warmup, .most = 1e15,
+         .presettable = true},
+        {"clip", "NORM", "scale the gradient down to NORM", .real = &s.clip, .most = 1e38,
+         .presettable = true},
         {"label-smoothing", "P", "spread P of a label over all classes", .real = &s.smoothing,
-         .most = 1},
+         .most = 1, .presettable = true},
         {"class-weights", "LIST", "'balanced', or CLASS=WEIGHT,...", .text = &s.class_weights},
         {"shift", "N", "move images by up to N pixels, at random", .whole = &s.shift, .most = 1e6},
         {"flip", NULL, "mirror images left to right, at random", .flag = &s.flip},
         {"valid", "DATA", "score DATA after each epoch", .text = &s.valid},
+        {"holdout", "P", "score the share P of the rows, and do not train on it",
+         .real = &s.holdout, .most = 0.5, .presettable = true},
         {"patience", "N", "stop N epochs after the best, and write that", .whole = &s.patience,
-         .least = 1, .most = 1e7},
+         .most = 1e7, .presettable = true},
+        {"average", "P", "write the mean weights of the last share P of the run",
+         .real = &s.average, .most = 1, .presettable = true},
         {"precision", PRECISION_CHOICES, "of the products (auto)", .choice = &s.precision},
         {"memory", "SIZE", "hold at most SIZE of data at a time (1G)", .bytes = &s.memory,
-         .least = 1, .most = 0x1p50},
+         .least = 1, .most = 0x1p50, .presettable = true},
         {"seed", "N", "for shuffles, dropout and shifts (1)", .whole = &s.seed, .most = MOST_SEED},
         {"checkpoint", "FILE", "save progress in FILE, and resume from it", .text = &s.checkpoint,
          .writes = WRITES_OUTPUT},
@@ -125,7 +134,9 @@ int trainer_main(const struct variant *variant, int argc, char **argv)
                            files.word[0],
                            files.word + 1,
                            files.count - 1,
-                           .interruption = &interruption};
+                           .interruption = &interruption,
+                           .command = &command,
+                           .given = files.given};
     struct hidden lock = {0};
     int result = train(&run, path, &lock);
     training_close(&run);

@@ -23,7 +23,7 @@ static size_t choose_batch(const struct backend_table *table, const struct model
 int inference_open(struct inference *inference, const struct backend_table *table,
                    struct model *model, struct reader *reader, size_t threads)
 {
-    *inference = (struct inference){model, reader, table, .batch = choose_batch(table, model)};
+    *inference = (struct inference){model, reader, .batch = choose_batch(table, model)};
     if (model_accepts(model, &reader->schema, false) < 0)
         return failure_in("%s", reader->name);
     reader->finite_only = true;
@@ -34,20 +34,21 @@ int inference_open(struct inference *inference, const struct backend_table *tabl
     inference->targets =
         arena_allocate(arena, capacity * reader->schema.target_count, sizeof(double));
     inference->examples = arena_allocate(arena, inference->batch, sizeof *inference->examples);
+    inference->cells =
+        arena_allocate(arena, capacity * model->encoder.field_count, sizeof *inference->cells);
     inference->outputs =
         arena_allocate(arena, inference->batch * model_output_count(model), sizeof(float));
     if (arena->failed)
         return -1;
     model->moments = NULL;
-    inference->backend = table->create(
-        &(struct backend_setup){model, inference->batch, threads, .precision = PRECISION_FP32});
-    return inference->backend ? 0 : -1;
+    struct backend_setup setup = {model, inference->batch, threads, .precision = PRECISION_FP32};
+    inference->ensemble = ensemble_create(table, &setup, 0);
+    return inference->ensemble ? 0 : -1;
 }
 
 void inference_close(struct inference *inference)
 {
-    if (inference->backend)
-        inference->table->destroy(inference->backend);
+    ensemble_destroy(inference->ensemble);
     buffer_free(&inference->values);
     buffer_free(&inference->names);
     arena_free(&inference->arena);
@@ -173,11 +174,15 @@ static int answer(struct inference *inference)
     for (size_t i = 0; i < count; i++)
         inference->examples[i] = example_at(inference, first + i);
     struct span span = {inference->values.bytes, inference->type, 0, inference->count};
-    struct block block = {&span, 1, inference->examples, NULL, count};
-    struct score unused;
-    if (inference->table->load(inference->backend, 0, &block) < 0 ||
-        inference->table->forward(inference->backend, &(struct step){.count = count}, 1, &unused,
-                                  inference->outputs) < 0)
+    const struct encoder *encoder = &inference->model->encoder;
+    if (encoder->field_count) {
+        encoder_run(encoder, inference->cells, span.values, span.type,
+                    shape_size(&reader->schema.shape), span.count);
+        span = (struct span){inference->cells, DTYPE_F32, 0, span.count};
+    }
+    struct block block = {&span, 1, inference->examples, .count = count};
+    if (ensemble_load(inference->ensemble, 0, &block, ROWS_ALL) < 0 ||
+        ensemble_predict(inference->ensemble, 0, count, inference->outputs) < 0)
         return -1;
 
     size_t width = model_output_count(inference->model);

@@ -7,7 +7,7 @@
 #ifndef EVAL_INFERENCE_H
 #define EVAL_INFERENCE_H
 
-#include "model/backend.h"
+#include "backend/ensemble.h"
 #include "tensor/reader.h"
 
 struct prediction {
@@ -25,8 +25,7 @@ struct prediction {
 struct inference {
     struct model *model;
     struct reader *reader;
-    const struct backend_table *table;
-    struct backend *backend;
+    struct ensemble *ensemble;
     size_t batch, capacity; /* in rows */
 
     /* The rows in hand. Those before `next` have been given, and stay only as context. */
@@ -36,6 +35,7 @@ struct inference {
     struct held_row *rows;
     double *targets;
     struct example *examples;
+    struct cell *cells; /* where the model has an encoder */
     float *outputs;
     size_t first_output;
     struct row_range rest; /* of a range that did not fit */

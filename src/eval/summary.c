@@ -39,6 +39,6 @@ void summary_print(FILE *stream, const struct model *model)
         fprintf(stream, "layer\t%5td  %*s%-*s  %*s  %*s  %10zu\n", layer - model->layers + 1,
                 indent, "", words - indent, layer_text(layer).text, shapes,
                 shape_text(&layer->input->shape).text, shapes,
-                shape_text(&layer->output->shape).text, weights_of(layer));
+                shape_text(&layer->output->shape).text, model->members * weights_of(layer));
     }
 }

@@ -13,18 +13,18 @@ static int set_layers(struct meta *meta, const struct model *model)
     return result;
 }
 
-static int set_classes(struct meta *meta, const struct names *classes)
+static int set_names(struct meta *meta, const char *key, const struct names *names)
 {
     char *text = NULL;
     size_t size;
     FILE *stream = open_memstream(&text, &size);
     if (!stream)
         return failure("out of memory");
-    int result = json_put_strings(stream, classes->name, classes->count);
+    int result = json_put_strings(stream, names->name, names->count);
     if (fclose(stream) != 0)
         result = failure("out of memory");
     if (result == 0)
-        result = meta_set(meta, "classes", "%s", text);
+        result = meta_set(meta, key, "%s", text);
     free(text);
     return result;
 }
@@ -32,7 +32,9 @@ static int set_classes(struct meta *meta, const struct names *classes)
 int export_describe(const struct model *model, struct meta *meta)
 {
     if (set_layers(meta, model) < 0 ||
-        (model->classes.count && set_classes(meta, &model->classes) < 0))
+        (model->classes.count && set_names(meta, "classes", &model->classes) < 0))
+        return -1;
+    if (model->categories.count && set_names(meta, "categories", &model->categories) < 0)
         return -1;
     meta_set(meta, "hash", "%" PRIu64, model_hash(model));
     schema_format(&model->schema, meta);

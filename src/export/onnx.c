@@ -9,32 +9,60 @@ static void add_input_layers(struct onnx *onnx)
 {
     for (const struct layer_type *const *type = layer_types; (*type)->is_input; type++) {
         const struct layer *layer = model_find(onnx->model, *type);
-        if (layer)
+        if (layer && layer->type->to_onnx)
             layer->type->to_onnx(layer, onnx);
     }
     onnx_cast(onnx, ELEMENT_FLOAT);
 }
 
-static void add_layers(struct onnx *onnx)
+static void add_inputs(struct onnx *onnx)
 {
-    const struct model *model = onnx->model;
-    onnx->values = arena_allocate(&onnx->arena, model->value_count, sizeof *onnx->values);
-    if (!onnx->values)
-        return;
-    onnx->values[0] = onnx->rows;
-    for (const struct layer *layer = model->layers; layer < model->layers + model->layer_count;
-         layer++) {
-        onnx->rows = onnx->values[layer->input - model->values];
-        if (!layer->type->is_input && layer->type->to_onnx)
-            layer->type->to_onnx(layer, onnx);
-        onnx->values[layer->output - model->values] = onnx->rows;
+    const struct schema *schema = &onnx->model->schema;
+    size_t columns = schema->typed ? shape_size(&schema->shape) : 0;
+    onnx->element =
+        dtype_common(schema->type, DTYPE_F32) == DTYPE_F32 ? ELEMENT_FLOAT : ELEMENT_DOUBLE;
+    if (!schema->typed)
+        onnx->rows.wire = onnx_add_rows(&onnx->file, onnx->element, &schema->shape);
+    for (size_t i = 0; i < columns; i++) {
+        bool text = schema_column_type(schema, i) == COLUMN_CATEGORY;
+        const char *name = schema_column_name(schema, i);
+        onnx->columns[i] = onnx_add_column(&onnx->file, text ? ELEMENT_STRING : ELEMENT_DOUBLE,
+                                           name ? name : double_text((double)i + 1).text);
     }
+    if (onnx->model->encoder.field_count)
+        onnx_encode(onnx);
+    else
+        add_input_layers(onnx);
 }
 
-static void add_output(struct onnx *onnx)
+static wire add_member(struct onnx *onnx, size_t number)
 {
-    const struct scaling *targets = &onnx->model->targets;
-    onnx_as_vectors(onnx, model_output(onnx->model));
+    const struct model *whole = onnx->model, member = model_member(whole, number);
+    onnx->model = &member;
+    for (const struct layer *layer = whole->layers; layer < whole->layers + whole->layer_count;
+         layer++) {
+        onnx->rows = onnx->values[layer->input - whole->values];
+        if (!layer->type->is_input && layer->type->to_onnx)
+            layer->type->to_onnx(layer, onnx);
+        onnx->values[layer->output - whole->values] = onnx->rows;
+    }
+    onnx_as_vectors(onnx, model_output(whole));
+    onnx->model = whole;
+    return onnx->rows.wire;
+}
+
+static void add_outputs(struct onnx *onnx)
+{
+    const struct model *model = onnx->model;
+    const struct scaling *targets = &model->targets;
+    wire outputs[MOST_MEMBERS];
+    onnx->values[0] = onnx->rows;
+    for (size_t i = 0; i < model->members; i++)
+        outputs[i] = add_member(onnx, i);
+    if (model->members > 1)
+        onnx->rows.wire =
+            onnx_add_node(&onnx->file, &(struct onnx_node){"Mean", .list = outputs,
+                                                           .list_count = model->members});
     if (targets->count == 0)
         return;
     onnx_cast(onnx, ELEMENT_DOUBLE);
@@ -44,12 +72,14 @@ static void add_output(struct onnx *onnx)
 
 static int translate(const struct model *model, const struct meta *meta, FILE *stream)
 {
-    bool fits_float = dtype_common(model->schema.type, DTYPE_F32) == DTYPE_F32;
-    struct onnx onnx = {.model = model, .element = fits_float ? ELEMENT_FLOAT : ELEMENT_DOUBLE};
-    onnx.rows.wire = onnx_begin(&onnx.file, onnx.element, &model->schema.shape);
-    add_input_layers(&onnx);
-    add_layers(&onnx);
-    add_output(&onnx);
+    struct onnx onnx = {.model = model};
+    onnx.values = arena_allocate(&onnx.arena, model->value_count, sizeof *onnx.values);
+    onnx.columns = arena_allocate(&onnx.arena, model->schema.shape.axis[0], sizeof *onnx.columns);
+    onnx_begin(&onnx.file, &model->schema);
+    if (!onnx.arena.failed) {
+        add_inputs(&onnx);
+        add_outputs(&onnx);
+    }
     onnx.file.message.failed |= onnx.arena.failed;
     arena_free(&onnx.arena);
     return onnx_finish(&onnx.file, onnx.rows.wire, onnx.element, model_output_count(model), meta,

@@ -11,12 +11,12 @@
 #include "kernels/network/objective.h"
 #include "model/model.h"
 
-enum { BLOCK_SLOTS = 3, MOST_STEPS_AT_ONCE = 4096, MOST_BATCH = 1 << 20 };
+enum { BLOCK_SLOTS = 3, MOST_STEPS_AT_ONCE = 4096, MOST_BATCH = 1 << 20, LOTS = 1 << 16 };
 
 enum precision { PRECISION_AUTO, PRECISION_FP32, PRECISION_BF16 };
 #define PRECISION_CHOICES "auto|fp32|bf16"
 
-/* Consecutive stored rows, where they lie. */
+/* Consecutive rows, where they lie: as they are stored, or as the model's encoder makes them. */
 struct span {
     const void *values;
     enum dtype type;
@@ -30,6 +30,7 @@ struct block {
     const struct example *examples;
     const float *targets; /* standardised, for each example; NULL where there are none */
     size_t count;         /* of examples */
+    const uint16_t *lots; /* for each, one of LOTS: they say which are held out; or NULL */
 };
 
 struct backend_setup {

@@ -87,7 +87,11 @@ int graph_connect(struct model *model)
     if (!model->values)
         return -1;
     struct walk walk = {model, .value = &model->values[model->value_count++]};
-    *walk.value = (struct value){model->schema.shape, .bounds = UNBOUNDED};
+    struct shape cells = {2, {model->encoder.field_count, CELL_VALUES}};
+    bool embeds = model_find(model, &embed_layer) && model->encoder.field_count;
+    if (!embeds && (model->schema.typed || model->encoder.field_count))
+        return failure("typed data needs embed as its first layer");
+    *walk.value = (struct value){embeds ? cells : model->schema.shape, .bounds = UNBOUNDED};
     for (size_t i = 0; i < model->layer_count; i++)
         if (connect_layer(&walk, &model->layers[i]) < 0)
             return failure_in("layer %zu, %s", i + 1, layer_text(&model->layers[i]).text);

@@ -6,14 +6,18 @@
 #include "base/progress.h"
 #include "base/random.h"
 #include "kernels/network/input-transform.h"
+#include "model/auto.h"
+#include "model/columns.h"
+#include "model/graph.h"
 #include "tensor/outliers.h"
 
 /* What one pass over the data learns. */
 struct data_stats {
     struct moments inputs, targets;
     struct row_sample sample;
-    double *class_rows; /* by the reader's numbers */
-    double *gray;       /* one image, where colour is made gray before norm sees it */
+    struct column_stats columns; /* for an embed layer */
+    double *class_rows;          /* by the reader's numbers */
+    double *gray;                /* one image, where colour is made gray before norm sees it */
 };
 
 static int stats_start(struct data_stats *stats, const struct model *model,
@@ -26,9 +30,13 @@ static int stats_start(struct data_stats *stats, const struct model *model,
         return -1;
     size_t features = gray ? 1 : moments_features_of(&schema->shape);
     if (model_find(model, &norm_layer) && (moments_create(&stats->inputs, features) < 0 ||
-                                           row_sample_start(&stats->sample, schema) < 0))
+                                           sample_for_outliers(&stats->sample, schema) < 0))
         return -1;
     if (schema->target_count && moments_create(&stats->targets, schema->target_count) < 0)
+        return -1;
+    bool embeds = !model->layers || model_find(model, &embed_layer);
+    if (embeds && schema->shape.rank == 1 && !schema->sequences &&
+        column_stats_start(&stats->columns, schema) < 0)
         return -1;
     stats->class_rows = allocate(MOST_CLASSES, sizeof *stats->class_rows);
     return stats->class_rows ? 0 : -1;
@@ -50,6 +58,23 @@ static void add_inputs(struct data_stats *stats, const struct chunk *chunk, size
     }
 }
 
+/* A class stands as a random number, which keeps classes apart however many there are. */
+static int add_columns(struct data_stats *stats, const struct reader *reader,
+                       const struct chunk *chunk)
+{
+    double *answers = allocate(chunk->count, sizeof *answers);
+    if (!answers)
+        return -1;
+    for (size_t i = 0; chunk->labels && i < chunk->count; i++)
+        answers[i] = random_normal(0, reader->class_map[reader->class_base + chunk->labels[i]]);
+    for (size_t i = 0; chunk->targets && i < chunk->count; i++)
+        answers[i] = chunk->targets[i * reader->schema.target_count];
+    int result =
+        column_stats_add(&stats->columns, chunk->values, chunk->type, answers, chunk->count);
+    free(answers);
+    return result;
+}
+
 static int add_data(struct data_stats *stats, struct reader *reader)
 {
     struct progress progress;
@@ -58,6 +83,9 @@ static int add_data(struct data_stats *stats, struct reader *reader)
     progress_start(&progress, "rows", 0, 0);
     reader->finite_only = true;
     while ((found = reader_next_chunk(reader, &chunk)) > 0) {
+        if (reader_check_answers(reader, &chunk) < 0 ||
+            (stats->columns.schema && add_columns(stats, reader, &chunk) < 0))
+            return -1;
         if (stats->inputs.features)
             add_inputs(stats, &chunk, shape_size(&reader->schema.shape));
         if (chunk.targets)
@@ -113,61 +141,24 @@ static int fit_targets(struct model *model, const struct moments *moments)
     return 0;
 }
 
-/* Follows a value back through the layers that have no parameters. NULL at a fork or a sum. */
-static const struct layer *last_with_parameters(const struct value *value)
+static int fit_encoder(struct model *model, const struct data_stats *stats, struct reader *reader)
 {
-    for (; value->producer && value->readers == 1 && !value->producer->addend;
-         value = value->producer->input)
-        if (value->producer->parameter_count)
-            return value->producer;
-    return NULL;
-}
-
-/*
- * Each residual block would triple the variance, unless batchnorm ends its path. So a matrix that
- * ends one is shrunk, until all the blocks together do about that. The last matrix of all is
- * shrunk too, so that training starts from even odds.
- */
-static double gain_of(const struct model *model, const struct parameter *matrix, bool last)
-{
-    size_t blocks = 0;
-    bool ends_path = false;
-    for (const struct layer *end = model->layers; end < model->layers + model->layer_count; end++) {
-        if (!end->addend)
-            continue;
-        blocks++;
-        ends_path |= last_with_parameters(end->path) == &model->layers[matrix->layer - 1];
-    }
-    return last ? 0.1 : ends_path ? 1 / sqrt(2.0 * (double)blocks) : 1;
-}
-
-/* He's rule. */
-static void draw_weights(struct model *model, uint64_t seed)
-{
-    bool last = true;
-    for (size_t place = model->parameter_count; place-- > 0;) {
-        const struct parameter *parameter = &model->parameters[place];
-        float *weights = model->weights + parameter->offset;
-        if (parameter->role == PARAMETER_MATRIX) {
-            double outputs = (double)parameter->shape.axis[0];
-            double deviation =
-                gain_of(model, parameter, last) * sqrt(2 * outputs / (double)parameter->count);
-            uint64_t key = random_bits(seed, parameter->layer);
-            for (size_t i = 0; i < parameter->count; i++)
-                weights[i] = (float)(deviation * random_normal(key, i));
-            last = false;
-        } else if (parameter->role == PARAMETER_SCALE || parameter->role == PARAMETER_VARIANCE) {
-            for (size_t i = 0; i < parameter->count; i++)
-                weights[i] = 1;
-        }
-    }
+    model->categories = reader->categories;
+    reader->categories = (struct names){0};
+    return stats->columns.schema ? encoder_fit(&model->encoder, &stats->columns, &model->arena) : 0;
 }
 
 static int fit(struct model *model, struct data_stats *stats, struct reader *reader)
 {
+    bool automatic = !model->layers;
+    reader->keeps_categories = true;
+    if (automatic ? auto_check(&reader->schema) < 0
+                  : reader->schema.typed && graph_add_embed(model) < 0)
+        return failure_in("%s", reader->name);
     if (stats_start(stats, model, &reader->schema) < 0 || add_data(stats, reader) < 0)
         return -1;
-    if (adopt_classes(model, reader) < 0 || model_lay_out(model) < 0 ||
+    if (adopt_classes(model, reader) < 0 || fit_encoder(model, stats, reader) < 0 ||
+        (automatic && auto_choose(model, reader->rows) < 0) || model_lay_out(model) < 0 ||
         standardise(&model->inputs, &stats->inputs, "value") < 0 ||
         fit_targets(model, &stats->targets) < 0)
         return failure_in("%s", reader->name);
@@ -187,9 +178,10 @@ int model_init(struct model *model, struct reader *reader, uint64_t seed)
     free(stats.class_rows);
     free(stats.gray);
     row_sample_free(&stats.sample);
+    column_stats_free(&stats.columns);
     if (result < 0)
         return -1;
-    draw_weights(model, seed);
+    model_draw_weights(model, seed);
     model->lineage.origin = model_hash(model);
     return 0;
 }

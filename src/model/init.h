@@ -7,7 +7,11 @@
 #include "model/model.h"
 #include "tensor/reader.h"
 
-/* `model` has its layers and nothing else. Reads the data to its end, in constant memory. */
+/*
+ * `model` has its layers and nothing else; or not even those, to have them chosen. Reads the data
+ * to its end, in memory that grows only with its categories.
+ */
 int model_init(struct model *model, struct reader *reader, uint64_t seed);
+void model_draw_weights(struct model *model, uint64_t seed);
 
 #endif

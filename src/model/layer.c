@@ -6,10 +6,11 @@
 #include "base/memory.h"
 
 const struct layer_type *const layer_types[] = {
-    &gray_layer,     &norm_layer,    &splice_layer,    &dense_layer,   &conv_layer,
-    &maxpool_layer,  &avgpool_layer, &batchnorm_layer, &dropout_layer, &relu_layer,
-    &gelu_layer,     &sigmoid_layer, &tanh_layer,      &softmax_layer, &residual_layer,
-    &shortcut_layer, &repeat_layer,  &end_layer,       NULL,
+    &members_layer, &gray_layer,     &norm_layer,     &splice_layer,  &embed_layer,
+    &dense_layer,   &conv_layer,     &maxpool_layer,  &avgpool_layer, &batchnorm_layer,
+    &dropout_layer, &relu_layer,     &gelu_layer,     &sigmoid_layer, &tanh_layer,
+    &softmax_layer, &residual_layer, &shortcut_layer, &repeat_layer,  &end_layer,
+    NULL,
 };
 
 struct extent extent_of(const struct shape *shape)

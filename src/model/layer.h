@@ -73,15 +73,18 @@ struct layer_type {
      */
     int (*connect)(struct layer *layer, const struct model *model);
     /* Gives each parameter's name, role and shape, and returns their count. NULL for none. */
-    size_t (*declare)(const struct layer *layer, struct parameter *parameters);
+    size_t (*declare)(const struct layer *layer, const struct model *model,
+                      struct parameter *parameters);
+    /* Draws a member's first weights. NULL where their roles say all. */
+    void (*initialise)(const struct layer *layer, const struct model *model, uint64_t key);
     /* NULL where inference leaves the input as it is. */
     void (*to_onnx)(const struct layer *layer, struct onnx *onnx);
 };
 
-extern const struct layer_type gray_layer, norm_layer, splice_layer, dense_layer, conv_layer,
-    maxpool_layer, avgpool_layer, batchnorm_layer, dropout_layer, relu_layer, gelu_layer,
-    sigmoid_layer, tanh_layer, softmax_layer, residual_layer, shortcut_layer, repeat_layer,
-    end_layer;
+extern const struct layer_type members_layer, gray_layer, norm_layer, splice_layer, embed_layer,
+    dense_layer, conv_layer, maxpool_layer, avgpool_layer, batchnorm_layer, dropout_layer,
+    relu_layer, gelu_layer, sigmoid_layer, tanh_layer, softmax_layer, residual_layer,
+    shortcut_layer, repeat_layer, end_layer;
 
 /* Ends with NULL. The input layers are in the order in which they run. */
 extern const struct layer_type *const layer_types[];

@@ -13,7 +13,7 @@
 enum { MOST_READERS = 5 };
 
 /* What is remembered of each model that has gone into the mean. */
-struct member {
+struct entrant {
     const char *name;
     uint64_t identity; /* its shard's number; or its hash, where the data was split by hand */
 };
@@ -31,12 +31,12 @@ static const char *name_of(const char *path)
     return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
-static struct member member_of(const struct model *model, const char *path)
+static struct entrant entrant_of(const struct model *model, const char *path)
 {
     const struct lineage *lineage = &model->lineage;
     uint64_t shard = lineage->shard.number;
-    return (struct member){name_of(path),
-                           shard ? shard : random_bits(model_hash(model), lineage->data)};
+    return (struct entrant){name_of(path),
+                            shard ? shard : random_bits(model_hash(model), lineage->data)};
 }
 
 static struct short_text round_text(struct fraction round)
@@ -52,7 +52,7 @@ static bool is_related(const struct model *model, const struct model *other)
 {
     return model->lineage.origin == other->lineage.origin &&
            model->weight_count == other->weight_count &&
-           model->trained_count == other->trained_count;
+           model->trained_count == other->trained_count && model->members == other->members;
 }
 
 static int check_sibling(const struct model *model, const struct model *first, const char *name)
@@ -72,33 +72,33 @@ static int check_sibling(const struct model *model, const struct model *first, c
     return 0;
 }
 
-static const struct member *find_member(const struct member *members, size_t count,
-                                        uint64_t identity)
+static const struct entrant *find_entrant(const struct entrant *entrants, size_t count,
+                                          uint64_t identity)
 {
     for (size_t i = 0; i < count; i++)
-        if (members[i].identity == identity)
-            return &members[i];
+        if (entrants[i].identity == identity)
+            return &entrants[i];
     return NULL;
 }
 
-static int check_members(const struct member *members, size_t count, uint64_t shards)
+static int check_entrants(const struct entrant *entrants, size_t count, uint64_t shards)
 {
     size_t copies = 0;
     for (size_t i = 0; i < count; i++)
-        copies += members[i].identity == members[0].identity;
+        copies += entrants[i].identity == entrants[0].identity;
     if (!shards && copies == count)
         return 0; /* one model, however often it is named, has no other to outweigh */
 
     for (size_t i = 0; i < count; i++) {
-        const struct member *twin = find_member(members, i, members[i].identity);
+        const struct entrant *twin = find_entrant(entrants, i, entrants[i].identity);
         if (twin)
-            return failure("%s: is doubled: %s is the same shard", members[i].name, twin->name);
+            return failure("%s: is doubled: %s is the same shard", entrants[i].name, twin->name);
     }
     for (uint64_t shard = 1; shard <= shards; shard++)
-        if (!find_member(members, count, shard))
+        if (!find_entrant(entrants, count, shard))
             return failure("%s: is one of %" PRIu64 " shards, but shard %" PRIu64 "/%" PRIu64
                            " is missing",
-                           members[0].name, shards, shard, shards);
+                           entrants[0].name, shards, shard, shards);
     return 0;
 }
 
@@ -123,6 +123,17 @@ static void blend_statistics(float *pooled, const float *statistics, size_t chan
     blend(pooled, statistics, channels, share);
 }
 
+static void blend_weights(const struct model *model, float *mean, const float *weights, float share)
+{
+    blend(mean, weights, model->trained_count, share);
+    for (size_t i = 0; i < model->parameter_count; i++) {
+        const struct parameter *parameter = &model->parameters[i];
+        if (parameter->role == PARAMETER_MEAN)
+            blend_statistics(mean + parameter->offset, weights + parameter->offset,
+                             parameter->count, share);
+    }
+}
+
 static void absorb(struct model *merged, const struct model *model)
 {
     struct lineage *lineage = &merged->lineage;
@@ -135,15 +146,11 @@ static void absorb(struct model *merged, const struct model *model)
     merged->first_loss = fmax(merged->first_loss, model->first_loss);
 
     float share = (float)((double)model->lineage.rows / (double)lineage->rows);
-    blend(merged->weights, model->weights, merged->trained_count, share);
     if (merged->moments)
         blend(merged->moments, model->moments, model_moment_count(merged), share);
-    for (size_t i = 0; i < merged->parameter_count; i++) {
-        const struct parameter *parameter = &merged->parameters[i];
-        if (parameter->role == PARAMETER_MEAN)
-            blend_statistics(merged->weights + parameter->offset,
-                             model->weights + parameter->offset, parameter->count, share);
-    }
+    for (size_t number = 0; number < merged->members; number++)
+        blend_weights(merged, model_member(merged, number).weights,
+                      model_member(model, number).weights, share);
 }
 
 static int check_base(const struct model *base, const struct model *merged)
@@ -160,18 +167,23 @@ static int check_base(const struct model *base, const struct model *merged)
 /* Nesterov's form: the next round begins at the mean, plus the way that the velocity will go. */
 static int look_ahead(struct model *merged, const struct model *base, float momentum)
 {
-    float *velocity = arena_allocate(&merged->arena, merged->trained_count, sizeof *velocity);
+    size_t trained = merged->trained_count, count = merged->members * trained;
+    float *velocity = arena_allocate(&merged->arena, count, sizeof *velocity);
     if (!velocity)
         return -1;
     merged->outer_momentum = velocity;
     /* A run's first round begins at rest, even from a model that another run left unfinished. */
     if (base->outer_momentum && merged->lineage.round.number != 1)
-        memcpy(velocity, base->outer_momentum, merged->trained_count * sizeof *velocity);
+        memcpy(velocity, base->outer_momentum, count * sizeof *velocity);
     if (merged->lineage.rows == 0)
         return 0;
-    for (size_t i = 0; i < merged->trained_count; i++) {
-        velocity[i] = momentum * velocity[i] + (merged->weights[i] - base->weights[i]);
-        merged->weights[i] += momentum * velocity[i];
+    for (size_t number = 0; number < merged->members; number++, velocity += trained) {
+        float *weights = model_member(merged, number).weights;
+        const float *parent = model_member(base, number).weights;
+        for (size_t i = 0; i < trained; i++) {
+            velocity[i] = momentum * velocity[i] + (weights[i] - parent[i]);
+            weights[i] += momentum * velocity[i];
+        }
     }
     return 0;
 }
@@ -187,16 +199,16 @@ static int add_base(const struct merge *merge, struct model *merged, const struc
 }
 
 /* The first model is taken over, and becomes the mean. */
-static int add_model(struct model *merged, struct member *members, size_t place,
+static int add_model(struct model *merged, struct entrant *entrants, size_t place,
                      struct model *model)
 {
     if (place == 0) {
         *merged = *model;
         *model = (struct model){0};
         merged->outer_momentum = NULL;
-    } else if (check_sibling(model, merged, members[0].name) < 0) {
-        return failure_in("%s", members[place].name);
-    } else if (members[place].identity != members[0].identity) {
+    } else if (check_sibling(model, merged, entrants[0].name) < 0) {
+        return failure_in("%s", entrants[place].name);
+    } else if (entrants[place].identity != entrants[0].identity) {
         absorb(merged, model);
     }
     return 0;
@@ -217,7 +229,7 @@ static void read_one(void *context, size_t reader)
 
 /* In the order of the operands, however many read them, since rounding depends on the order. */
 static int add_all(struct batch *batch, struct pool *pool, struct model *merged,
-                   struct member *members)
+                   struct entrant *entrants)
 {
     const struct merge *merge = batch->merge;
     for (size_t place = 0; place < merge->count + (merge->base != NULL); place++) {
@@ -231,8 +243,8 @@ static int add_all(struct batch *batch, struct pool *pool, struct model *merged,
             return failure("%s", batch->errors[reader]);
         if (place == merge->count)
             return add_base(merge, merged, model);
-        members[place] = member_of(model, merge->paths[place]);
-        if (add_model(merged, members, place, model) < 0)
+        entrants[place] = entrant_of(model, merge->paths[place]);
+        if (add_model(merged, entrants, place, model) < 0)
             return -1;
     }
     return 0;
@@ -242,16 +254,16 @@ int merge_models(const struct merge *merge, struct model *merged)
 {
     *merged = (struct model){0};
     struct batch batch = {.merge = merge};
-    struct member *members = allocate(merge->count, sizeof *members);
+    struct entrant *entrants = allocate(merge->count, sizeof *entrants);
     struct pool *pool =
         pool_create(smaller(merge->threads ? merge->threads : usable_cores(), MOST_READERS));
-    int result = members && pool ? add_all(&batch, pool, merged, members) : -1;
+    int result = entrants && pool ? add_all(&batch, pool, merged, entrants) : -1;
     if (result == 0)
-        result = check_members(members, merge->count, merged->lineage.shard.count);
+        result = check_entrants(entrants, merge->count, merged->lineage.shard.count);
     merged->lineage.shard = (struct fraction){0};
     for (size_t i = 0; i < MOST_READERS; i++)
         model_free(&batch.models[i]);
     pool_destroy(pool);
-    free(members);
+    free(entrants);
     return result;
 }

@@ -31,7 +31,7 @@ static int list_parameters(struct model *model)
         struct layer *layer = &model->layers[place - 1];
         struct parameter *own = model->parameters + model->parameter_count;
         layer->parameters = own;
-        layer->parameter_count = layer->type->declare ? layer->type->declare(layer, own) : 0;
+        layer->parameter_count = layer->type->declare ? layer->type->declare(layer, model, own) : 0;
         model->parameter_count += layer->parameter_count;
         for (size_t i = 0; i < layer->parameter_count; i++) {
             own[i].layer = place;
@@ -58,7 +58,10 @@ static int place_weights(struct model *model)
 {
     model->matrix_count = place_section(model, SECTION_MATRICES, 0);
     model->trained_count = place_section(model, SECTION_VECTORS, model->matrix_count);
-    model->weight_count = place_section(model, SECTION_STATISTICS, model->trained_count);
+    const struct layer *members = model_find(model, &members_layer);
+    model->members = members ? layer_get(members, 0, 1) : 1;
+    model->weight_count =
+        model->members * place_section(model, SECTION_STATISTICS, model->trained_count);
     if (model->matrix_count == 0)
         return failure("there is nothing to train: the model needs a dense or conv layer");
     if (model->weight_count > MOST_WEIGHTS)
@@ -74,7 +77,8 @@ static struct scaling allocate_scaling(struct arena *arena, size_t count)
 
 int model_lay_out(struct model *model)
 {
-    if (graph_connect(model) < 0 || list_parameters(model) < 0 || place_weights(model) < 0)
+    if (encoder_lay_out(&model->encoder, &model->schema, &model->arena) < 0 ||
+        graph_connect(model) < 0 || list_parameters(model) < 0 || place_weights(model) < 0)
         return -1;
     /* Splicing only repeats frames, so norm sees the same features on either side of it. */
     const struct layer *gray = model_find(model, &gray_layer);
@@ -106,10 +110,24 @@ void model_copy_state(struct model *to, const struct model *from)
     }
 }
 
+struct model model_member(const struct model *model, size_t number)
+{
+    struct model member = *model;
+    member.members = 1;
+    member.weight_count /= model->members;
+    member.weights += number * member.weight_count;
+    if (member.moments)
+        member.moments += number * model_moment_count(&member);
+    if (member.outer_momentum)
+        member.outer_momentum += number * member.trained_count;
+    return member;
+}
+
 void model_free(struct model *model)
 {
     schema_free(&model->schema);
     names_free(&model->classes);
+    names_free(&model->categories);
     arena_free(&model->arena);
     *model = (struct model){0};
 }
@@ -130,6 +148,12 @@ uint64_t model_hash(const struct model *model)
     }
     for (size_t i = 0; i < model->classes.count; i++)
         hash = hash_bytes(hash, model->classes.name[i], strlen(model->classes.name[i]));
+    const struct encoder *encoder = &model->encoder;
+    if (encoder->field_count) {
+        hash = hash_bytes(hash, encoder->fields, encoder->field_count * sizeof *encoder->fields);
+        hash = hash_bytes(hash, encoder->knots, encoder->knot_count * sizeof *encoder->knots);
+        hash = hash_bytes(hash, encoder->values, encoder->value_count * sizeof *encoder->values);
+    }
     return hash_bytes(hash, model->weights, model->weight_count * sizeof *model->weights);
 }
 

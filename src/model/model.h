@@ -7,10 +7,11 @@
 #ifndef MODEL_MODEL_H
 #define MODEL_MODEL_H
 
+#include "model/encoder.h"
 #include "model/layer.h"
 #include "tensor/schema.h"
 
-enum { MOST_LAYERS = 1024, MOST_WEIGHTS = 1 << 30 };
+enum { MOST_LAYERS = 1024, MOST_MEMBERS = 64, MOST_WEIGHTS = 1 << 30 };
 
 enum optimizer { OPTIMIZER_ADAMW, OPTIMIZER_SGD };
 /* In the order of the enum, for an option's table. */
@@ -47,6 +48,9 @@ struct model {
     struct names classes; /* a column each */
     double *class_rows;
     struct scaling inputs, targets; /* of the norm layer, and of a regression */
+    struct encoder encoder;         /* of an embed layer; else it has no fields */
+    struct names categories;        /* all that its typed data had: see tensor/categories.h */
+    const char *training;           /* options that the trainers take as defaults; or NULL */
     struct layer *layers;           /* each reads only what comes before it */
     struct value *values;           /* the data first, and the output last */
     struct parameter *parameters;
@@ -54,14 +58,15 @@ struct model {
 
     /* All parameters in one array, so that merging and rolling back are vector operations. */
     float *weights;
-    size_t matrix_count, trained_count, weight_count;
+    size_t members, weight_count; /* the first member's weights, then the second's, and so on */
+    size_t matrix_count, trained_count; /* of one member */
 
-    /* Only in mid-run; otherwise NULL. Each of the optimiser's moments has trained_count values. */
+    /* Only in mid-run; otherwise NULL. Each moment of each member has trained_count values. */
     float *moments;
     enum optimizer optimizer;
     uint64_t optimizer_steps;
     double first_loss;     /* of the run, by which later rounds know that it has diverged; or 0 */
-    float *outer_momentum; /* nn-merge's: trained_count values */
+    float *outer_momentum; /* nn-merge's: trained_count values a member */
 
     struct lineage lineage;
     struct arena arena;
@@ -69,7 +74,13 @@ struct model {
 
 static inline size_t model_moment_count(const struct model *model)
 {
-    return (model->optimizer == OPTIMIZER_ADAMW ? 2 : 1) * model->trained_count;
+    return (model->optimizer == OPTIMIZER_ADAMW ? 2 : 1) * model->members * model->trained_count;
+}
+
+/* After the word that makes it an ensemble, if it is one. */
+static inline const struct layer *model_first_layer(const struct model *model)
+{
+    return model->layers + (model->layers->type == &members_layer);
 }
 
 static inline const struct value *model_output(const struct model *model)
@@ -77,12 +88,15 @@ static inline const struct value *model_output(const struct model *model)
     return &model->values[model->value_count - 1];
 }
 
-/* Given the schema, classes and layers: works out the shapes, and allocates the rest as zeros. */
+/* Given the schema, classes, encoder and layers: works out the shapes, and allocates the rest as
+ * zeros. */
 int model_lay_out(struct model *model);
 /* Gives the model the state of an optimiser that has taken no step. */
 int model_start_optimizer(struct model *model, enum optimizer optimizer);
 /* Between two models of one layout: the weights, the lineage, and any moments that both have. */
 void model_copy_state(struct model *to, const struct model *from);
+/* One member as a model, which borrows all that it points to and must not be freed. */
+struct model model_member(const struct model *model, size_t number);
 void model_free(struct model *model);
 
 /* The first layer of a type, or NULL. */

@@ -1,38 +1,47 @@
 #include "model/onnx-file.h"
 
 #include <limits.h>
+#include <string.h>
 
 /* Those of ONNX 1.12: the operators are old enough for any runtime that is still kept up. */
-enum { IR_VERSION = 8, OPERATOR_SET = 17 };
+enum { IR_VERSION = 8, OPERATOR_SET = 17, ML_OPERATOR_SET = 3 };
 
 enum { MODEL_IR_VERSION = 1, MODEL_PRODUCER, MODEL_PRODUCER_VERSION };
 enum { MODEL_GRAPH = 7, MODEL_OPERATOR_SET = 8, MODEL_METADATA = 14 };
-enum { OPERATOR_SET_VERSION = 2, ENTRY_KEY = 1, ENTRY_VALUE = 2 };
+enum { OPERATOR_SET_DOMAIN = 1, OPERATOR_SET_VERSION = 2, ENTRY_KEY = 1, ENTRY_VALUE = 2 };
 enum { GRAPH_NODE = 1, GRAPH_NAME = 2, GRAPH_INITIALIZER = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT = 12 };
-enum { NODE_INPUT = 1, NODE_OUTPUT = 2, NODE_OPERATION = 4, NODE_ATTRIBUTE = 5 };
-enum { SETTING_NAME = 1, SETTING_FLOAT = 2, SETTING_INT = 3, SETTING_INTS = 8, SETTING_TYPE = 20 };
+enum { NODE_INPUT = 1, NODE_OUTPUT = 2, NODE_OPERATION = 4, NODE_ATTRIBUTE = 5, NODE_DOMAIN = 7 };
+enum {
+    SETTING_NAME = 1,
+    SETTING_FLOAT = 2,
+    SETTING_INT = 3,
+    SETTING_INTS = 8,
+    SETTING_STRINGS = 9,
+    SETTING_TYPE = 20
+};
 enum { TENSOR_AXIS = 1, TENSOR_ELEMENT = 2, TENSOR_NAME = 8, TENSOR_BYTES = 9 };
 enum { VALUE_NAME = 1, VALUE_TYPE = 2, TYPE_TENSOR = 1, TYPE_ELEMENT = 1, TYPE_SHAPE = 2 };
 enum { SHAPE_AXIS = 1, AXIS_SIZE = 1, AXIS_NAME = 2 };
 
-static const wire INPUT = 1, OUTPUT = SIZE_MAX;
+static const wire OUTPUT = SIZE_MAX;
+static const char ML_DOMAIN[] = "ai.onnx.ml";
 
 static void put_name(struct onnx_file *file, unsigned field, wire tensor)
 {
     struct short_text name;
-    snprintf(name.text, sizeof name.text, "t%zu", tensor);
+    snprintf(name.text, sizeof name.text, "%s%zu", file->prefix, tensor);
     protobuf_string(&file->message, field,
-                    tensor == INPUT    ? "input"
-                    : tensor == OUTPUT ? "output"
-                                       : name.text);
+                    tensor == file->input ? "input"
+                    : tensor == OUTPUT    ? file->output
+                                          : name.text);
 }
 
-static void put_port(struct onnx_file *file, wire port, enum element element,
+static void put_port(struct onnx_file *file, unsigned field, const char *name, enum element element,
                      const struct shape *row)
 {
     struct protobuf *message = &file->message;
-    size_t value = protobuf_open(message, port == INPUT ? GRAPH_INPUT : GRAPH_OUTPUT);
-    put_name(file, VALUE_NAME, port);
+    size_t value = protobuf_open(message, field);
+    protobuf_string(message, VALUE_NAME, name);
     size_t type = protobuf_open(message, VALUE_TYPE), tensor = protobuf_open(message, TYPE_TENSOR);
     protobuf_integer(message, TYPE_ELEMENT, element);
     size_t shape = protobuf_open(message, TYPE_SHAPE);
@@ -50,20 +59,46 @@ static void put_port(struct onnx_file *file, wire port, enum element element,
     protobuf_close(message, value);
 }
 
-wire onnx_begin(struct onnx_file *file, enum element element, const struct shape *row)
+static void put_operator_set(struct protobuf *message, const char *domain, int64_t version)
 {
-    *file = (struct onnx_file){.last = INPUT};
+    size_t set = protobuf_open(message, MODEL_OPERATOR_SET);
+    if (domain)
+        protobuf_string(message, OPERATOR_SET_DOMAIN, domain);
+    protobuf_integer(message, OPERATOR_SET_VERSION, version);
+    protobuf_close(message, set);
+}
+
+void onnx_begin(struct onnx_file *file, const struct schema *schema)
+{
+    *file = (struct onnx_file){.prefix = schema->typed ? "nnpipe/" : "t", .output = "output"};
     struct protobuf *message = &file->message;
     protobuf_integer(message, MODEL_IR_VERSION, IR_VERSION);
     protobuf_string(message, MODEL_PRODUCER, "nnpipe");
     protobuf_string(message, MODEL_PRODUCER_VERSION, NNPIPE_VERSION);
-    size_t set = protobuf_open(message, MODEL_OPERATOR_SET);
-    protobuf_integer(message, OPERATOR_SET_VERSION, OPERATOR_SET);
-    protobuf_close(message, set);
+    put_operator_set(message, NULL, OPERATOR_SET);
+    if (schema->typed)
+        put_operator_set(message, ML_DOMAIN, ML_OPERATOR_SET);
     file->opened = protobuf_open(message, MODEL_GRAPH);
     protobuf_string(message, GRAPH_NAME, "model");
-    put_port(file, INPUT, element, row);
-    return INPUT;
+}
+
+wire onnx_add_rows(struct onnx_file *file, enum element element, const struct shape *row)
+{
+    put_port(file, GRAPH_INPUT, "input", element, row);
+    return file->input = ++file->last;
+}
+
+wire onnx_add_column(struct onnx_file *file, enum element element, const char *name)
+{
+    if (strcmp(name, file->output) == 0)
+        file->output = "nnpipe/output";
+    put_port(file, GRAPH_INPUT, name, element, &(struct shape){0});
+    size_t opened = protobuf_open(&file->message, GRAPH_NODE);
+    protobuf_string(&file->message, NODE_INPUT, name);
+    put_name(file, NODE_OUTPUT, ++file->last);
+    protobuf_string(&file->message, NODE_OPERATION, "Identity");
+    protobuf_close(&file->message, opened);
+    return file->last;
 }
 
 wire onnx_add_constant(struct onnx_file *file, enum element element, struct shape shape,
@@ -83,11 +118,17 @@ wire onnx_add_constant(struct onnx_file *file, enum element element, struct shap
     return file->last;
 }
 
-static void put_attribute(struct protobuf *message, const struct attribute *attribute)
+static size_t open_attribute(struct protobuf *message, const char *name, int type)
 {
     size_t opened = protobuf_open(message, NODE_ATTRIBUTE);
-    protobuf_string(message, SETTING_NAME, attribute->name);
-    protobuf_integer(message, SETTING_TYPE, attribute->type);
+    protobuf_string(message, SETTING_NAME, name);
+    protobuf_integer(message, SETTING_TYPE, type);
+    return opened;
+}
+
+static void put_attribute(struct protobuf *message, const struct attribute *attribute)
+{
+    size_t opened = open_attribute(message, attribute->name, attribute->type);
     if (attribute->type == ATTRIBUTE_FLOAT)
         protobuf_float(message, SETTING_FLOAT, attribute->real);
     for (size_t i = 0; i < attribute->count; i++)
@@ -101,6 +142,8 @@ static void put_node(struct onnx_file *file, const struct onnx_node *node, wire 
     size_t opened = protobuf_open(&file->message, GRAPH_NODE);
     for (size_t i = 0; i < MOST_NODE_INPUTS && node->inputs[i]; i++)
         put_name(file, NODE_INPUT, node->inputs[i]);
+    for (size_t i = 0; i < node->list_count; i++)
+        put_name(file, NODE_INPUT, node->list[i]);
     put_name(file, NODE_OUTPUT, result);
     protobuf_string(&file->message, NODE_OPERATION, node->operation);
     for (size_t i = 0; i < MOST_NODE_ATTRIBUTES && node->attributes[i].name; i++)
@@ -114,12 +157,35 @@ wire onnx_add_node(struct onnx_file *file, const struct onnx_node *node)
     return file->last;
 }
 
+wire onnx_add_lookup(struct onnx_file *file, wire strings, const char *const *keys,
+                     const int64_t *numbers, size_t count, int64_t otherwise)
+{
+    struct protobuf *message = &file->message;
+    size_t node = protobuf_open(message, GRAPH_NODE);
+    put_name(file, NODE_INPUT, strings);
+    put_name(file, NODE_OUTPUT, ++file->last);
+    protobuf_string(message, NODE_OPERATION, "LabelEncoder");
+    protobuf_string(message, NODE_DOMAIN, ML_DOMAIN);
+    put_attribute(message,
+                  &(struct attribute){"default_int64", ATTRIBUTE_INT, 1, .integers = {otherwise}});
+    size_t list = open_attribute(message, "keys_strings", ATTRIBUTE_STRINGS);
+    for (size_t i = 0; i < count; i++)
+        protobuf_string(message, SETTING_STRINGS, keys[i]);
+    protobuf_close(message, list);
+    list = open_attribute(message, "values_int64s", ATTRIBUTE_INTS);
+    for (size_t i = 0; i < count; i++)
+        protobuf_integer(message, SETTING_INTS, numbers[i]);
+    protobuf_close(message, list);
+    protobuf_close(message, node);
+    return file->last;
+}
+
 int onnx_finish(struct onnx_file *file, wire result, enum element element, size_t width,
                 const struct meta *meta, FILE *stream)
 {
     struct protobuf *message = &file->message;
     put_node(file, &(struct onnx_node){"Identity", .inputs = {result}}, OUTPUT);
-    put_port(file, OUTPUT, element, &(struct shape){1, {width}});
+    put_port(file, GRAPH_OUTPUT, file->output, element, &(struct shape){1, {width}});
     protobuf_close(message, file->opened);
     for (size_t i = 0; i < meta->keys.count; i++) {
         size_t entry = protobuf_open(message, MODEL_METADATA);

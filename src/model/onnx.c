@@ -27,6 +27,11 @@ wire onnx_whole(struct onnx *onnx, int64_t value)
     return onnx_add_constant(&onnx->file, ELEMENT_INT64, SCALAR, &value);
 }
 
+wire onnx_wholes(struct onnx *onnx, const int64_t *values, size_t count)
+{
+    return onnx_add_constant(&onnx->file, ELEMENT_INT64, vector_of(count), values);
+}
+
 wire onnx_real(struct onnx *onnx, float value)
 {
     return onnx_add_constant(&onnx->file, ELEMENT_FLOAT, SCALAR, &value);
@@ -83,7 +88,7 @@ void onnx_as_images(struct onnx *onnx, const struct value *rows)
         return;
     struct extent image = extent_of(&rows->shape);
     int64_t shape[] = {-1, image.height, image.width, image.channels};
-    onnx_apply(onnx, "Reshape", onnx_add_constant(&onnx->file, ELEMENT_INT64, vector_of(4), shape));
+    onnx_apply(onnx, "Reshape", onnx_wholes(onnx, shape, 4));
     apply_with(onnx, "Transpose", four("perm", 0, 3, 1, 2));
     onnx->rows.channels_first = true;
 }

@@ -16,12 +16,20 @@ struct onnx_value {
     bool channels_first;
 };
 
+/* One of the encoder's fields. */
+struct onnx_field {
+    wire shares; /* of its slope and bins; or 0 */
+    wire row;    /* among its values */
+};
+
 struct onnx {
     const struct model *model;
     struct onnx_file file;
     struct onnx_value *values; /* by the model's, as far as they have been made */
     struct onnx_value rows;    /* the layer's input, which it turns into its output */
     enum element element;      /* of the rows */
+    wire *columns;             /* the inputs, of typed data */
+    struct onnx_field *fields;
     struct arena arena;
 };
 
@@ -30,6 +38,7 @@ struct attribute onnx_square(const char *name, int64_t side);
 struct attribute onnx_pads(int64_t before, int64_t after);
 
 wire onnx_whole(struct onnx *onnx, int64_t value);
+wire onnx_wholes(struct onnx *onnx, const int64_t *values, size_t count);
 wire onnx_real(struct onnx *onnx, float value);
 wire onnx_parameter(struct onnx *onnx, const struct parameter *parameter);
 /* In the rows' type. */
@@ -43,5 +52,8 @@ void onnx_apply_node(struct onnx *onnx, struct onnx_node node);
 void onnx_cast(struct onnx *onnx, enum element element);
 void onnx_as_images(struct onnx *onnx, const struct value *rows);
 void onnx_as_vectors(struct onnx *onnx, const struct value *rows);
+
+/* encoder-onnx.c: makes the fields, from the columns or else from the rows. */
+void onnx_encode(struct onnx *onnx);
 
 #endif

@@ -8,11 +8,12 @@
 #include "tensor/values.h"
 
 enum parameter_role {
-    PARAMETER_MATRIX,   /* outputs by inputs; begins at random, and alone decays */
-    PARAMETER_SCALE,    /* begins at one */
-    PARAMETER_BIAS,     /* begins at zero */
-    PARAMETER_MEAN,     /* a running statistic, which is not trained */
-    PARAMETER_VARIANCE, /* likewise; it follows its mean, in the table and in the weights */
+    PARAMETER_MATRIX,    /* outputs by inputs; begins at random, and decays */
+    PARAMETER_EMBEDDING, /* a table, of which a step updates and decays only what it has used */
+    PARAMETER_SCALE,     /* begins at one */
+    PARAMETER_BIAS,      /* begins at zero */
+    PARAMETER_MEAN,      /* a running statistic, which is not trained */
+    PARAMETER_VARIANCE,  /* likewise; it follows its mean, in the table and in the weights */
 };
 
 struct parameter {
@@ -20,7 +21,7 @@ struct parameter {
     enum parameter_role role;
     struct shape shape;
     size_t layer;         /* its place, from 1 */
-    size_t offset, count; /* in the model's weights */
+    size_t offset, count; /* in a member's weights */
 };
 
 /* The places of the usual parameters among a layer's own. */
@@ -31,9 +32,9 @@ enum section { SECTION_MATRICES, SECTION_VECTORS, SECTION_STATISTICS, SECTIONS }
 
 static inline enum section section_of(const struct parameter *parameter)
 {
-    return parameter->role == PARAMETER_MATRIX ? SECTION_MATRICES
-           : parameter->role < PARAMETER_MEAN  ? SECTION_VECTORS
-                                               : SECTION_STATISTICS;
+    return parameter->role < PARAMETER_SCALE  ? SECTION_MATRICES
+           : parameter->role < PARAMETER_MEAN ? SECTION_VECTORS
+                                              : SECTION_STATISTICS;
 }
 
 static inline bool is_trained(const struct parameter *parameter)

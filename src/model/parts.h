@@ -19,8 +19,11 @@ struct part {
 
 struct parts {
     size_t count;
+    size_t preamble; /* the first parts, which the shapes of the others depend on */
     struct part part[];
 };
+
+extern const char *const encoder_records[ENCODER_ARRAYS];
 
 /* The caller frees the list. */
 struct parts *parts_of(const struct model *model);

@@ -38,6 +38,8 @@ static int write_begin(const struct model *model, struct sink *sink, struct outp
     meta_set(&meta, "layers", "%s", words);
     free(words);
     meta_set(&meta, "weights", "%zu", model->weight_count);
+    if (model->training)
+        meta_set(&meta, "training", "%s", model->training);
     schema_format(&model->schema, &meta);
     format_lineage(&model->lineage, &meta);
     if (model->moments) {
@@ -48,7 +50,9 @@ static int write_begin(const struct model *model, struct sink *sink, struct outp
         meta_set(&meta, "first_loss", "%s", double_text(model->first_loss).text);
     int result = sink_begin(sink, output, &meta);
     meta_free(&meta);
-    return result < 0 ? -1 : sink_names(sink, "classes", &model->classes, 0);
+    if (result < 0 || sink_names(sink, "classes", &model->classes, 0) < 0)
+        return -1;
+    return sink_names(sink, "categories", &model->categories, 0);
 }
 
 int model_write(const struct model *model, struct output *output)
@@ -111,14 +115,42 @@ static int parse_optimizer(struct model *model, const struct meta *meta)
     return meta_get(meta, "first_loss") ? meta_get_real(meta, "first_loss", &model->first_loss) : 0;
 }
 
-/* The classes come first in a stream, since the shapes depend on them. */
-static int parse_begin(struct model *model, const struct meta *meta, const struct record *first)
+/* 1 if the record is one of those that come first in a stream, since shapes depend on them. */
+static int take_preamble(struct model *model, struct buffer *encoder, const struct record *record)
 {
-    const char *layers = meta_get(meta, "layers");
+    bool classes = strcmp(record->name, "classes") == 0;
+    if (classes || strcmp(record->name, "categories") == 0)
+        return record_get_names(record, classes ? &model->classes : &model->categories) < 0 ? -1
+                                                                                            : 1;
+    for (size_t i = 0; i < ENCODER_ARRAYS; i++) {
+        if (strcmp(record->name, encoder_records[i]) != 0)
+            continue;
+        if (record->type != DTYPE_F64 || !is_finite(record->payload, record->type, &record->shape))
+            return failure("the record '%s' does not hold finite doubles", record->name);
+        return buffer_append(&encoder[i], record->payload, record->size) < 0 ? -1 : 1;
+    }
+    return 0;
+}
+
+/* Leaves the first record that follows it in `record`. */
+static int read_preamble(struct model *model, struct source *source, struct record *record)
+{
+    struct buffer encoder[ENCODER_ARRAYS] = {0};
+    int found, taken = 0;
+    while ((found = source_next(source, record)) > 0 &&
+           (taken = take_preamble(model, encoder, record)) > 0)
+        continue;
+    encoder_adopt(&model->encoder, encoder, &model->arena);
+    return taken < 0 || model->arena.failed ? failure_in("%s", source->name) : found;
+}
+
+static int parse_begin(struct model *model, const struct meta *meta)
+{
+    const char *layers = meta_get(meta, "layers"), *training = meta_get(meta, "training");
     if (schema_parse(&model->schema, meta) < 0 || parse_lineage(&model->lineage, meta) < 0)
         return -1;
-    if (strcmp(first->name, "classes") == 0 && record_get_names(first, &model->classes) < 0)
-        return -1;
+    if (training)
+        model->training = arena_copy(&model->arena, training, strlen(training) + 1);
     if (graph_parse(model, &layers, layers != NULL) < 0)
         return failure("this release cannot read the layers '%s'", layers);
     return model_lay_out(model) < 0 ? -1 : parse_optimizer(model, meta);
@@ -126,7 +158,8 @@ static int parse_begin(struct model *model, const struct meta *meta, const struc
 
 static int take_record(struct parts *parts, const struct record *record)
 {
-    for (struct part *part = parts->part; part < parts->part + parts->count; part++) {
+    for (struct part *part = parts->part + parts->preamble; part < parts->part + parts->count;
+         part++) {
         if (strcmp(part->name, record->name) != 0)
             continue;
         struct shape whole = record->shape;
@@ -144,7 +177,8 @@ static int take_record(struct parts *parts, const struct record *record)
 
 static int take_outer_momentum(struct model *model, struct parts *parts)
 {
-    model->outer_momentum = arena_allocate(&model->arena, model->trained_count, sizeof(float));
+    model->outer_momentum =
+        arena_allocate(&model->arena, model->members * model->trained_count, sizeof(float));
     parts_add_outer_momentum(parts, model);
     return model->outer_momentum ? 0 : -1;
 }
@@ -159,7 +193,7 @@ static int read_parts(struct model *model, struct parts *parts, struct source *s
             take_record(parts, record) < 0)
             return failure_in("%s", source->name);
     }
-    for (size_t i = 0; found == 0 && i < parts->count; i++)
+    for (size_t i = parts->preamble; found == 0 && i < parts->count; i++)
         if (parts->part[i].bytes_read < part_bytes(&parts->part[i]))
             return failure("%s: the model lacks '%s'", source->name, parts->part[i].name);
     return found;
@@ -171,10 +205,10 @@ int model_read(struct model *model, struct source *source)
     struct record record;
     int found = source_begin(source, "model");
     if (found > 0)
-        found = source_next(source, &record);
+        found = read_preamble(model, source, &record);
     if (found <= 0)
         return found < 0 ? -1 : failure("%s: a model is missing from it", source->name);
-    if (parse_begin(model, &source->begin, &record) < 0)
+    if (parse_begin(model, &source->begin) < 0)
         return failure_in("%s", source->name);
     struct parts *parts = parts_of(model);
     int result = parts ? read_parts(model, parts, source, &record) : -1;

@@ -99,6 +99,21 @@ int graph_parse(struct model *model, const char *const *texts, size_t count)
                   layer_text(&open->opener).text);
 }
 
+int graph_add_embed(struct model *model)
+{
+    struct layer *first = model->layers + (model_first_layer(model) - model->layers), embed;
+    if (model_find(model, &embed_layer))
+        return 0;
+    if (layer_parse(&embed, "embed") < 0 ||
+        (first->type != &norm_layer && append(model, &embed) < 0))
+        return -1;
+    if (first->type != &norm_layer)
+        memmove(first + 1, first,
+                (size_t)(model->layers + model->layer_count - 1 - first) * sizeof *first);
+    *first = embed;
+    return 0;
+}
+
 char *graph_text(const struct model *model)
 {
     char *text = allocate(model->layer_count + 1, sizeof(struct short_text)), *end = text;

@@ -12,6 +12,7 @@ static const struct lowering {
     enum stage_kind kind;
     enum nonlinearity function;
 } lowerings[] = {
+    {&embed_layer, .kind = STAGE_EMBED},
     {&dense_layer, .kind = STAGE_DENSE},
     {&conv_layer, .kind = STAGE_CONV},
     {&batchnorm_layer, .kind = STAGE_BATCHNORM},
@@ -109,7 +110,7 @@ static void absorb(struct stage *stage, const struct layer *layer)
 static void fuse(struct plan *plan, const struct model *model, size_t *makers)
 {
     plan->stages[plan->stage_count++] =
-        (struct stage){STAGE_GATHER, .output = extent_of(&model->schema.shape)};
+        (struct stage){STAGE_GATHER, .output = extent_of(&model->values[0].shape)};
     for (const struct layer *layer = model->layers; layer < model->layers + model->layer_count;
          layer++) {
         struct stage *stage = &plan->stages[makers[layer->input - model->values]];
@@ -130,7 +131,7 @@ static void fuse(struct plan *plan, const struct model *model, size_t *makers)
 static int describe_input(struct plan *plan, const struct backend_setup *setup)
 {
     const struct model *model = setup->model;
-    struct extent image = extent_of(&model->schema.shape);
+    struct extent image = extent_of(&model->values[0].shape);
     bool gray = model_find(model, &gray_layer) && image.channels == 3;
     size_t frame = extent_size(image) / (gray ? 3 : 1), features = model->inputs.count;
     double *mean = arena_allocate(&plan->arena, frame, sizeof *mean);

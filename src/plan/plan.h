@@ -13,6 +13,7 @@
 
 enum stage_kind {
     STAGE_GATHER, /* the first, and no other: the input layers */
+    STAGE_EMBED,
     STAGE_DENSE,
     STAGE_CONV,
     STAGE_BATCHNORM,

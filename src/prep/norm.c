@@ -226,7 +226,7 @@ static int by_each_item(struct norm *norm)
 
 static int by_all_rows(struct norm *norm, struct output *save)
 {
-    if (row_sample_start(&norm->sample, &norm->reader.schema) < 0 || read_all(norm, false) < 0)
+    if (sample_for_outliers(&norm->sample, &norm->reader.schema) < 0 || read_all(norm, false) < 0)
         return -1;
     if (norm->reader.rows == 0)
         return failure("%s: has no rows to take statistics of", norm->reader.name);

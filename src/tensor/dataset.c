@@ -11,23 +11,6 @@ int dataset_open(struct dataset *dataset, char *const *paths, size_t count)
     return reader_open(&dataset->reader, paths, count, SOURCE_WHOLE);
 }
 
-/* Typed data that was made for scoring may lack some. */
-static int check_answers(const struct reader *reader, const struct chunk *chunk)
-{
-    size_t row = 0, width = reader->schema.target_count;
-    if (chunk->targets)
-        row = values_first_nonfinite(chunk->targets, DTYPE_F64, chunk->count * width) / width;
-    while (!chunk->targets && row < chunk->count &&
-           (!chunk->labels || chunk->labels[row] != NO_LABEL))
-        row++;
-    if (row == chunk->count)
-        return 0;
-    return failure("%s: row %" PRIu64
-                   " has no %s; nn-prep table --missing keep leaves such rows out",
-                   reader->name, reader->rows - reader->rows_before_file - chunk->count + row + 1,
-                   chunk->targets ? "target" : "label");
-}
-
 static int add_chunk(struct dataset *dataset, const struct chunk *chunk)
 {
     const struct reader *reader = &dataset->reader;
@@ -57,7 +40,7 @@ int dataset_index(struct dataset *dataset)
     progress_start(&progress, "rows", 0, 0);
     dataset->reader.finite_only = true;
     while ((found = reader_next_chunk(&dataset->reader, &chunk)) > 0) {
-        if (check_answers(&dataset->reader, &chunk) < 0 || add_chunk(dataset, &chunk) < 0)
+        if (reader_check_answers(&dataset->reader, &chunk) < 0 || add_chunk(dataset, &chunk) < 0)
             return -1;
         progress_update(&progress, dataset->reader.rows, "checking");
     }

@@ -1,51 +1,16 @@
 #include "tensor/outliers.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "base/random.h"
 
 enum { SAMPLE_ROWS = 512, WIDEST = 4096 };
 /* Most values lie near the mean, and differ, but by less than this share of a deviation. */
 static const double MOST = 0.8, NEAR = 0.5, FLAT = 0.02;
 
-int row_sample_start(struct row_sample *sample, const struct schema *schema)
+int sample_for_outliers(struct row_sample *sample, const struct schema *schema)
 {
     size_t width = shape_size(&schema->shape);
-    if (schema->shape.rank > 1 || schema->type == DTYPE_U8 || width > WIDEST)
-        return 0;
-    *sample = (struct row_sample){allocate(SAMPLE_ROWS * width, sizeof(double)), width,
-                                  .capacity = SAMPLE_ROWS, .stride = 1};
-    return sample->values ? 0 : -1;
-}
-
-static void thin_out(struct row_sample *sample)
-{
-    sample->count /= 2;
-    sample->stride *= 2;
-    for (size_t i = 1; i < sample->count; i++)
-        memcpy(sample->values + i * sample->width, sample->values + 2 * i * sample->width,
-               sample->width * sizeof *sample->values);
-}
-
-/* Anywhere in the next stride, so that no period in the data hides its values. */
-static uint64_t next_row(const struct row_sample *sample)
-{
-    return sample->count * sample->stride + random_bits(0, sample->count) % sample->stride;
-}
-
-void row_sample_add(struct row_sample *sample, const void *values, enum dtype type, size_t rows)
-{
-    size_t width = sample->width;
-    while (sample->values && next_row(sample) < sample->seen + rows) {
-        size_t row = next_row(sample) - sample->seen;
-        values_to_doubles(sample->values + sample->count * width,
-                          (const char *)values + row * width * dtype_size(type), type, width);
-        if (++sample->count == sample->capacity)
-            thin_out(sample);
-    }
-    sample->seen += rows;
+    bool possible = schema->shape.rank == 1 && schema->type != DTYPE_U8 && width <= WIDEST;
+    return possible ? row_sample_start(sample, width, SAMPLE_ROWS) : 0;
 }
 
 static bool is_flattened(const struct row_sample *sample, const struct moments *moments,
@@ -84,10 +49,4 @@ void warn_of_outliers(const struct row_sample *sample, const struct moments *mom
             "normalised%s; mend them, or use nn-prep table --typed",
             file, most - mean > mean - least ? most : least, first + 1, name ? " (" : "",
             name ? name : "", name ? ")" : "", others.text);
-}
-
-void row_sample_free(struct row_sample *sample)
-{
-    free(sample->values);
-    *sample = (struct row_sample){0};
 }

@@ -224,3 +224,19 @@ int reader_next(struct reader *reader, struct row_range *range)
     reader->next_row = end;
     return 1;
 }
+
+int reader_check_answers(const struct reader *reader, const struct chunk *chunk)
+{
+    size_t row = 0, width = reader->schema.target_count;
+    if (chunk->targets)
+        row = values_first_nonfinite(chunk->targets, DTYPE_F64, chunk->count * width) / width;
+    while (!chunk->targets && row < chunk->count &&
+           (!chunk->labels || chunk->labels[row] != NO_LABEL))
+        row++;
+    if (row == chunk->count)
+        return 0;
+    return failure("%s: row %" PRIu64
+                   " has no %s; nn-prep table --missing keep leaves such rows out",
+                   reader->name, reader->rows - reader->rows_before_file - chunk->count + row + 1,
+                   chunk->targets ? "target" : "label");
+}

@@ -56,6 +56,8 @@ void reader_close(struct reader *reader);
 int reader_next_chunk(struct reader *reader, struct chunk *chunk);
 /* A range's labels are places in reader->classes; in typed data, or NO_LABEL. */
 int reader_next(struct reader *reader, struct row_range *range);
+/* Of the last chunk: typed data that was made for scoring may lack some. */
+int reader_check_answers(const struct reader *reader, const struct chunk *chunk);
 /* Whether the next reader_next() will read, and so may wait: the time to flush any results. */
 bool reader_may_wait(const struct reader *reader);
 

@@ -74,6 +74,8 @@ int checkpoint_save(const struct run_state *state, const char *path)
     int result = write_position(state, &output) < 0 ? -1 : model_write(state->model, &output);
     if (result == 0 && state->best.weights)
         result = model_write(&state->best, &output);
+    if (result == 0 && state->average.weights)
+        result = model_write(&state->average, &output);
     return output_finish(&output, result);
 }
 
@@ -136,7 +138,8 @@ int checkpoint_load(struct run_state *state, const char *path)
     struct source source;
     bool whole = source_open(&source, path, SOURCE_ONCE) == 0 &&
                  read_position(state, &source) == 0 && read_state_of(state->model, &source) == 0 &&
-                 (!state->best.weights || read_state_of(&state->best, &source) == 0);
+                 (!state->best.weights || read_state_of(&state->best, &source) == 0) &&
+                 (!state->average.weights || read_state_of(&state->average, &source) == 0);
     source_close(&source);
     return whole ? 1 : -1;
 }

@@ -2,7 +2,7 @@
  * All that a run needs in order to go on, in memory and in a file. The order of the rows and
  * every random choice follow from the step's number, so there is no more to it than this.
  *
- * A state owns its identity, its log and the arrays of `best`; it borrows the model.
+ * A state owns its identity, its log and the arrays of its two copies; it borrows the model.
  */
 #ifndef TRAIN_CHECKPOINT_H
 #define TRAIN_CHECKPOINT_H
@@ -15,7 +15,8 @@ struct run_state {
     /* What the run is: its "option." keys, and "input." keys with fingerprints. */
     struct meta identity;
     struct model *model;
-    struct model best; /* where one is kept: `model`, with other weights and moments */
+    struct model best;    /* where one is kept: `model`, with other weights and moments */
+    struct model average; /* likewise: the weights that are validated and written, by --average */
     struct log log;
     struct early_stopping early_stopping;
 

@@ -84,7 +84,8 @@ void feed_plan(struct feed *feed, size_t batch, size_t memory, bool shuffled)
 {
     const struct schema *schema = &feed->data.reader.schema;
     size_t row_bytes = shape_size(&schema->shape) * dtype_size(schema->type) +
-                       sizeof(struct example) + schema->target_count * sizeof(float);
+                       sizeof(struct example) + schema->target_count * sizeof(float) +
+                       feed->model->encoder.field_count * sizeof(struct cell);
     size_t room = smaller(memory / row_bytes, MOST_BLOCK_ROWS);
     size_t batches = larger(room / 2 / batch, 1);
     batches -= batches > LOT ? batches % LOT : 0;
@@ -134,6 +135,12 @@ static int add_spans(const struct feed *feed, struct block_buffer *buffer, uint6
     return 0;
 }
 
+/* By the golden ratio, so that any run of rows, such as one class's, is dealt evenly. */
+static uint16_t lot_of(uint64_t row)
+{
+    return (uint16_t)((row + 1) * 0x9e3779b97f4a7c15 >> 48);
+}
+
 /* Describes the rows from `row` to `end`, all but their places in the block. */
 static void add_examples(const struct feed *feed, struct block_buffer *buffer, uint64_t row,
                          uint64_t end)
@@ -159,6 +166,7 @@ static void add_examples(const struct feed *feed, struct block_buffer *buffer, u
         if (at->chunk.targets)
             scaling_apply(scaling, buffer->targets + buffer->block.count * scaling->count,
                           at->chunk.targets + within * scaling->count);
+        buffer->lots[buffer->block.count] = lot_of(row);
         buffer->examples[buffer->block.count++] = example;
     }
 }
@@ -183,11 +191,28 @@ static uint64_t dealt_from(const struct feed *feed, size_t stripe, uint64_t deal
     return (dealt + feed->stripes - 1 - stripe) / feed->stripes;
 }
 
+/* Puts one span of cells in the place of the block's own. */
+static int encode(const struct feed *feed, struct block_buffer *buffer)
+{
+    const struct encoder *encoder = &feed->model->encoder;
+    size_t rows = buffered_rows(buffer), width = shape_size(&feed->model->schema.shape);
+    if (RESERVE(buffer->cells, buffer->cell_capacity, rows * encoder->field_count) < 0)
+        return -1;
+    for (const struct span *span = buffer->spans; span < buffer->spans + buffer->block.span_count;
+         span++)
+        encoder_run(encoder, buffer->cells + span->first * encoder->field_count, span->values,
+                    span->type, width, span->count);
+    buffer->spans[0] = (struct span){buffer->cells, DTYPE_F32, 0, rows};
+    buffer->block.span_count = 1;
+    return 0;
+}
+
 int feed_pack(const struct feed *feed, struct block_buffer *buffer, size_t block, uint64_t key)
 {
     uint64_t begin = block * feed->block_rows, end = smaller(begin + feed->block_rows, feed->rows);
     size_t target_count = feed->model->targets.count;
     if (RESERVE(buffer->examples, buffer->example_capacity, end - begin) < 0 ||
+        RESERVE(buffer->lots, buffer->lot_capacity, end - begin) < 0 ||
         RESERVE(buffer->targets, buffer->target_capacity, (end - begin) * target_count) < 0)
         return -1;
 
@@ -206,7 +231,8 @@ int feed_pack(const struct feed *feed, struct block_buffer *buffer, size_t block
     buffer->block.spans = buffer->spans;
     buffer->block.examples = buffer->examples;
     buffer->block.targets = target_count ? buffer->targets : NULL;
-    return 0;
+    buffer->block.lots = buffer->lots;
+    return feed->model->encoder.field_count ? encode(feed, buffer) : 0;
 }
 
 void block_buffer_free(struct block_buffer *buffer)
@@ -214,5 +240,7 @@ void block_buffer_free(struct block_buffer *buffer)
     free(buffer->spans);
     free(buffer->examples);
     free(buffer->targets);
+    free(buffer->lots);
+    free(buffer->cells);
     *buffer = (struct block_buffer){0};
 }

@@ -31,7 +31,9 @@ struct block_buffer {
     struct span *spans;
     struct example *examples;
     float *targets;
-    size_t span_capacity, example_capacity, target_capacity;
+    uint16_t *lots;
+    struct cell *cells;
+    size_t span_capacity, example_capacity, target_capacity, lot_capacity, cell_capacity;
 };
 
 /* Checks every byte, and that the data suits the model. Close it even on failure. */

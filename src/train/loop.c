@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/random.h"
 
@@ -52,7 +53,9 @@ static int load(struct training *run, const struct feed *feed, size_t slot, stru
     run->loaded[slot] = place.serial + 1;
     if (feed_pack(feed, buffer, place.block, key_for(run, FOR_STRIPES, place.epoch)) < 0)
         return -1;
-    return run->table->load(run->backend, slot, &buffer->block);
+    enum rows_wanted wanted = slot == VALID_SLOT ? ROWS_HELD_OUT : ROWS_KEPT;
+    return ensemble_load(run->ensemble, slot, &buffer->block,
+                         run->settings->holdout > 0 ? wanted : ROWS_ALL);
 }
 
 static int load_for_step(struct training *run, uint64_t step)
@@ -61,31 +64,16 @@ static int load_for_step(struct training *run, uint64_t step)
     return load(run, &run->train, place.serial % 2, place);
 }
 
-/* Adds the scores of a slot's first `count` rows to the sums. */
-static int score_rows(struct training *run, uint32_t slot, size_t count, double *loss,
-                      double *correct)
-{
-    for (size_t row = 0; row < count;) {
-        size_t steps = 0;
-        for (; steps < MOST_STEPS_AT_ONCE && row < count; steps++, row += run->batch)
-            run->steps[steps] = (struct step){slot, row, .count = smaller(run->batch, count - row)};
-        if (run->table->forward(run->backend, run->steps, steps, run->scores, NULL) < 0)
-            return -1;
-        for (size_t i = 0; i < steps; i++) {
-            *loss += run->scores[i].loss;
-            *correct += run->scores[i].correct;
-        }
-    }
-    return 0;
-}
-
 static int diverged(const struct training *run, const char *what, double loss)
 {
     return failure_as(STATUS_DIVERGED,
                       "training diverged at step %" PRIu64 " (epoch %" PRIu64 "): the %s is %g; "
                       "try a lower --rate, --warmup or --clip%s",
                       run->state.step, divide_up(run->state.step, run->epoch_steps), what,
-                      fabs(loss), model_find(&run->model, &norm_layer) ? "" : ", or a norm layer");
+                      fabs(loss),
+                      model_find(&run->model, &norm_layer) || run->model.encoder.field_count
+                          ? ""
+                          : ", or a norm layer");
 }
 
 /* For a sum that will be over `rows`. A few rows may hold an outlier, so they get a sample's room.
@@ -99,14 +87,18 @@ static bool is_sane(const struct training *run, double loss_sum, uint64_t rows)
 
 static int validate(struct training *run, struct log_row *row)
 {
-    const struct feed *feed = &run->valid;
-    double loss = 0, correct = 0;
+    const struct feed *feed = run->settings->valid ? &run->valid : &run->train;
+    struct totals_of_rows totals = {0};
     for (uint64_t block = 0; block < feed->block_count; block++)
         if (load(run, feed, VALID_SLOT, (struct place){.block = block, .serial = block}) < 0 ||
-            score_rows(run, VALID_SLOT, run->buffers[VALID_SLOT].block.count, &loss, &correct) < 0)
+            ensemble_score(run->ensemble, VALID_SLOT, SIZE_MAX, &totals) < 0)
             return -1;
-    row->valid_loss = loss / (double)(feed->rows - feed->unknown_class_rows);
-    row->valid_accuracy = run->model.classes.count ? correct / (double)feed->rows : NAN;
+    if (totals.rows == 0)
+        return failure("%s: has too few rows to hold any out; lower --holdout to 0",
+                       feed->data.reader.name);
+    double loss = totals.loss;
+    row->valid_loss = loss / (totals.rows - (double)feed->unknown_class_rows);
+    row->valid_accuracy = run->model.classes.count ? totals.correct / totals.rows : NAN;
     if (!isfinite(loss) && run->state.step == 0)
         return failure("%s: the model overflows on it", feed->data.reader.name);
     return isfinite(loss) ? 0 : diverged(run, "validation loss", loss);
@@ -181,7 +173,7 @@ static int take_steps(struct training *run, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         run->steps[i] = plan_step(run, i);
-    if (run->table->train(run->backend, run->steps, count, run->scores) < 0)
+    if (ensemble_train(run->ensemble, run->steps, count, run->scores) < 0)
         return -1;
     for (size_t i = 0; i < count; i++)
         if (count_step(run, &run->steps[i], run->scores[i]) < 0)
@@ -196,18 +188,52 @@ static int take_steps(struct training *run, size_t count)
     return 0;
 }
 
-static int keep_or_roll_back(struct training *run, double valid_loss)
+static int swap_weights(struct training *run, float *others)
 {
+    if (ensemble_get_state(run->ensemble) < 0)
+        return -1;
+    for (size_t i = 0; i < run->model.weight_count; i++) {
+        float other = others[i];
+        others[i] = run->model.weights[i];
+        run->model.weights[i] = other;
+    }
+    return ensemble_put_state(run->ensemble);
+}
+
+/* Each time the average moves less, so that it always spans about the same share of the run. */
+static int follow_weights(struct training *run)
+{
+    double times = (double)(run->state.step / run->average_steps);
+    float share = (float)(1 / (1 + run->settings->average * times));
+    float *average = run->state.average.weights;
+    if (ensemble_get_state(run->ensemble) < 0)
+        return -1;
+    for (size_t i = 0; i < run->model.weight_count; i++)
+        average[i] += share * (run->model.weights[i] - average[i]);
+    return 0;
+}
+
+/* With --average, it is the average that is validated, and kept if it is the best. */
+static int validate_and_keep(struct training *run, struct log_row *row)
+{
+    const struct settings *settings = run->settings;
     struct run_state *state = &run->state;
-    if (schedule_note_loss(run->settings, &state->early_stopping, valid_loss)) {
-        if (run->table->get_state(run->backend) < 0)
+    if ((settings->average > 0 && swap_weights(run, state->average.weights) < 0) ||
+        validate(run, row) < 0)
+        return -1;
+    bool best = settings_keep_best(settings) &&
+                schedule_note_loss(settings, &state->early_stopping, row->valid_loss);
+    if (best) {
+        if (ensemble_get_state(run->ensemble) < 0)
             return -1;
         model_copy_state(&state->best, &run->model);
-    } else if (run->settings->schedule == SCHEDULE_NEWBOB) {
-        model_copy_state(&run->model, &state->best);
-        return run->table->put_state(run->backend);
     }
-    return 0;
+    if (settings->average > 0 && swap_weights(run, state->average.weights) < 0)
+        return -1;
+    if (best || settings->schedule != SCHEDULE_NEWBOB)
+        return 0;
+    model_copy_state(&run->model, &state->best);
+    return ensemble_put_state(run->ensemble);
 }
 
 /* Also at the end of a round, which may be part of the way through an epoch. */
@@ -225,9 +251,9 @@ static int finish_epoch(struct training *run)
         .rows_per_second = state->rows / state->seconds,
     };
     state->rows = state->loss = state->correct = state->seconds = 0;
-    if ((run->settings->valid && validate(run, &row) < 0) || log_add(&state->log, &row) < 0)
+    if (settings_validate(run->settings) && validate_and_keep(run, &row) < 0)
         return -1;
-    return settings_keep_best(run->settings) ? keep_or_roll_back(run, row.valid_loss) : 0;
+    return log_add(&state->log, &row);
 }
 
 static int check_unchanged(struct training *run)
@@ -239,7 +265,7 @@ static int check_unchanged(struct training *run)
 
 static int save(struct training *run)
 {
-    if (check_unchanged(run) < 0 || run->table->get_state(run->backend) < 0 ||
+    if (check_unchanged(run) < 0 || ensemble_get_state(run->ensemble) < 0 ||
         checkpoint_save(&run->state, run->settings->checkpoint) < 0)
         return -1;
     run->saved_at = seconds_now();
@@ -258,9 +284,14 @@ static int train_on_block(void *context)
     const uint64_t *step = &run->state.step;
     while (*step < run->block_end && !is_over(run) && !*run->interruption) {
         uint64_t pause = smaller(round_up(*step + 1, run->epoch_steps), run->block_end);
+        if (settings->average > 0)
+            pause = smaller(pause, round_up(*step + 1, run->average_steps));
         if (take_steps(run, smaller(pause - *step, run->stride)) < 0)
             return -1;
         bool epoch_over = *step % run->epoch_steps == 0 || *step == run->end_step;
+        if (settings->average > 0 && (epoch_over || *step % run->average_steps == 0) &&
+            follow_weights(run) < 0)
+            return -1;
         bool due = epoch_over || run->clock - run->saved_at >= settings->checkpoint_seconds;
         if ((epoch_over && finish_epoch(run) < 0) || (due && settings->checkpoint && save(run) < 0))
             return -1;
@@ -285,27 +316,21 @@ static int check_last_step(struct training *run)
         step -= step % run->epoch_steps;
     size_t rows =
         smaller(larger(run->batch, FAIR_SAMPLE), smaller(run->train.block_rows, run->train.rows));
-    double loss = 0, correct = 0;
+    struct totals_of_rows totals = {0};
     if (load_for_step(run, step) < 0 ||
-        score_rows(run, place_of(run, step).serial % 2, rows, &loss, &correct) < 0)
+        ensemble_score(run->ensemble, place_of(run, step).serial % 2, rows, &totals) < 0)
         return -1;
-    return is_sane(run, loss, rows) ? 0 : diverged(run, "loss", loss / (double)rows);
+    return is_sane(run, totals.loss, rows) ? 0 : diverged(run, "loss", totals.loss / totals.rows);
 }
 
-/* Exchanges the model's weights with those kept aside, and gives their loss on the first block. */
+/* Swaps in the weights that are kept aside, and gives their loss on the first block. */
 static int swap_and_score(struct training *run, double *mean_loss)
 {
-    for (size_t i = 0; i < run->model.weight_count; i++) {
-        float kept = run->untrained[i];
-        run->untrained[i] = run->model.weights[i];
-        run->model.weights[i] = kept;
-    }
-    size_t rows = smaller(run->train.block_rows, run->train.rows);
-    double loss = 0, correct = 0;
-    if (run->table->put_state(run->backend) < 0 || load_for_step(run, 0) < 0 ||
-        score_rows(run, 0, rows, &loss, &correct) < 0)
+    struct totals_of_rows totals = {0};
+    if (swap_weights(run, run->untrained) < 0 || load_for_step(run, 0) < 0 ||
+        ensemble_score(run->ensemble, 0, SIZE_MAX, &totals) < 0)
         return -1;
-    *mean_loss = loss / (double)rows;
+    *mean_loss = totals.loss / totals.rows;
     return 0;
 }
 
@@ -316,13 +341,12 @@ static int warn_if_nothing_was_learnt(struct training *run)
         warning("no epoch lowered the validation loss, so the weights are as they were");
         return 0;
     }
-    if (!run->untrained || state->step < STEPS_TO_LEARN ||
+    if (!run->untrained || settings_keep_best(run->settings) || state->step < STEPS_TO_LEARN ||
         state->log.rows[state->log.count - 1].loss <= 0.99 * state->first_loss)
         return 0;
     /* The first batch may just have been easy, so both models are tried on the same many rows. */
     double before, after;
-    if (run->table->get_state(run->backend) < 0 || swap_and_score(run, &before) < 0 ||
-        swap_and_score(run, &after) < 0)
+    if (swap_and_score(run, &before) < 0 || swap_and_score(run, &after) < 0)
         return -1;
     if (after > 0.999 * before)
         warning("the loss did not fall (%.4g at first, %.4g at the end); try another --rate",
@@ -345,7 +369,10 @@ static int finish(struct training *run)
         run->model.moments = NULL;
     if (settings_keep_best(settings))
         model_copy_state(&run->model, &run->state.best);
-    else if (run->table->get_state(run->backend) < 0)
+    else if (settings->average > 0)
+        memcpy(run->model.weights, run->state.average.weights,
+               run->model.weight_count * sizeof(float));
+    else if (ensemble_get_state(run->ensemble) < 0)
         return -1;
     return 1;
 }

@@ -36,11 +36,27 @@ static int open_validation_data(struct training *run)
     return 0;
 }
 
+/* Validation data takes the place of a holdout, and rounds must be known in advance. */
+static int take_model_defaults(struct training *run)
+{
+    struct settings *settings = run->settings, asked = *settings;
+    if (run->model.training && options_preset(run->command, run->given, run->model.training) < 0)
+        return failure("%s: its training options do not suit this release: %s", run->model_path,
+                       run->model.training);
+    if (settings->valid || settings->round.count)
+        settings->holdout = asked.holdout;
+    if (settings->round.count || !settings_validate(settings))
+        settings->patience = asked.patience;
+    if (settings->round.count)
+        settings->average = asked.average;
+    return settings_check(settings);
+}
+
 static int read_inputs(void *context)
 {
     struct training *run = context;
     const struct settings *settings = run->settings;
-    if (model_load(&run->model, run->model_path) < 0 ||
+    if (model_load(&run->model, run->model_path) < 0 || take_model_defaults(run) < 0 ||
         settings_check_model(settings, &run->model) < 0 || open_training_data(run) < 0 ||
         (settings->valid && open_validation_data(run) < 0))
         return -1;
@@ -71,6 +87,7 @@ static int plan_steps(struct training *run)
     run->batch = larger(smaller(settings->batch, run->train.rows), 1);
     run->epoch_steps = divide_up(run->train.rows, run->batch);
     run->total_steps = run->epoch_steps * settings->epochs;
+    run->average_steps = smaller(larger(run->epoch_steps / 8, 4), 256);
     run->first_step = part_of(run->total_steps, round.number - 1, round.count);
     run->end_step = part_of(run->total_steps, round.number, round.count);
     feed_plan(&run->train, run->batch, settings->memory, true);
@@ -100,18 +117,17 @@ static int begin_lineage(struct training *run)
     return lineage->round.number > 1 ? 0 : model_start_optimizer(model, run->settings->optimizer);
 }
 
-/* Newbob rolls back the optimiser too; early stopping needs only the weights. */
-static int keep_first_as_best(struct training *run)
+/* The model's arena owns the copy's arrays. */
+static int make_copy(struct model *copy, struct model *model, bool with_moments)
 {
-    struct model *model = &run->model, *best = &run->state.best;
-    size_t moments = run->settings->schedule == SCHEDULE_NEWBOB ? model_moment_count(model) : 0;
+    size_t moments = with_moments ? model_moment_count(model) : 0;
     float *arrays = arena_allocate(&model->arena, model->weight_count + moments, sizeof *arrays);
     if (!arrays)
         return -1;
-    *best = *model;
-    best->weights = arrays;
-    best->moments = moments ? arrays + model->weight_count : NULL;
-    model_copy_state(best, model);
+    *copy = *model;
+    copy->weights = arrays;
+    copy->moments = moments ? arrays + model->weight_count : NULL;
+    model_copy_state(copy, model);
     return 0;
 }
 
@@ -139,7 +155,10 @@ static int begin_state(struct training *run)
     meta_set(&state->identity, "input.data", "%" PRIu64, run->model.lineage.data);
     meta_set(&state->identity, "input.validation data", "%" PRIu64,
              run->valid.data.reader.fingerprint);
-    if (settings_keep_best(settings) && keep_first_as_best(run) < 0)
+    /* Newbob rolls back the optimiser too; early stopping needs only the weights. */
+    bool newbob = settings->schedule == SCHEDULE_NEWBOB;
+    if ((settings_keep_best(settings) && make_copy(&state->best, &run->model, newbob) < 0) ||
+        (settings->average > 0 && make_copy(&state->average, &run->model, false) < 0))
         return -1;
     if (!settings->checkpoint)
         return 0;
@@ -155,7 +174,8 @@ static int choose_precision(const struct training *run, enum precision *precisio
 {
     size_t place;
     *precision = run->settings->precision;
-    if (*precision == PRECISION_FP32 || model_find(&run->model, &norm_layer))
+    if (*precision == PRECISION_FP32 || model_find(&run->model, &norm_layer) ||
+        run->model.encoder.field_count)
         return 0;
     int found = feed_find_lost_in_bf16(&run->train, &place);
     if (found > 0 && *precision == PRECISION_BF16)
@@ -175,7 +195,7 @@ int training_open(struct training *run)
         plan_steps(run) < 0 || choose_precision(run, &precision) < 0 || begin_lineage(run) < 0 ||
         keep_untrained(run) < 0 || begin_state(run) < 0)
         return -1;
-    run->backend = run->table->create(&(struct backend_setup){
+    struct backend_setup setup = {
         .model = &run->model,
         .batch = run->batch,
         .threads = settings->threads,
@@ -185,16 +205,16 @@ int training_open(struct training *run)
         .clip = (float)settings->clip,
         .shift = settings->shift,
         .flip = settings->flip,
-    });
-    if (!run->backend)
+    };
+    run->ensemble = ensemble_create(run->table, &setup, settings->holdout);
+    if (!run->ensemble)
         return -1;
     return settings->log ? log_open(&run->state.log, settings->log) : 0;
 }
 
 void training_close(struct training *run)
 {
-    if (run->backend)
-        run->table->destroy(run->backend);
+    ensemble_destroy(run->ensemble);
     pool_destroy(run->pair);
     for (size_t slot = 0; slot < BLOCK_SLOTS; slot++)
         block_buffer_free(&run->buffers[slot]);

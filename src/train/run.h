@@ -8,6 +8,8 @@
 
 #include <stdatomic.h>
 
+#include "backend/ensemble.h"
+#include "base/options.h"
 #include "base/pool.h"
 #include "base/progress.h"
 #include "train/checkpoint.h"
@@ -19,12 +21,14 @@ enum { STEPS_TO_LEARN = 100 }; /* after which a new model's loss should have fal
 
 struct training {
     /* The caller sets these, and leaves the rest as zeros. */
-    const struct settings *settings;
+    struct settings *settings; /* the model's own defaults amend them */
     const struct backend_table *table;
     const char *model_path;
     char *const *data_paths;
     size_t data_count;
-    atomic_int *interruption; /* once it is not 0, the run saves its checkpoint and stops */
+    atomic_int *interruption;      /* once it is not 0, the run saves its checkpoint and stops */
+    const struct command *command; /* whose options set the settings */
+    option_set given;
 
     struct model model;
     struct run_state state;
@@ -34,9 +38,10 @@ struct training {
     float *untrained;                  /* the first weights, where the run began with a new model */
     uint64_t key;                      /* of every random choice */
     uint64_t epoch_steps, total_steps; /* of the whole run */
+    uint64_t average_steps;            /* between the weights that are averaged */
     uint64_t first_step, end_step;     /* of this round */
 
-    struct backend *backend;
+    struct ensemble *ensemble;
     struct pool *pair; /* the second member loads the next block */
     struct block_buffer buffers[BLOCK_SLOTS];
     uint64_t loaded[BLOCK_SLOTS]; /* the block in each slot, from 1 */

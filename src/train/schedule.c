@@ -25,6 +25,7 @@ struct update schedule_update(const struct settings *settings, double rate, uint
         .decay = (float)settings->decay,
         .mean_gain = (float)(1 / (1 - pow(settings->momentum, steps))),
         .root_gain = (float)(1 / sqrt(1 - pow(ADAM_SQUARE_MOMENTUM, steps))),
+        .epsilon = ADAM_EPSILON,
     };
 }
 

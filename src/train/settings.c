@@ -9,8 +9,12 @@
 int settings_check(const struct settings *settings)
 {
     const char *keeper = settings->patience ? "--patience" : "--schedule newbob";
-    if (settings_keep_best(settings) && !settings->valid)
-        return misuse("%s needs --valid", keeper);
+    if (settings_keep_best(settings) && !settings_validate(settings))
+        return misuse("%s needs --valid or --holdout", keeper);
+    if (settings->valid && settings->holdout > 0)
+        return misuse("--valid and --holdout cannot both be used");
+    if (settings->average > 0 && settings->round.count)
+        return misuse("--average cannot be used with --round, whose merging takes its place");
     if (settings_keep_best(settings) && settings->round.count)
         return misuse("%s cannot be used with --round, whose parts must be known in advance",
                       keeper);
@@ -85,6 +89,11 @@ void settings_format(const struct settings *settings, struct meta *meta)
     format_choice(meta, "option.--flip", "off|on", settings->flip);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         meta_set(meta, numbers[i].key, "%s", double_text(numbers[i].value).text);
+    /* Checkpoints from before these existed have no key for them. */
+    if (settings->holdout > 0)
+        meta_set(meta, "option.--holdout", "%s", double_text(settings->holdout).text);
+    if (settings->average > 0)
+        meta_set(meta, "option.--average", "%s", double_text(settings->average).text);
     if (settings->class_weights)
         meta_set(meta, "option.--class-weights", "%s", settings->class_weights);
     if (settings->round.count)

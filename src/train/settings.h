@@ -14,8 +14,8 @@ struct settings {
     size_t epochs, batch, seed, memory;
     int optimizer, schedule, precision;
     double rate, momentum, decay;
-    size_t warmup, patience; /* 0 for none */
-    double clip, smoothing;  /* 0 for none */
+    size_t warmup, patience;                  /* 0 for none */
+    double clip, smoothing, holdout, average; /* 0 for none */
     const char *class_weights;
     size_t shift;
     bool flip;
@@ -30,6 +30,11 @@ struct settings {
 static inline bool settings_keep_best(const struct settings *settings)
 {
     return settings->patience || settings->schedule == SCHEDULE_NEWBOB;
+}
+
+static inline bool settings_validate(const struct settings *settings)
+{
+    return settings->valid || settings->holdout > 0;
 }
 
 /* Refuses settings that contradict each other. */

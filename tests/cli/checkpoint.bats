@@ -3,22 +3,6 @@
 
 load training
 
-# outlive COMMAND...: starts the command, and returns once it has written a new checkpoint.
-outlive() {
-    local before
-    before=$(cksum saved 2>&1) || true
-    "$@" 3>&- &
-    while kill -0 $! 2>/dev/null && [ "$(cksum saved 2>&1)" = "$before" ]; do sleep 0.002; done
-}
-
-# stop SIGNAL: ends that command, whose status must show the signal.
-stop() {
-    local status=0
-    kill -s "$1" $!
-    wait $! || status=$?
-    [ "$(kill -l $status)" = "$1" ]
-}
-
 @test "kill -9 at twenty random moments gives the bytes and the log of an unbroken run" {
     nn-init --data train.nnt norm dense:50 residual batchnorm relu dropout:0.2 end dense softmax >noisy.nnt
     train=(nn-train-cpu --epochs 1000 --batch 32 --threads 2 --memory 5K --valid test.nnt --patience 1000 noisy.nnt train.nnt)

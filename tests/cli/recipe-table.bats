@@ -10,8 +10,10 @@ recipe() {
 @test "penguins' body mass is predicted about as well as by least squares" {
     need "$SHARED/files/csv/penguins.csv"
     rmse=$(recipe CSV="$SHARED/files/csv/penguins.csv" TARGET=body_mass_g | value rmse)
+    nn-prep table --target body_mass_g --missing mean work/train.csv >train.nnt
+    nn-prep table --like train.nnt work/test.csv >test.nnt
     numpy "$rmse" <<'EOF'
-[(_, train)], [(_, test)] = nnt.read("work/train.nnt"), nnt.read("work/test.nnt")
+[(_, train)], [(_, test)] = nnt.read("train.nnt"), nnt.read("test.nnt")
 def design(part):
     return np.column_stack([part["rows"].astype(float), np.ones(len(part["rows"]))])
 weights = np.linalg.lstsq(design(train), train["targets"], rcond=1e-10)[0]
@@ -44,4 +46,14 @@ EOF
     [ "$(stat -c %y work/model.nnt)" = "$made" ]
     recipe CSV="$csv" TARGET="$target" ID=lot EPOCHS=1
     [ "$(stat -c %y work/model.nnt)" != "$made" ]
+}
+
+@test "the test rows have no part in the model" {
+    for test in 1 2; do
+        seq 100 | awk -v test=$test 'BEGIN { print "x,kind,y" }
+            { print $1 % 7 * ($1 % 5 ? 1 : test) ",k" ($1 % 5 ? $1 % 3 : 10 * test) "," $1 % 7 }' >table.csv
+        recipe CSV=table.csv TARGET=y EPOCHS=2 WORK=work$test >figures$test
+    done
+    cmp work1/model.nnt work2/model.nnt
+    run ! cmp figures1 figures2
 }

@@ -28,3 +28,10 @@ recipe() {
     recipe "$@" | cmp - first
     cmp journal work/journal.tsv
 }
+
+@test "it tunes a regression, on a typed table too" {
+    awk 'BEGIN { print "x,y"; for (i = 0; i < 600; i++) print sin(i) "," 100 * sin(i) ^ 2 }' |
+        nn-prep table --typed --target y | nn-split --holdout 0.2 --prefix curve-
+    recipe TRAIN=curve-train.nnt TEST=curve-test.nnt EVALUATIONS=8 WIDTH=8:32 TRAINING='--batch 16' >out
+    holds "$(value r2 <out) > 0.9"
+}

@@ -39,3 +39,19 @@ score() {
 same_weights() {
     [ "$(nn-info "$1" | value hash)" = "$(nn-info "$2" | value hash)" ]
 }
+
+# outlive COMMAND...: starts the command, and returns once it has written a new checkpoint.
+outlive() {
+    local before
+    before=$(cksum saved 2>&1) || true
+    "$@" 3>&- &
+    while kill -0 $! 2>/dev/null && [ "$(cksum saved 2>&1)" = "$before" ]; do sleep 0.002; done
+}
+
+# stop SIGNAL: ends that command, whose status must show the signal.
+stop() {
+    local status=0
+    kill -s "$1" $!
+    wait $! || status=$?
+    [ "$(kill -l $status)" = "$1" ]
+}

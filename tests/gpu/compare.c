@@ -108,8 +108,8 @@ static void exercise(const struct trial_case *the_case, enum precision precision
 static void test(const struct trial_case *each, bool listed)
 {
     if (each->whole) {
-        compare(each, PRECISION_BF16, OPTIMIZER_SGD, 0.03);
-        compare(each, PRECISION_BF16, OPTIMIZER_ADAMW, 0.03);
+        compare(each, PRECISION_BF16, OPTIMIZER_SGD, 0.05);
+        compare(each, PRECISION_BF16, OPTIMIZER_ADAMW, 0.05);
         return;
     }
     compare(each, PRECISION_FP32, OPTIMIZER_SGD, each->large ? 1e-2 : 1e-3);

@@ -303,7 +303,7 @@ static struct reference make_reference(size_t weights)
     struct step step = {.count = queue.rows,
                         .training = true,
                         .noise_key = draws,
-                        .update = {0.25f, 0.5f, 0.125f, 2, 4}};
+                        .update = {0.25f, 0.5f, 0.125f, 2, 4, ADAM_EPSILON}};
     return (struct reference){queue.rows, step, host_array(weights, sizeof(float))};
 }
 

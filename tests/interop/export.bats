@@ -61,6 +61,42 @@ EOF
     agrees norm splice:5 dense:1024 relu dense:1024 relu dense:1024 relu dense softmax
 }
 
+@test "onnxruntime: ensembles on tables, which take typed columns as they are" {
+    numpy <<'EOF'
+import csv, onnx, onnxruntime
+from networks import predicted, shell
+from runtimes import TOLERANCE, largest_difference
+random = np.random.default_rng(1)
+def table(path, rows, shops):
+    columns = {
+        "output": np.where(random.random(rows) < 0.1, np.nan, random.lognormal(0, 3, rows)),
+        "count": random.integers(5, size=rows).astype(float),
+        "shop é": random.choice(["", *(f"s:{i}" for i in range(shops))], rows).astype(object),
+        "when": random.integers(-2e9, 4e9, rows).astype(float),
+    }
+    with open(path, "w") as file:
+        writer = csv.writer(file)
+        writer.writerow([*columns, "class", "number"])
+        for size, count, shop, when in zip(*columns.values()):
+            time = np.datetime64(int(when), "s")
+            writer.writerow(["" if np.isnan(size) else size, count, shop, time, count % 3, when % 7])
+    return columns
+table("train.csv", 2000, 200)
+columns = table("new.csv", 3000, 250)
+for answer in "--label class --ignore number", "--target number --ignore class":
+    shell(f"nn-prep table --typed {answer} train.csv >data.nnt")
+    shell("nn-init --data data.nnt auto | nn-train-cpu --epochs 3 --patience 0 - data.nnt >model.nnt")
+    shell("nn-export --format onnx -o model.onnx model.nnt")
+    onnx.checker.check_model("model.onnx", full_check=True)
+    [theirs] = onnxruntime.InferenceSession("model.onnx").run(None, columns)
+    ours = predicted("nn-prep table --like model.nnt new.csv | nn-predict model.nnt")
+    assert ours.std(0).min() > 0.01 and abs(theirs - ours).max() < TOLERANCE
+shell("nn-prep table --label class --columns count,number train.csv >data.nnt")
+shell("nn-init --data data.nnt auto | nn-train-cpu --epochs 3 - data.nnt >model.nnt")
+assert largest_difference("model.nnt", "data.nnt", [next(nnt.read("data.nnt"))[1]["rows"]]) < TOLERANCE
+EOF
+}
+
 @test "safetensors: its own reader finds all that a forward pass needs" {
     numpy <<'EOF'
 import safetensors

@@ -37,6 +37,9 @@ const struct trial_case trial_cases[] = {
      4, 5, .type = DTYPE_F32},
     {"7x6x2", "conv:4:3 relu maxpool:2 residual conv:3:1 shortcut conv:3:3 tanh end", 27, 6,
      .type = DTYPE_F32, .regression = true},
+    {"7", "embed dense:20 tanh dense softmax", 3, 41, .type = DTYPE_F64},
+    {"4", "embed:16 dropout:0.1 dense:9 tanh dense", 2, 70, .type = DTYPE_F64, .regression = true,
+     .clip = 0.3f},
 
     {"785", "norm dense:257 relu dense:127 relu dense softmax", 10, 127, .type = DTYPE_U8,
      .large = true},

@@ -121,7 +121,9 @@ const struct trial_case *trial_random_case(uint64_t seed, bool whole)
     to.extent.width = draw(&to, 5, 13);
     to.extent.channels = draw(&to, 1, 3);
     shape = shape_text(&(struct shape){3, {to.extent.height, to.extent.width, to.extent.channels}});
-    add_layers(&to, draw(&to, 2, whole ? 5 : MOST_WORDS));
+    if (whole) /* or pooling might leave nothing but ones */
+        add_product(&to);
+    add_layers(&to, draw(&to, 2, whole ? 4 : MOST_WORDS));
 
     static const char *const bridges[] = {"", " maxpool", " avgpool"};
     fputs(bridges[draw(&to, 0, whole ? 1 : 2)], to.words);

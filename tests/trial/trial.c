@@ -3,9 +3,10 @@
 #include <stdlib.h>
 
 #include "base/random.h"
+#include "model/columns.h"
 #include "model/graph.h"
 
-enum { BATCHES = 3, ITEM_ROWS = 7 };
+enum { BATCHES = 3, ITEM_ROWS = 7, FITTED_ROWS = 300 };
 
 static void must(bool done)
 {
@@ -22,7 +23,7 @@ static void *array(struct trial *trial, size_t count, size_t size)
     return memory;
 }
 
-/* About three ones and minus ones for each output. The last are smaller, for a softmax's sake. */
+/* About two ones and minus ones for each output. The last are smaller, for a softmax's sake. */
 static void draw_whole_weights(struct model *model)
 {
     for (size_t place = 0; place < model->parameter_count; place++) {
@@ -30,10 +31,33 @@ static void draw_whole_weights(struct model *model)
         size_t terms = parameter->count / parameter->shape.axis[0];
         float size = place + 2 < model->parameter_count ? 1 : 0.125f;
         for (size_t i = parameter->offset; i < parameter->offset + parameter->count; i++)
-            model->weights[i] = random_bits(3, i) % larger(terms, 4) >= 3 ? 0
+            model->weights[i] = random_bits(3, i) % larger(terms, 3) >= 2 ? 0
                                 : random_bits(10, i) % 2                  ? size
                                                                           : -size;
     }
+}
+
+/* A third of the columns have few values, and some cells are gaps. */
+static double cell_at(size_t place, size_t width)
+{
+    double value = random_normal(4, place);
+    return random_bits(11, place) % 9 == 0 ? NAN : place % width % 3 ? value : round(2 * value);
+}
+
+/* The first column is of categories. */
+static void make_encoder(struct model *model)
+{
+    struct column_stats stats;
+    size_t width = shape_size(&model->schema.shape);
+    meta_set(&model->schema.settings, "feature.type.1", "category");
+    must(column_stats_start(&stats, &model->schema) == 0);
+    double *rows = arena_allocate(&model->arena, FITTED_ROWS * width, sizeof *rows);
+    for (size_t i = 0; rows && i < FITTED_ROWS * width; i++)
+        rows[i] = cell_at(i, width);
+    must(rows &&
+         column_stats_add(&stats, rows, DTYPE_F64, (double[FITTED_ROWS]){0}, FITTED_ROWS) == 0 &&
+         encoder_fit(&model->encoder, &stats, &model->arena) == 0);
+    column_stats_free(&stats);
 }
 
 static void make_model(struct model *model, const struct trial_case *the_case)
@@ -45,7 +69,10 @@ static void make_model(struct model *model, const struct trial_case *the_case)
     must(shape_parse(the_case->shape, &model->schema.shape));
     for (size_t i = 0; !the_case->regression && i < the_case->outputs; i++)
         must(names_add(&model->classes, double_text((double)i).text) >= 0);
-    must(graph_parse(model, &the_case->layers, 1) == 0 && model_lay_out(model) == 0);
+    must(graph_parse(model, &the_case->layers, 1) == 0);
+    if (model_find(model, &embed_layer))
+        make_encoder(model);
+    must(model_lay_out(model) == 0);
 
     if (the_case->whole) {
         draw_whole_weights(model);
@@ -76,12 +103,15 @@ static void make_block(struct trial *trial)
     size_t rows = BATCHES * the_case->batch - the_case->batch / 3,
            context = model_context(&trial->model);
     size_t width = shape_size(&trial->model.schema.shape), size = dtype_size(the_case->type);
+    const struct encoder *encoder = &trial->model.encoder;
     char *values = array(trial, rows * width, size);
     for (size_t i = 0; i < rows * width; i++) {
         double value =
             the_case->type <= DTYPE_I32 ? (double)(random_bits(4, i) % 256) : random_normal(4, i);
         if (the_case->whole)
             value = (double)(random_bits(4, i) % 3) - 1;
+        if (encoder->field_count)
+            value = cell_at(i, width);
         values_convert(values + i * size, the_case->type, &value, DTYPE_F64, 1);
     }
     struct example *examples = array(trial, rows, sizeof *examples);
@@ -95,11 +125,18 @@ static void make_block(struct trial *trial)
     for (size_t i = 0; targets && i < rows * the_case->outputs; i++)
         targets[i] = (float)random_normal(6, i);
 
-    size_t half = rows / 2;
-    trial->spans[0] = (struct span){values, the_case->type, 0, half};
-    trial->spans[1] =
-        (struct span){values + half * width * size, the_case->type, half, rows - half};
-    trial->block = (struct block){trial->spans, 2, examples, targets, rows};
+    enum dtype type = the_case->type;
+    if (encoder->field_count) {
+        struct cell *cells = array(trial, rows * encoder->field_count, sizeof *cells);
+        encoder_run(encoder, cells, values, type, width, rows);
+        values = (char *)cells;
+        type = DTYPE_F32;
+    }
+    size_t half = rows / 2,
+           row_bytes = shape_size(&trial->model.values[0].shape) * dtype_size(type);
+    trial->spans[0] = (struct span){values, type, 0, half};
+    trial->spans[1] = (struct span){values + half * row_bytes, type, half, rows - half};
+    trial->block = (struct block){trial->spans, 2, examples, targets, rows, NULL};
 }
 
 static void create_backend(struct trial *trial)
@@ -145,7 +182,7 @@ struct step trial_step(const struct trial *trial, size_t number, float rate)
         .noise_key = random_bits(9, number),
         .statistics_rate = 0.3f,
         .update = {rate, 0.9f, rate > 0 ? 0.01f : 0, (float)(1 / (1 - pow(0.9, steps))),
-                   (float)(1 / sqrt(1 - pow(ADAM_SQUARE_MOMENTUM, steps)))},
+                   (float)(1 / sqrt(1 - pow(ADAM_SQUARE_MOMENTUM, steps))), ADAM_EPSILON},
     };
 }
 
@@ -209,7 +246,7 @@ double worst_moment_distance(const struct trial *a, const struct trial *b)
         const struct parameter *parameter = &model->parameters[i];
         size_t offset = parameter->offset, count = parameter->count;
         /* Batch normalisation further on cancels a bias, whose gradient is then only rounding. */
-        if (is_trained(parameter) && (parameter->role == PARAMETER_MATRIX ||
+        if (is_trained(parameter) && (section_of(parameter) == SECTION_MATRICES ||
                                       mean_square(model->moments + offset, count) > 1e-4 * typical))
             worst = fmax(worst, relative_distance(a->model.moments + offset,
                                                   model->moments + offset, count));

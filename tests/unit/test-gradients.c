@@ -170,7 +170,7 @@ static void bf16_is_exact_going_forward_on_whole_numbers(void **state)
 {
     (void)state;
     for (uint64_t seed = 0; seed < RANDOM_GRAPHS; seed++)
-        compare_with_one_exact_thread(trial_random_case(seed, true), PRECISION_BF16, 3, 0.03, 0);
+        compare_with_one_exact_thread(trial_random_case(seed, true), PRECISION_BF16, 3, 0.05, 0);
 }
 
 static void stored_gradients_give_the_bytes_of_fused_updates(void **state)

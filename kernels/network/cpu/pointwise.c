@@ -1,5 +1,7 @@
 #include "kernels/network/cpu/pointwise.h"
 
+#include "kernels/network/embedding.h"
+
 VECTORISED void add_rows(float *restrict sums, const float *first, const float *second,
                          size_t count)
 {
@@ -21,18 +23,20 @@ VECTORISED void add_rows_up(float *restrict sums, const float *restrict values, 
             sums[i] += values[i];
 }
 
-/* These two are inlined once for each activation, which is then a constant. */
-SHARED void activate_as(enum nonlinearity function, float *values, size_t count)
+/* Inlined once for each function, which is then a constant. A value and its slope share most work.
+ */
+SHARED void activate_as(enum nonlinearity function, float *restrict values, float *restrict slopes,
+                        size_t count)
 {
-    for (size_t i = 0; i < count; i++)
+    if (!slopes) {
+        for (size_t i = 0; i < count; i++)
+            values[i] = activate(function, values[i]);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        slopes[i] = activation_slope(function, values[i]);
         values[i] = activate(function, values[i]);
-}
-
-SHARED void slope_as(enum nonlinearity function, float *restrict gradient,
-                     const float *restrict preactivation, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        gradient[i] *= activation_slope(function, preactivation[i]);
+    }
 }
 
 SHARED void drop(struct activation activation, uint32_t key, float *values, uint32_t place,
@@ -43,56 +47,73 @@ SHARED void drop(struct activation activation, uint32_t key, float *values, uint
 }
 
 VECTORISED void activation_forward(struct activation activation, const struct step *step,
-                                   float *values, float *preactivation, size_t place, size_t count)
+                                   float *values, float *slopes, size_t place, size_t count)
 {
-    if (preactivation != values)
-        memcpy(preactivation + place, values + place, count * sizeof *values);
+    slopes = slopes != values && step->training ? slopes + place : NULL;
     values += place;
     if (activation.function == ACTIVATION_RELU)
-        activate_as(ACTIVATION_RELU, values, count);
+        activate_as(ACTIVATION_RELU, values, slopes, count);
     else if (activation.function == ACTIVATION_GELU)
-        activate_as(ACTIVATION_GELU, values, count);
+        activate_as(ACTIVATION_GELU, values, slopes, count);
     else if (activation.function == ACTIVATION_SIGMOID)
-        activate_as(ACTIVATION_SIGMOID, values, count);
+        activate_as(ACTIVATION_SIGMOID, values, slopes, count);
     else if (activation.function == ACTIVATION_TANH)
-        activate_as(ACTIVATION_TANH, values, count);
+        activate_as(ACTIVATION_TANH, values, slopes, count);
     if (has_dropout(activation, step))
         drop(activation, dropout_key(activation, step), values, place, count);
 }
 
 VECTORISED void activation_backward(struct activation activation, const struct step *step,
-                                    float *gradient, const float *preactivation, size_t place,
-                                    size_t count)
+                                    float *restrict gradient, const float *restrict slopes,
+                                    size_t place, size_t count)
 {
     gradient += place;
-    preactivation += place;
-    if (activation.function == ACTIVATION_RELU)
-        slope_as(ACTIVATION_RELU, gradient, preactivation, count);
-    else if (activation.function == ACTIVATION_GELU)
-        slope_as(ACTIVATION_GELU, gradient, preactivation, count);
-    else if (activation.function == ACTIVATION_SIGMOID)
-        slope_as(ACTIVATION_SIGMOID, gradient, preactivation, count);
-    else if (activation.function == ACTIVATION_TANH)
-        slope_as(ACTIVATION_TANH, gradient, preactivation, count);
+    slopes += place;
+    if (needs_preactivation(activation))
+        for (size_t i = 0; i < count; i++)
+            gradient[i] *= slopes[i];
+    else if (activation.function == ACTIVATION_RELU)
+        for (size_t i = 0; i < count; i++)
+            gradient[i] *= activation_slope(ACTIVATION_RELU, slopes[i]);
     if (has_dropout(activation, step))
         drop(activation, dropout_key(activation, step), gradient, place, count);
 }
 
+SHARED void update_run(struct update update, struct optimizer_state state, size_t first,
+                       size_t count, const float *restrict gradient, float factor)
+{
+    float *restrict weights = state.weights + first, *restrict means = state.means + first;
+    if (!state.squares) {
+        for (size_t i = 0; i < count; i++)
+            weights[i] = sgd_step(update, weights[i], factor * gradient[i], &means[i]);
+        return;
+    }
+    float *restrict squares = state.squares + first;
+    for (size_t i = 0; i < count; i++)
+        weights[i] = adamw_step(update, weights[i], factor * gradient[i], &means[i], &squares[i]);
+}
+
 VECTORISED void update_weights(struct update update, struct optimizer_state state, struct grid grid,
-                               const float *restrict gradient, size_t gradient_stride, float factor)
+                               const float *gradient, size_t gradient_stride, float factor)
+{
+    for (size_t r = 0; r < grid.rows; r++)
+        update_run(update, state, r * grid.stride, grid.columns, gradient + r * gradient_stride,
+                   factor);
+}
+
+VECTORISED void update_used_weights(struct update update, struct optimizer_state state,
+                                    struct grid grid, const float *gradient, size_t gradient_stride,
+                                    float factor)
 {
     for (size_t r = 0; r < grid.rows; r++, gradient += gradient_stride) {
-        float *restrict weights = state.weights + r * grid.stride;
-        float *restrict means = state.means + r * grid.stride;
-        if (!state.squares) {
-            for (size_t i = 0; i < grid.columns; i++)
-                weights[i] = sgd_step(update, weights[i], factor * gradient[i], &means[i]);
-            continue;
+        for (size_t first = 0; first < grid.columns; first += EMBEDDING_PIECE) {
+            int used = 0;
+            for (size_t i = 0; i < EMBEDDING_PIECE; i++)
+                used |= gradient[first + i] != 0;
+            if (used)
+                update_run(update, state, r * grid.stride + first, EMBEDDING_PIECE,
+                           gradient + first, factor);
         }
-        float *restrict squares = state.squares + r * grid.stride;
-        for (size_t i = 0; i < grid.columns; i++)
-            weights[i] =
-                adamw_step(update, weights[i], factor * gradient[i], &means[i], &squares[i]);
     }
 }
 

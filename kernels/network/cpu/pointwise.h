@@ -14,13 +14,14 @@ void add_to_rows(float *values, struct grid grid, const float *row);
 void add_rows_up(float *sums, const float *values, struct grid grid);
 
 /*
- * In both, the values begin at `place` in arrays that hold the whole batch. `preactivation`
- * receives the values as they were if the slope needs them, and may otherwise be `values` itself.
+ * In both, the values begin at `place` in arrays that hold the whole batch. Where the activation
+ * needs its preactivation, `slopes` keeps the slopes there instead. Otherwise it is `values`
+ * itself.
  */
 void activation_forward(struct activation activation, const struct step *step, float *values,
-                        float *preactivation, size_t place, size_t count);
+                        float *slopes, size_t place, size_t count);
 void activation_backward(struct activation activation, const struct step *step, float *gradient,
-                         const float *preactivation, size_t place, size_t count);
+                         const float *slopes, size_t place, size_t count);
 
 /* Weights, with the optimiser's moments for each. SGD has no `squares`. */
 struct optimizer_state {
@@ -30,6 +31,9 @@ struct optimizer_state {
 /* The gradient is multiplied by `factor`. Its rows begin `gradient_stride` apart. */
 void update_weights(struct update update, struct optimizer_state state, struct grid grid,
                     const float *gradient, size_t gradient_stride, float factor);
+/* The same, but only for the pieces of an embedding that have some gradient. */
+void update_used_weights(struct update update, struct optimizer_state state, struct grid grid,
+                         const float *gradient, size_t gradient_stride, float factor);
 double sum_of_squares(const float *values, size_t count);
 
 #endif

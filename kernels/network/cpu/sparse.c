@@ -20,8 +20,8 @@
 enum { TERMS = 64, WIDTH = 64, MOST_ROWS = 256, EIGHT = 8, LINE_FLOATS = 16, ROWS_AHEAD = 3 };
 
 /*
- * A left operand: for each 64 terms, a mask for each line, of those that are not zero. A copy
- * across has its values after that, turned so that each line's 64 lie together.
+ * A left operand: for each 64 terms, a mask for each line, of those that are not zero. A
+ * transposed copy has its values after that, so that each line's 64 lie together.
  */
 struct lines {
     uint32_t (*masks)[2];

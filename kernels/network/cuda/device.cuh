@@ -90,6 +90,14 @@ struct Vec8 {
             product[i] = value[i] * factor;
         return product;
     }
+    DEVICE bool any() const
+    {
+        bool found = false;
+        UNROLLED
+        for (int i = 0; i < VEC8; i++)
+            found |= value[i] != 0;
+        return found;
+    }
     DEVICE void operator+=(const Vec8 &other)
     {
         UNROLLED

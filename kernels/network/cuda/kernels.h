@@ -13,6 +13,7 @@
 #include <stdbool.h>
 
 #include "kernels/network/activation.h"
+#include "kernels/network/embedding.h"
 #include "kernels/network/input-transform.h"
 #include "kernels/network/objective.h"
 #include "kernels/network/window.h"
@@ -68,10 +69,11 @@ SHARED uint32_t split_planes_index(uint32_t place, uint32_t count)
 
 /* All that is trained, in arrays with one indexing: padded matrices, and then padded vectors. */
 struct device_parameters {
-    void *weights;          /* what the products read */
-    int16_t *remainders;    /* with bf16: see master-weights.h */
-    float *means, *squares; /* the optimiser's, in split planes */
-    float *gradients;       /* likewise */
+    void *weights;            /* what the products read */
+    int16_t *remainders;      /* with bf16: see master-weights.h */
+    float *means, *squares;   /* the optimiser's, in split planes */
+    float *gradients;         /* likewise */
+    uint32_t embedding_count; /* the first of the matrices, where there is one */
     uint32_t matrix_count, count;
     bool adamw;            /* SGD has no squares */
     bool stores_gradients; /* and then only apply_stored() changes a weight */
@@ -103,6 +105,8 @@ struct op {
     void *gradient;  /* of the preactivation, before a convolution's pooling */
     float *scratch;
     float *statistics; /* batch normalisation's means and then variances, with no padding */
+    const struct field_rows *fields; /* of an embedding, whose inputs are cells, in floats */
+    uint32_t most_bins;
 };
 
 /* Where a kernel sends the gradient of an op's outputs. */
@@ -161,6 +165,11 @@ void gemm_backward(const struct queue *queue, enum order order,
 /* The weights' gradient, with the optimiser's update as its epilogue. */
 void gemm_update_weights(const struct queue *queue, enum order order,
                          const struct device_parameters *parameters, const struct op *op);
+
+void embed_forward(const struct queue *queue, const struct device_parameters *parameters,
+                   const struct op *op);
+void embed_update(const struct queue *queue, const struct device_parameters *parameters,
+                  const struct op *op);
 
 void identity_forward(const struct queue *queue, const struct op *op);
 /* The rest of gemm_forward(), once a library has left the bare product in the scratch, as floats.

@@ -1,4 +1,4 @@
-/* The two ends of a series of steps, which trade with the host's memory. */
+/* The two ends of a graph of steps, which trade with the host's memory. */
 #include "kernels/network/cuda/device.cuh"
 
 enum { THIS_GRAPH, NEXT_GRAPH };

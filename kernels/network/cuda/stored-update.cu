@@ -46,7 +46,13 @@ static __global__ void update_all(Optimizer<T> optimizer, device_parameters all,
             gradient[i] *= factor;
         update update = with_decay;
         update.decay = place < all.matrix_count ? update.decay : 0;
-        optimizer.apply(update, place, gradient, state);
+        if (place < all.embedding_count) {
+            /* The next step writes only the gradients of the rows that it uses. */
+            optimizer.gradients.store(place, {});
+            update = embedding_update(update, all.adamw);
+        }
+        if (place >= all.embedding_count || gradient.any())
+            optimizer.apply(update, place, gradient, state);
     }
 }
 

@@ -4,17 +4,15 @@
 #   make CSV=houses.csv TARGET=price ID=lot            a regression
 #   make CSV=houses.csv TARGET=price ID=lot NEW=unsold.csv scores
 #
-# The first two print what nn-eval says of every fifth row, which is held out of training. The
+# The first two print what nn-eval says of every fifth row, which nothing reads until then. The
 # third prints a prediction for each row of NEW. CSV must have its header on the first line, and a
 # row on each line after it. IGNORE and TEXT name columns for the options of nn-prep table. All that
 # is made goes in work/, and is made again when the table or a variable changes.
+#
+# nn-init chooses the network and its training. To overrule it, set EPOCHS or BATCH, or the hidden
+# LAYERS, such as 'dense:32 relu'.
 
 WORK ?= work
-MISSING ?= mean
-LAYERS ?= norm dense:32 relu
-# These suit some hundreds of rows. A large table wants fewer epochs, and larger batches.
-EPOCHS ?= 40
-BATCH ?= 16
 
 PATH := $(PATH):$(abspath $(dir $(lastword $(MAKEFILE_LIST)))../../../bin)
 
@@ -22,10 +20,11 @@ PATH := $(PATH):$(abspath $(dir $(lastword $(MAKEFILE_LIST)))../../../bin)
 NAMES := CSV NEW LABEL TARGET ID IGNORE TEXT
 $(foreach name,$(NAMES),$(eval override export $(name) := $$(value $(name))))
 
-PREP_OPTIONS = --missing=$(MISSING) $${LABEL:+"--label=$$LABEL"} $${TARGET:+"--target=$$TARGET"} \
-               $${ID:+"--id=$$ID"} $${IGNORE:+"--ignore=$$IGNORE"} $${TEXT:+"--text=$$TEXT"}
-NETWORK = $(LAYERS) dense $(if $(LABEL),softmax)
-TRAINING = --epochs $(EPOCHS) --batch $(BATCH)
+PREP_OPTIONS = --typed $(MISSING:%=--missing=%) $${LABEL:+"--label=$$LABEL"} \
+               $${TARGET:+"--target=$$TARGET"} $${ID:+"--id=$$ID"} \
+               $${IGNORE:+"--ignore=$$IGNORE"} $${TEXT:+"--text=$$TEXT"}
+NETWORK = $(if $(LAYERS),$(LAYERS) dense $(if $(LABEL),softmax),auto)
+TRAINING = $(if $(LAYERS),--epochs 40 --batch 16) $(EPOCHS:%=--epochs %) $(BATCH:%=--batch %)
 
 all: $(WORK)/model.nnt $(WORK)/test.nnt
 	nn-eval $^
@@ -42,22 +41,20 @@ $(WORK)/inputs: FORCE
 	@{ printf '%s\n' $(PREP_OPTIONS) $(NETWORK) $(TRAINING) && cksum <"$$CSV"; } >$@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
-# The whole table gives both parts their categories and fill values, so that a rare category
-# cannot end up on the held-out side alone.
-$(WORK)/whole.nnt: $(WORK)/inputs
-	nn-prep table $(PREP_OPTIONS) -o $@ -- "$$CSV"
-
 $(WORK)/train.csv: $(WORK)/inputs
 	awk 'NR == 1 || NR % 5 != 1' <"$$CSV" >$@
 
 $(WORK)/test.csv: $(WORK)/inputs
 	awk 'NR % 5 == 1' <"$$CSV" >$@
 
-$(WORK)/train.nnt $(WORK)/test.nnt: %.nnt: %.csv $(WORK)/whole.nnt
-	nn-prep table --like $(WORK)/whole.nnt -o $@ $<
+$(WORK)/train.nnt: $(WORK)/train.csv
+	nn-prep table $(PREP_OPTIONS) -o $@ $<
 
 $(WORK)/model.nnt: $(WORK)/train.nnt
 	nn-init --data $< $(NETWORK) | nn-train-cpu $(TRAINING) -o $@ - $<
+
+$(WORK)/test.nnt: $(WORK)/test.csv $(WORK)/model.nnt
+	nn-prep table --like $(WORK)/model.nnt -o $@ $<
 
 clean:
 	rm -rf $(WORK)

@@ -1,4 +1,4 @@
-# The rate, width and dropout of a classifier, found by nn-evolve.
+# The rate, width and dropout of a classifier or a regression, found by nn-evolve.
 #
 #   make                              clothes, on Debian's dataset-fashion-mnist
 #   make TRAIN=a.nnt TEST=b.nnt       your own data

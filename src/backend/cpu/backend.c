@@ -4,8 +4,9 @@
 #include "backend/cpu/step.h"
 
 static const struct node_kind *const node_kinds[STAGE_KINDS] = {
-    [STAGE_DENSE] = &cpu_dense, [STAGE_CONV] = &cpu_conv,        [STAGE_BATCHNORM] = &cpu_batchnorm,
-    [STAGE_POOL] = &cpu_pool,   [STAGE_GLOBAL_POOL] = &cpu_pool, [STAGE_IDENTITY] = &cpu_identity,
+    [STAGE_EMBED] = &cpu_embed,         [STAGE_DENSE] = &cpu_dense, [STAGE_CONV] = &cpu_conv,
+    [STAGE_BATCHNORM] = &cpu_batchnorm, [STAGE_POOL] = &cpu_pool,   [STAGE_GLOBAL_POOL] = &cpu_pool,
+    [STAGE_IDENTITY] = &cpu_identity,
 };
 
 /* With less arithmetic a step than this for each, threads spend longer waiting than working. */
@@ -27,7 +28,9 @@ static size_t choose_threads(const struct backend_setup *setup, const struct pla
     double multiplies = 0;
     for (const struct stage *stage = plan->stages + 1; stage <= plan_last(plan); stage++) {
         const struct layer *layer = stage->layer;
-        size_t weights = layer->parameter_count ? layer->parameters[WEIGHT].count : 0;
+        size_t weights = layer->parameter_count && stage->kind != STAGE_EMBED
+                             ? layer->parameters[WEIGHT].count
+                             : 0;
         size_t uses =
             stage->kind == STAGE_CONV ? stage->unpooled.height * stage->unpooled.width : 1;
         multiplies += (double)setup->batch * (double)(uses * weights);
@@ -49,7 +52,7 @@ static void create_node(struct backend *backend, const struct stage *stage)
                      .values = values_of(backend, stage->gradient)},
         .addend = stage->addend ? node_of(backend, stage->addend)->outputs : NULL,
         .outputs = values_of(backend, stage->outputs),
-        .preactivation = values_of(backend, stage->preactivation),
+        .slopes = values_of(backend, stage->preactivation),
     };
     if (node->kind->create)
         node->kind->create(backend, node);

@@ -8,7 +8,7 @@ void finish_outputs(const struct worker *worker, struct node *node, size_t place
     struct activation activation = node->stage->activation;
     if (activation.sum == SUM_FIRST)
         add_rows_up(node->outputs + place, node->addend + place, flat_grid(count));
-    activation_forward(activation, worker->step, node->outputs, node->preactivation, place, count);
+    activation_forward(activation, worker->step, node->outputs, node->slopes, place, count);
     if (activation.sum == SUM_LAST)
         add_rows_up(node->outputs + place, node->addend + place, flat_grid(count));
 }

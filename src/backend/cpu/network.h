@@ -19,7 +19,7 @@ struct node {
     const struct gemm *forward_gemm, *backward_gemm; /* the second makes both gradients */
     struct matrix inputs, weights, gradient;
     const float *addend;
-    float *outputs, *preactivation;
+    float *outputs, *slopes; /* the latter in the plan's array for the preactivation */
     /* A dense node packs what it makes for another, while that is in cache. */
     struct node *packs_for;
     bool inputs_come_packed, gradient_comes_packed;
@@ -62,7 +62,7 @@ struct node_kind {
     void (*update)(const struct worker *worker, struct node *node);
 };
 
-extern const struct node_kind cpu_dense, cpu_conv, cpu_batchnorm, cpu_pool, cpu_identity;
+extern const struct node_kind cpu_embed, cpu_dense, cpu_conv, cpu_batchnorm, cpu_pool, cpu_identity;
 
 const struct gemm *blas_gemm(void);
 

@@ -141,10 +141,10 @@ static void run_task(const struct worker *worker, const struct task *task)
         step_pack_weights(worker);
     } else {
         struct node *node = node_of(worker->backend, task->stage);
-        if (task->kind == TASK_BACKWARD)
-            node->kind->backward(worker, node, &task->route);
-        else
+        if (task->kind == TASK_UPDATE)
             node->kind->update(worker, node);
+        else if (node->kind->backward)
+            node->kind->backward(worker, node, &task->route);
     }
 }
 

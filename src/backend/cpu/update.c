@@ -12,9 +12,12 @@ static void optimize(const struct worker *worker, const struct parameter *parame
     if (model->optimizer == OPTIMIZER_ADAMW)
         state.squares = state.means + model->trained_count;
     struct update settings = worker->step->update;
-    if (parameter->role != PARAMETER_MATRIX)
+    if (section_of(parameter) != SECTION_MATRICES)
         settings.decay = 0;
-    update_weights(settings, state, grid, gradient, grid.columns, factor);
+    if (parameter->role == PARAMETER_EMBEDDING)
+        settings = embedding_update(settings, model->optimizer == OPTIMIZER_ADAMW);
+    (parameter->role == PARAMETER_EMBEDDING ? update_used_weights : update_weights)(
+        settings, state, grid, gradient, grid.columns, factor);
 }
 
 void update_parameter(const struct worker *worker, const struct parameter *parameter, size_t first,
@@ -51,8 +54,11 @@ void update_stored(const struct worker *worker)
     for (size_t i = 0; i < model->parameter_count; i++) {
         const struct parameter *parameter = &model->parameters[i];
         struct range mine = my_share(worker, parameter->count, LANES);
-        if (is_trained(parameter))
-            optimize(worker, parameter, mine.first, flat_grid(mine.count),
-                     worker->backend->gradients + parameter->offset + mine.first, factor);
+        if (!is_trained(parameter))
+            continue;
+        float *gradient = worker->backend->gradients + parameter->offset + mine.first;
+        optimize(worker, parameter, mine.first, flat_grid(mine.count), gradient, factor);
+        if (parameter->role == PARAMETER_EMBEDDING) /* the next step writes only what it uses */
+            memset(gradient, 0, mine.count * sizeof *gradient);
     }
 }

@@ -7,9 +7,10 @@ enum { ALIGNMENT = 256 };
 static const size_t MOST_VALUES = (size_t)1 << 31;
 
 static const struct node_kind *const node_kinds[STAGE_KINDS] = {
-    [STAGE_DENSE] = &cuda_dense,         [STAGE_CONV] = &cuda_conv,
-    [STAGE_BATCHNORM] = &cuda_batchnorm, [STAGE_POOL] = &cuda_pool,
-    [STAGE_GLOBAL_POOL] = &cuda_pool,    [STAGE_IDENTITY] = &cuda_identity,
+    [STAGE_EMBED] = &cuda_embed,       [STAGE_DENSE] = &cuda_dense,
+    [STAGE_CONV] = &cuda_conv,         [STAGE_BATCHNORM] = &cuda_batchnorm,
+    [STAGE_POOL] = &cuda_pool,         [STAGE_GLOBAL_POOL] = &cuda_pool,
+    [STAGE_IDENTITY] = &cuda_identity,
 };
 
 static struct layout layout_of(struct extent extent)
@@ -23,8 +24,8 @@ static struct layout gathered_layout(const struct plan *plan)
 {
     struct extent extent = plan->stages[0].output;
     for (const struct stage *stage = plan->stages + 1; stage <= plan_last(plan); stage++)
-        if (stage->kind != STAGE_DENSE && stage->kind != STAGE_IDENTITY &&
-            stage->input.height * stage->input.width > 1)
+        if (stage->kind != STAGE_EMBED && stage->kind != STAGE_DENSE &&
+            stage->kind != STAGE_IDENTITY && stage->input.height * stage->input.width > 1)
             return layout_of(extent);
     return layout_of((struct extent){1, 1, extent_size(extent)});
 }
@@ -92,7 +93,7 @@ static void place_section(struct backend *backend, enum section section, size_t 
             if (section_of(&layer->parameters[i]) == section)
                 own[i] = place(&layer->parameters[i], &node->op, used);
         node->op.weight = own[WEIGHT].offset;
-        node->op.bias = own[BIAS].offset;
+        node->op.bias = layer->parameter_count > BIAS ? own[BIAS].offset : 0;
     }
 }
 
@@ -193,7 +194,7 @@ static int suballocate_all(struct backend *backend)
     backend->memory_size = 0;
     suballocate_parameters(backend);
     for (struct batch *batch = backend->batches; batch < backend->batches + 2; batch++) {
-        batch->inputs = suballocate(backend, gathered, value_size(backend));
+        batch->inputs = suballocate(backend, gathered, gathers_floats(backend) ? sizeof(float) : 2);
         batch->targets = suballocate(backend, rows, sizeof *batch->targets);
     }
     backend->workspace = suballocate(backend, backend->plan.workspace, value_size(backend));

@@ -48,7 +48,8 @@ struct node_kind {
     void (*update)(const struct launch *launch);
 };
 
-extern const struct node_kind cuda_dense, cuda_conv, cuda_batchnorm, cuda_pool, cuda_identity;
+extern const struct node_kind cuda_embed, cuda_dense, cuda_conv, cuda_batchnorm, cuda_pool,
+    cuda_identity;
 
 /* conv.c: the last three, for any op that our own tiles multiply. */
 int product_forward(const struct launch *launch);
@@ -119,6 +120,12 @@ static inline struct node *nodes_end(const struct backend *backend)
 static inline size_t value_size(const struct backend *backend)
 {
     return backend->queue.bf16 ? 2 : 4;
+}
+
+/* An embedding's cells hold the numbers of rows, which bf16 would round. */
+static inline bool gathers_floats(const struct backend *backend)
+{
+    return !backend->queue.bf16 || backend->plan.stages[1].kind == STAGE_EMBED;
 }
 
 static inline void *values_of(const struct backend *backend, const struct array *array)

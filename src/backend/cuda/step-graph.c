@@ -54,6 +54,7 @@ static struct gradient_sink sink_of(const struct backend *backend, const struct 
 static void gather(struct enqueuing step, enum order order)
 {
     const struct backend *backend = step.backend;
+    step.queue.bf16 = !gathers_floats(backend);
     gather_batch(&step.queue, order, &backend->plan.transform, &backend->plan.objective,
                  backend->blocks, backend->nodes[0].op.output, step.batch);
 }

@@ -2,8 +2,10 @@
 #include "kernels/network/batchnorm.h"
 #include "model/onnx.h"
 
-static size_t declare(const struct layer *layer, struct parameter *parameters)
+static size_t declare(const struct layer *layer, const struct model *model,
+                      struct parameter *parameters)
 {
+    (void)model;
     struct shape each = vector_of(extent_of(&layer->input->shape).channels);
     parameters[WEIGHT] = (struct parameter){"weight", PARAMETER_SCALE, .shape = each};
     parameters[BIAS] = (struct parameter){"bias", PARAMETER_BIAS, .shape = each};

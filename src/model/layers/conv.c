@@ -22,8 +22,10 @@ static int connect(struct layer *layer, const struct model *model)
     return layer_slide_window(layer, pad_after(layer), layer_get(layer, FILTERS, 0));
 }
 
-static size_t declare(const struct layer *layer, struct parameter *parameters)
+static size_t declare(const struct layer *layer, const struct model *model,
+                      struct parameter *parameters)
 {
+    (void)model;
     size_t count = layer_get(layer, FILTERS, 0), side = layer_get(layer, SIDE, 0);
     struct shape filters = {4, {count, side, side, extent_of(&layer->input->shape).channels}};
     parameters[WEIGHT] = (struct parameter){"weight", PARAMETER_MATRIX, .shape = filters};

@@ -11,8 +11,10 @@ static int connect(struct layer *layer, const struct model *model)
     return 0;
 }
 
-static size_t declare(const struct layer *layer, struct parameter *parameters)
+static size_t declare(const struct layer *layer, const struct model *model,
+                      struct parameter *parameters)
 {
+    (void)model;
     struct shape outputs = layer->output->shape;
     struct shape matrix = {2, {outputs.axis[0], shape_size(&layer->input->shape)}};
     parameters[WEIGHT] = (struct parameter){"weight", PARAMETER_MATRIX, .shape = matrix};
@@ -25,8 +27,9 @@ static void to_onnx(const struct layer *layer, struct onnx *onnx)
     onnx_as_vectors(onnx, layer->input);
     wire matrix = onnx_parameter(onnx, &layer->parameters[WEIGHT]);
     wire bias = onnx_parameter(onnx, &layer->parameters[BIAS]);
-    onnx_apply_node(onnx,
-                    (struct onnx_node){"Gemm", {[1] = matrix, bias}, {onnx_integer("transB", 1)}});
+    onnx_apply_node(onnx, (struct onnx_node){"Gemm",
+                                             {[1] = matrix, bias},
+                                             .attributes = {onnx_integer("transB", 1)}});
 }
 
 const struct layer_type dense_layer = {

@@ -4,7 +4,7 @@
 static int connect(struct layer *layer, const struct model *model)
 {
     struct extent image = extent_of(&layer->input->shape);
-    if (layer != model->layers)
+    if (layer != model_first_layer(model))
         return failure("must be the first layer");
     if (layer_needs_image(layer) < 0)
         return -1;

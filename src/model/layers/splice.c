@@ -38,10 +38,8 @@ static void to_onnx(const struct layer *layer, struct onnx *onnx)
         onnx_combine(onnx, "Gather", onnx_combine(onnx, "Shape", onnx->rows.wire, 0), zero);
     wire last = onnx_combine(onnx, "Sub", count, one);
     wire places = onnx_add_node(file, &(struct onnx_node){"Range", .inputs = {zero, count, one}});
-    places = onnx_combine(onnx, "Unsqueeze", places,
-                          onnx_add_constant(file, ELEMENT_INT64, vector_of(1), &(int64_t){1}));
-    places = onnx_combine(onnx, "Add", places,
-                          onnx_add_constant(file, ELEMENT_INT64, vector_of(frames), offsets));
+    places = onnx_combine(onnx, "Unsqueeze", places, onnx_wholes(onnx, &(int64_t){1}, 1));
+    places = onnx_combine(onnx, "Add", places, onnx_wholes(onnx, offsets, frames));
     places = onnx_add_node(file, &(struct onnx_node){"Clip", .inputs = {places, zero, last}});
     onnx_apply(onnx, "Gather", places);
 }
