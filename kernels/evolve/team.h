@@ -77,7 +77,8 @@ SHARED void team_multiply(double *restrict result, const double *restrict column
 
 #endif
 
-/* Every lane adds up all the terms. Those reads are broadcasts, and no tree of barriers is needed.
+/*
+ * Every lane adds up all the terms. Those reads are broadcasts, and no tree of barriers is needed.
  */
 SHARED double team_sum(LOCAL const double *terms, int count)
 {

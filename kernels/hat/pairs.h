@@ -89,7 +89,8 @@ SHARED struct allan_sum allan_sum_of(struct allan_sum first, struct allan_sum se
     return sum;
 }
 
-/* Compilers make an addition of 2 * x but not of -2 * x, and a CPU's adders are the busier units.
+/*
+ * Compilers make an addition of 2 * x but not of -2 * x, and a CPU's adders are the busier units.
  */
 SHARED double bend(double before, double centre, double after)
 {

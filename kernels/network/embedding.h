@@ -12,7 +12,8 @@
 
 #include "kernels/network/step.h"
 
-/* Rows are as wide as a multiple of this, and are updated only in the pieces that have a gradient.
+/*
+ * Rows are as wide as a multiple of this, and are updated only in the pieces that have a gradient.
  */
 enum { EMBEDDING_PIECE = 8 };
 enum { ROW_SHARED, ROW_GAP, ROW_FIRST_OWN };

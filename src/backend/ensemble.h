@@ -28,7 +28,8 @@ int ensemble_put_state(struct ensemble *ensemble);
 int ensemble_get_state(struct ensemble *ensemble);
 int ensemble_load(struct ensemble *ensemble, size_t slot, const struct block *block,
                   enum rows_wanted wanted);
-/* Steps and scores count all of a block's rows. A member takes its share of the rows that it has.
+/*
+ * Steps and scores count all of a block's rows. A member takes its share of the rows that it has.
  */
 int ensemble_train(struct ensemble *ensemble, const struct step *steps, size_t count,
                    struct score *scores);

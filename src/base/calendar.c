@@ -1,4 +1,5 @@
-/* strptime() cannot serve: it takes "1" for a year and 31 for a day of February, and no fraction.
+/*
+ * strptime() cannot serve: it takes "1" for a year and 31 for a day of February, and no fraction.
  */
 #include "base/calendar.h"
 

@@ -15,7 +15,8 @@ struct hidden {
     char *path; /* NULL while it has no name */
 };
 
-/* Opens a draft for writing. Where the file system allows, it has no name, and no kill leaves it.
+/*
+ * Opens a draft for writing. Where the file system allows, it has no name, and no kill leaves it.
  */
 int hidden_draft(struct hidden *draft, const char *target);
 /* Renames the draft to `target`. */

@@ -20,7 +20,8 @@ struct decoder {
     uint64_t reference_phones;
 };
 
-/* Frames are a whole number of samples apart, so at 22,050 Hz "10 ms" would drift by 8 s an hour.
+/*
+ * Frames are a whole number of samples apart, so at 22,050 Hz "10 ms" would drift by 8 s an hour.
  */
 static int find_frame_seconds(struct decoder *decoder, const struct meta *features)
 {

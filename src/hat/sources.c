@@ -255,7 +255,8 @@ static int fill(const struct sources *sources, size_t place)
     return found;
 }
 
-/* Checking a stream's bytes costs more than summing them, so each has a thread where there is one.
+/*
+ * Checking a stream's bytes costs more than summing them, so each has a thread where there is one.
  */
 static void fill_streams(void *context, size_t member)
 {

@@ -49,7 +49,8 @@ struct encoder {
     size_t row_count;
 };
 
-/* Gives an encoder its fields, knots and values, and frees the buffers. A failure is the arena's.
+/*
+ * Gives an encoder its fields, knots and values, and frees the buffers. A failure is the arena's.
  */
 enum { ENCODER_FIELDS, ENCODER_KNOTS, ENCODER_VALUES, ENCODER_ARRAYS };
 void encoder_adopt(struct encoder *encoder, struct buffer arrays[ENCODER_ARRAYS],

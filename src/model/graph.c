@@ -3,17 +3,10 @@
 
 static const struct bounds UNBOUNDED = {-INFINITY, INFINITY};
 
-/* A residual block that has yet to end. */
-struct fork {
-    const struct layer *opener;
-    struct value *path; /* the result of its first path, once the shortcut has begun */
-};
-
 struct walk {
     struct model *model;
-    struct value *value; /* that the next layer reads */
-    struct fork forks[MOST_NESTING];
-    size_t depth;
+    struct layer *layer; /* the next to connect, or the one that failed */
+    struct value *value; /* that it reads */
 };
 
 static int check_input_layer(const struct model *model, const struct layer *layer)
@@ -42,17 +35,17 @@ static int make_value(struct model *model, struct layer *layer)
 }
 
 /* The sum's input is the later of the two paths' results, so that the planner can fuse it there. */
-static int join(struct walk *walk, struct layer *end)
+static int join(struct walk *walk, const struct layer *opener, struct value *path,
+                struct value *shortcut)
 {
-    struct fork fork = walk->forks[--walk->depth];
-    struct value *path = fork.path ? fork.path : walk->value;
-    struct value *shortcut = fork.path ? walk->value : fork.opener->input;
     struct extent one = extent_of(&path->shape), other = extent_of(&shortcut->shape);
+    bool has_own = walk->value != path;
     if (one.height != other.height || one.width != other.width || one.channels != other.channels)
         return failure("the residual at layer %td gives %s, but its %s is %s; %s",
-                       fork.opener - walk->model->layers + 1, shape_text(&path->shape).text,
-                       fork.path ? "shortcut" : "input", shape_text(&shortcut->shape).text,
-                       fork.path ? "the two must have one shape" : "add a shortcut to match them");
+                       opener - walk->model->layers + 1, shape_text(&path->shape).text,
+                       has_own ? "shortcut" : "input", shape_text(&shortcut->shape).text,
+                       has_own ? "the two must have one shape" : "add a shortcut to match them");
+    struct layer *end = walk->layer;
     end->input = path > shortcut ? path : shortcut;
     end->addend = path > shortcut ? shortcut : path;
     end->addend->readers++;
@@ -60,23 +53,47 @@ static int join(struct walk *walk, struct layer *end)
     return 0;
 }
 
-static int connect_layer(struct walk *walk, struct layer *layer)
+// NOLINTBEGIN(misc-no-recursion): as deep as blocks are nested, which the parser bounds
+static int connect_path(struct walk *walk);
+
+/* Passes a word that begins a path from `input`, and connects that path. */
+static int branch(struct walk *walk, struct value *input)
 {
-    layer->input = walk->value;
-    if (layer->type == &residual_layer) {
-        walk->forks[walk->depth++] = (struct fork){.opener = layer};
-        layer->output = layer->input;
-    } else if (layer->type == &shortcut_layer) {
-        struct fork *fork = &walk->forks[walk->depth - 1];
-        fork->path = walk->value;
-        layer->output = layer->input = fork->opener->input;
-    } else if ((layer->type == &end_layer && join(walk, layer) < 0) ||
-               make_value(walk->model, layer) < 0) {
+    walk->layer->input = walk->layer->output = walk->value = input;
+    walk->layer++;
+    return connect_path(walk);
+}
+
+/* From a residual to its end, whose value is then still to make. */
+static int connect_block(struct walk *walk)
+{
+    const struct layer *opener = walk->layer;
+    struct value *input = walk->value;
+    if (branch(walk, input) < 0)
         return -1;
+    struct value *path = walk->value;
+    if (walk->layer->type != &shortcut_layer)
+        return join(walk, opener, path, input);
+    return branch(walk, input) < 0 ? -1 : join(walk, opener, path, walk->value);
+}
+
+/* Up to a shortcut, an end or the last layer. The parser has seen to it that blocks are closed. */
+static int connect_path(struct walk *walk)
+{
+    const struct layer *past = walk->model->layers + walk->model->layer_count;
+    for (; walk->layer < past; walk->layer++) {
+        const struct layer_type *type = walk->layer->type;
+        if (type == &shortcut_layer || type == &end_layer)
+            break;
+        walk->layer->input = walk->value;
+        if ((type == &residual_layer && connect_block(walk) < 0) ||
+            make_value(walk->model, walk->layer) < 0)
+            return -1;
+        walk->value = walk->layer->output;
     }
-    walk->value = layer->output;
     return 0;
 }
+// NOLINTEND(misc-no-recursion)
 
 int graph_connect(struct model *model)
 {
@@ -86,15 +103,15 @@ int graph_connect(struct model *model)
     model->values = arena_allocate(&model->arena, model->layer_count + 1, sizeof *model->values);
     if (!model->values)
         return -1;
-    struct walk walk = {model, .value = &model->values[model->value_count++]};
+    struct walk walk = {model, model->layers, &model->values[model->value_count++]};
     struct shape cells = {2, {model->encoder.field_count, CELL_VALUES}};
     bool embeds = model_find(model, &embed_layer) && model->encoder.field_count;
     if (!embeds && (model->schema.typed || model->encoder.field_count))
         return failure("typed data needs embed as its first layer");
     *walk.value = (struct value){embeds ? cells : model->schema.shape, .bounds = UNBOUNDED};
-    for (size_t i = 0; i < model->layer_count; i++)
-        if (connect_layer(&walk, &model->layers[i]) < 0)
-            return failure_in("layer %zu, %s", i + 1, layer_text(&model->layers[i]).text);
+    if (connect_path(&walk) < 0)
+        return failure_in("layer %td, %s", walk.layer - model->layers + 1,
+                          layer_text(walk.layer).text);
     if (shape_size(&walk.value->shape) != outputs)
         return failure("the last layer gives %s values, but the data has %zu %s; a bare 'dense' is "
                        "as wide as that",

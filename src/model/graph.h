@@ -6,8 +6,6 @@
 
 #include "model/model.h"
 
-enum { MOST_NESTING = 16 };
-
 /* Gives an empty model its layers, from words such as "dense:64". A text may hold several. */
 int graph_parse(struct model *model, const char *const *texts, size_t count);
 /* Puts embed first, unless it is there, and in the place of norm if that is. */

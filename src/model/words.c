@@ -6,6 +6,8 @@
 
 #define misuse(...) failure_as(STATUS_USAGE, __VA_ARGS__)
 
+enum { MOST_NESTING = 16 };
+
 struct open_block {
     struct layer opener;
     size_t first; /* the place of a residual's own word, or of the first layer to repeat */

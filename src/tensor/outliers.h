@@ -9,7 +9,8 @@
 #include "tensor/sample.h"
 #include "tensor/schema.h"
 
-/* Starts the sample, if the rows are vectors, and not of bytes, which have no room for an outlier.
+/*
+ * Starts the sample, if the rows are vectors, and not of bytes, which have no room for an outlier.
  */
 int sample_for_outliers(struct row_sample *sample, const struct schema *schema);
 /* One warning, which names the first such column. `moments` are those of all the rows. */

@@ -76,7 +76,8 @@ static int diverged(const struct training *run, const char *what, double loss)
                           : ", or a norm layer");
 }
 
-/* For a sum that will be over `rows`. A few rows may hold an outlier, so they get a sample's room.
+/*
+ * For a sum that will be over `rows`. A few rows may hold an outlier, so they get a sample's room.
  */
 static bool is_sane(const struct training *run, double loss_sum, uint64_t rows)
 {
@@ -203,8 +204,8 @@ static int swap_weights(struct training *run, float *others)
 /* Each time the average moves less, so that it always spans about the same share of the run. */
 static int follow_weights(struct training *run)
 {
-    double times = (double)(run->state.step / run->average_steps);
-    float share = (float)(1 / (1 + run->settings->average * times));
+    uint64_t times = run->state.step / run->average_steps;
+    float share = (float)(1 / (1 + run->settings->average * (double)times));
     float *average = run->state.average.weights;
     if (ensemble_get_state(run->ensemble) < 0)
         return -1;
@@ -306,7 +307,8 @@ static int load_next_block(void *context)
     return run->block_end < run->end_step ? load_for_step(run, run->block_end) : 0;
 }
 
-/* No later step's loss would show the harm that the last step did, so some rows are scored again.
+/*
+ * No later step's loss would show the harm that the last step did, so some rows are scored again.
  */
 static int check_last_step(struct training *run)
 {

@@ -8,8 +8,9 @@ import os
 import tempfile
 from pathlib import Path
 
-from train import LENGTHS, ours, prepare
 from workloads import WORKLOADS
+
+from train import LENGTHS, ours, prepare
 
 
 def main() -> None:

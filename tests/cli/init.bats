@@ -90,6 +90,7 @@ EOF
         { print exp($1 % 97 / 9) "," ($1 == 7) "," ($1 % 1400 ? $1 % 2 : 99999) "," $1 % 2 }' >table.csv
     nn-prep table --label y table.csv >coded.nnt
     for command in 'nn-init --data coded.nnt norm dense softmax' 'nn-prep norm coded.nnt'; do
+        # shellcheck disable=SC2086 # a command and its arguments
         run -0 --separate-stderr $command -o out.nnt
         [[ $stderr == *'warning: coded.nnt: outliers such as 99999'*'column 3 (flag)'*normalised\;* ]]
     done

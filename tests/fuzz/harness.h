@@ -24,7 +24,8 @@ struct bytes take_part(struct bytes *bytes);
 /* The path of a file that holds the bytes. There are two, numbered 0 and 1. */
 char *as_file(size_t number, struct bytes bytes);
 struct job *start_job(void);
-/* Aborts if `result` is a success whose output cannot be read back, or is not finite but for gaps.
+/*
+ * Aborts if `result` is a success whose output cannot be read back, or is not finite but for gaps.
  */
 void finish_job(struct job *job, int result);
 

@@ -19,7 +19,7 @@ skip() {
 close() {
     awk -v usual="$1" '
         function size(x) { return x < 0 ? -x : x }
-        NF < 2 || /[nN]/ || !(size($1 - $2) <= (NF > 2 ? $3 : usual) * (size($2) > 1 ? size($2) : 1)) {
+        NF < 2 || ($1 $2) ~ /[nN]/ || !(size($1 - $2) <= (NF > 2 ? $3 : usual) * (size($2) > 1 ? size($2) : 1)) {
             print "differ:", $0
             failed = 1
         }

@@ -110,7 +110,8 @@ static bool equals(const void *from, const float *expected, size_t count, const 
     return true;
 }
 
-/* Eighteen numbers in a row give every sum, with every kind of function, with and without dropout.
+/*
+ * Eighteen numbers in a row give every sum, with every kind of function, with and without dropout.
  */
 static struct activation activation_number(size_t number)
 {

@@ -42,7 +42,8 @@ void trial_start(struct trial *trial, const struct trial_case *the_case,
                  enum optimizer optimizer, size_t threads);
 /* Step `number` of a run that goes round and round the block. */
 struct step trial_step(const struct trial *trial, size_t number, float rate);
-/* Takes the first `count` steps, and brings the model up to date. Returns their mean score a row.
+/*
+ * Takes the first `count` steps, and brings the model up to date. Returns their mean score a row.
  */
 struct score trial_train(struct trial *trial, size_t count, float rate);
 /* The outputs for every row of the block, which the trial owns. */

@@ -25,7 +25,8 @@ static const struct trial_case *small_case(size_t number)
     return number < listed + RANDOM_GRAPHS ? trial_random_case(number - listed, false) : NULL;
 }
 
-/* With no rate and no momentum, a step changes no weight and leaves its gradient as the velocity.
+/*
+ * With no rate and no momentum, a step changes no weight and leaves its gradient as the velocity.
  */
 static double loss_and_gradient(struct trial *trial)
 {

@@ -23,7 +23,8 @@ VECTORISED void add_rows_up(float *restrict sums, const float *restrict values, 
             sums[i] += values[i];
 }
 
-/* Inlined once for each function, which is then a constant. A value and its slope share most work.
+/*
+ * Inlined once for each function, which is then a constant. A value and its slope share most work.
  */
 SHARED void activate_as(enum nonlinearity function, float *restrict values, float *restrict slopes,
                         size_t count)

@@ -1,4 +1,5 @@
-/* Input gradient = gradient x weights, and in the same kernel, back through the activation below.
+/*
+ * Input gradient = gradient x weights, and in the same kernel, back through the activation below.
  */
 #include "kernels/network/cuda/gemm.cuh"
 

@@ -56,7 +56,8 @@ static tile_kind kind_for(const queue &queue, const op &op, gemm_form form, Shap
     if (op.convolves && form == FORM_WEIGHT_GRADIENT)
         return product.rows <= FlatTile::rows ? TILE_SMALLEST : TILE_SQUARE;
     tile_kind kind = largest_useful(queue, op, product);
-    /* A shallow weight gradient is nearly all epilogue, which wants as many threads as it can get.
+    /*
+     * A shallow weight gradient is nearly all epilogue, which wants as many threads as it can get.
      */
     if (form == FORM_WEIGHT_GRADIENT && kind == TILE_SMALL && product.depth <= TinyTile::terms)
         return TILE_SMALLEST;

@@ -12,7 +12,8 @@ struct Gathering {
     Divisor frame, channels, frame_channels, width;
 };
 
-/* The type is a constant here, and there is no branch, so that all of a thread's loads fly at once.
+/*
+ * The type is a constant here, and there is no branch, so that all of a thread's loads fly at once.
  */
 template <stored TYPE, bool GRAY>
 static DEVICE void read_as(const void *rows, const size_t *places, double *values)

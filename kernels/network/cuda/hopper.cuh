@@ -94,7 +94,8 @@ DEVICE void request(Slice &slice, const CUtensorMap &map, uint32_t first_line, u
 
 constexpr uint32_t GROUP = 4 * WARP, GROUP_ROWS = 4 * FRAGMENT;
 
-/* A wgmma matrix descriptor: the address, the bytes to the next panel and to the next eight rows.
+/*
+ * A wgmma matrix descriptor: the address, the bytes to the next panel and to the next eight rows.
  */
 DEVICE uint64_t descriptor(const void *first, uint64_t panel_bytes, uint64_t band_bytes,
                            uint64_t swizzle)

@@ -147,7 +147,8 @@ void deliver_scores(const struct queue *queue, const struct score *row_scores, s
 void gather_batch(const struct queue *queue, enum order order,
                   const struct input_transform *transform, const struct objective *objective,
                   const struct device_block *blocks, struct layout layout, struct batch batch);
-/* Scores each row. Gives the last op its gradient, or with `log_posteriors` rewrites its `exact`.
+/*
+ * Scores each row. Gives the last op its gradient, or with `log_posteriors` rewrites its `exact`.
  */
 void compute_loss(const struct queue *queue, const struct objective *objective,
                   const struct target *targets, const struct gradient_sink *last,
@@ -172,7 +173,8 @@ void embed_update(const struct queue *queue, const struct device_parameters *par
                   const struct op *op);
 
 void identity_forward(const struct queue *queue, const struct op *op);
-/* The rest of gemm_forward(), once a library has left the bare product in the scratch, as floats.
+/*
+ * The rest of gemm_forward(), once a library has left the bare product in the scratch, as floats.
  */
 void finish_forward(const struct queue *queue, const struct device_parameters *parameters,
                     const struct op *op);

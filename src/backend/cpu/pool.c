@@ -1,4 +1,5 @@
-/* Pooling on its own, and the identity, which is there for its epilogue. Threads take whole rows.
+/*
+ * Pooling on its own, and the identity, which is there for its epilogue. Threads take whole rows.
  */
 #include <string.h>
 

@@ -1,4 +1,5 @@
-/* members: makes the model an ensemble. Each member has all the other layers, with its own weights.
+/*
+ * members: makes the model an ensemble. Each member has all the other layers, with its own weights.
  */
 #include "model/model.h"
 

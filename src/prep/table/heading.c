@@ -73,7 +73,8 @@ static enum row_names find_row_names(const struct sample *sample, size_t first_r
     return ROWS_NAMED;
 }
 
-/* An empty corner above the rows' names, as pandas and R write it. `values` are numbers beside it.
+/*
+ * An empty corner above the rows' names, as pandas and R write it. `values` are numbers beside it.
  */
 static bool has_corner(const struct sample *sample, size_t values)
 {

@@ -6,7 +6,8 @@
 
 #include "base/memory.h"
 
-/* With fewer cells than these, any column may have no two alike: without, and with, a key's name.
+/*
+ * With fewer cells than these, any column may have no two alike: without, and with, a key's name.
  */
 enum { LEAST_CELLS = 20, LEAST_NAMED_CELLS = 5 };
 enum { MOST_COMPARED = 1 << 16, MOST_COMPARED_IN_ALL = 1 << 21, MOST_IDLE_REPEATS = 100 };

@@ -9,7 +9,8 @@
 
 void legend_write(struct meta *settings, const struct layout *layout,
                   const struct table_options *options);
-/* Gives the layout the --like file's features, its --id where it has none, and perhaps its answers.
+/*
+ * Gives the layout the --like file's features, its --id where it has none, and perhaps its answers.
  */
 int legend_read(struct layout *layout, const struct job *job, const struct table_options *options,
                 bool with_answers);
