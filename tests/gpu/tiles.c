@@ -23,7 +23,7 @@ static uint64_t draws;
 
 static size_t draw(size_t least, size_t most)
 {
-    return least + random_bits(1, draws++) % (most - least + 1);
+    return least + random_bits(1, draws++) % larger(most - least + 1, 1);
 }
 
 static void *host_array(size_t count, size_t size)
