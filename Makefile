@@ -133,7 +133,7 @@ endif
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE_FLAGS) $(CFLAGS) $(SANITIZER_FLAGS) -MMD -MP -c -o $@ $<
-$(BUILD)/kernels/network/cpu/sparse.o: ARITHMETIC += -ffp-contract=fast
+$(BUILD)/kernels/network/cpu/sparse.o $(BUILD)/kernels/network/cpu/indirect.o: ARITHMETIC += -ffp-contract=fast
 $(BUILD)/src/backend/cpu/%.o: COMPILE_FLAGS += $(BLAS_CFLAGS)
 $(BUILD)/src/backend/cuda/%.o $(BUILD)/src/hat/cuda/%.o: COMPILE_FLAGS += $(CUDA_CFLAGS)
 

@@ -6,7 +6,7 @@
 #define NETWORK_INPUT_TRANSFORM_H
 
 #include "kernels/common/half.h"
-#include "kernels/network/step.h"
+#include "kernels/network/augmentation.h"
 
 /* The tensor format's types, by their numbers there. */
 enum stored { STORED_U8, STORED_I32, STORED_F16, STORED_F32, STORED_F64 };
@@ -16,7 +16,7 @@ struct input_transform {
     uint32_t frame;         /* values */
     uint32_t context;       /* frames on each side */
     uint32_t height, width; /* of a frame that is an image */
-    uint32_t shift, flip;
+    struct augmentation augmentation;
     /* For each of the frame's values. In double, as a time stamp's spread is lost in a float. */
     const double *mean, *gain;
 };
@@ -50,31 +50,14 @@ SHARED uint32_t neighbour(struct example example, int32_t offset)
     return example.row + (uint32_t)clamped(offset, -example.before, example.after);
 }
 
-struct motion {
-    int32_t down, right, mirrored;
-};
-
+/* For row `row` of the batch. */
 SHARED struct motion motion_of(const struct input_transform *transform, const struct step *step,
-                               uint32_t row)
+                               uint32_t row, struct example example)
 {
-    struct motion motion = {0, 0, 0};
-    if (step->training && (transform->shift || transform->flip)) {
-        uint32_t places = 2 * transform->shift + 1;
-        motion.down = (int32_t)(noise(step->noise_key, 3 * row) % places - transform->shift);
-        motion.right = (int32_t)(noise(step->noise_key, 3 * row + 1) % places - transform->shift);
-        motion.mirrored = (int32_t)(noise(step->noise_key, 3 * row + 2) & transform->flip);
-    }
-    return motion;
-}
-
-/* The pixel that the motion brings to (y, x). The image's edges repeat. */
-SHARED uint32_t moved_pixel(const struct input_transform *transform, struct motion motion,
-                            int32_t y, int32_t x)
-{
-    int32_t last_x = (int32_t)transform->width - 1, last_y = (int32_t)transform->height - 1;
-    y = clamped(y - motion.down, 0, last_y);
-    x = clamped(x - motion.right, 0, last_x);
-    return (uint32_t)(y * (last_x + 1) + (motion.mirrored ? last_x - x : x));
+    uint32_t height = transform->height, width = transform->width;
+    return step->training
+               ? random_motion(transform->augmentation, step, row, example.row, height, width)
+               : motion_of_view(step->view, height, width);
 }
 
 #endif

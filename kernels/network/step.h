@@ -20,6 +20,7 @@ struct step {
     uint32_t first, count; /* places in the block's order */
     uint32_t training;     /* else the order is as stored, and nothing is random */
     uint32_t order_key, noise_key;
+    uint32_t epoch, view;  /* in training, and out of it: see augmentation.h */
     float statistics_rate; /* how far batch normalisation's averages move towards this batch */
     struct update update;
 };

@@ -16,6 +16,23 @@ struct update {
     float epsilon;
 };
 
+/* Only matrices and embeddings decay. */
+enum rule_kind { RULE_FROZEN, RULE_VECTOR, RULE_MATRIX, RULE_EMBEDDING, RULE_ORTHOGONAL };
+
+/* How one parameter is updated. */
+struct update_rule {
+    enum rule_kind kind;
+    float gain; /* of the rate */
+    float norm; /* at which Muon keeps it, in the place of decay; or 0 */
+};
+
+SHARED struct update update_under(struct update update, struct update_rule rule)
+{
+    update.rate *= rule.gain;
+    update.decay = rule.kind == RULE_VECTOR ? 0 : update.decay;
+    return update;
+}
+
 SHARED float sgd_step(struct update update, float weight, float gradient, float *velocity)
 {
     *velocity = update.momentum * *velocity + (gradient + update.decay * weight);

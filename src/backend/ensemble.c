@@ -30,6 +30,7 @@ struct ensemble {
     const struct backend_table *table;
     struct backend_setup setup;
     uint32_t held_lots;
+    size_t views;
     struct member *members;
     size_t count;
     struct pool *pool;
@@ -85,8 +86,8 @@ static int create_members(struct ensemble *ensemble)
         member->model = model_member(whole, ensemble->count);
         member->steps = arena_allocate(arena, MOST_STEPS_AT_ONCE, sizeof *member->steps);
         member->scores = arena_allocate(arena, MOST_STEPS_AT_ONCE, sizeof *member->scores);
-        member->outputs =
-            arena_allocate(arena, setup.batch * model_output_count(whole), sizeof(float));
+        member->outputs = arena_allocate(
+            arena, ensemble->views * setup.batch * model_output_count(whole), sizeof(float));
         setup.model = &member->model;
         if (!(member->backend = ensemble->table->create(&setup)))
             return -1;
@@ -101,7 +102,8 @@ struct ensemble *ensemble_create(const struct backend_table *table,
     struct ensemble *ensemble = allocate(1, sizeof *ensemble);
     if (!ensemble)
         return NULL;
-    *ensemble = (struct ensemble){table, *setup, .held_lots = (uint32_t)(holdout * LOTS)};
+    *ensemble = (struct ensemble){table, *setup, .held_lots = (uint32_t)(holdout * LOTS),
+                                  larger(setup->views, 1)};
     if (create_members(ensemble) == 0)
         return ensemble;
     ensemble_destroy(ensemble);
@@ -266,23 +268,27 @@ int ensemble_score(struct ensemble *ensemble, size_t slot, size_t rows,
 
 static int predict(const struct call *call, struct member *member)
 {
-    struct step step = {call->slot, .count = call->count};
-    return call->ensemble->table->forward(member->backend, &step, 1, member->scores,
-                                          member->outputs);
+    for (size_t view = 0; view < call->ensemble->views; view++)
+        member->steps[view] = (struct step){call->slot, .count = call->count, .view = view};
+    return call->ensemble->table->forward(member->backend, member->steps, call->ensemble->views,
+                                          member->scores, member->outputs);
 }
 
-static float mean_output(const struct ensemble *ensemble, size_t place, bool logarithms)
+/* A member's views lie `size` outputs apart. */
+static float mean_output(const struct ensemble *ensemble, size_t place, size_t size,
+                         bool logarithms)
 {
+    size_t views = ensemble->views, count = ensemble->count * views;
     float most = ensemble->members[0].outputs[place], sum = 0;
-    if (ensemble->count == 1)
+    if (count == 1)
         return most;
-    for (size_t i = 1; i < ensemble->count; i++)
-        most = fmaxf(most, ensemble->members[i].outputs[place]);
-    for (size_t i = 0; i < ensemble->count; i++) {
-        float output = ensemble->members[i].outputs[place];
+    for (size_t i = 1; i < count; i++)
+        most = fmaxf(most, ensemble->members[i / views].outputs[i % views * size + place]);
+    for (size_t i = 0; i < count; i++) {
+        float output = ensemble->members[i / views].outputs[i % views * size + place];
         sum += logarithms ? expf(output - most) : output;
     }
-    return logarithms ? most + logf(sum / (float)ensemble->count) : sum / (float)ensemble->count;
+    return logarithms ? most + logf(sum / (float)count) : sum / (float)count;
 }
 
 int ensemble_predict(struct ensemble *ensemble, size_t slot, size_t rows, float *outputs)
@@ -292,7 +298,8 @@ int ensemble_predict(struct ensemble *ensemble, size_t slot, size_t rows, float 
     if ((rows < ROWS_WORTH_THREADS ? in_turn(call) : side_by_side(call)) < 0)
         return -1;
     bool logarithms = model_find(model, &softmax_layer);
-    for (size_t place = 0; place < rows * model_output_count(model); place++)
-        outputs[place] = mean_output(ensemble, place, logarithms);
+    size_t size = rows * model_output_count(model);
+    for (size_t place = 0; place < size; place++)
+        outputs[place] = mean_output(ensemble, place, size, logarithms);
     return 0;
 }

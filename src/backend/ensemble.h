@@ -36,7 +36,8 @@ int ensemble_train(struct ensemble *ensemble, const struct step *steps, size_t c
 /* Adds the scores of the first `rows` that each member has in a slot, or of all that it has. */
 int ensemble_score(struct ensemble *ensemble, size_t slot, size_t rows,
                    struct totals_of_rows *totals);
-/* For one batch: the members' mean outputs. After a softmax, the logarithms of that mean. */
+/* For one batch: the mean outputs of all members and views. After a softmax, that mean's
+ * logarithms. */
 int ensemble_predict(struct ensemble *ensemble, size_t slot, size_t rows, float *outputs);
 
 #endif

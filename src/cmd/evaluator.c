@@ -98,6 +98,7 @@ int evaluator_main(const struct variant *variant, int argc, char **argv)
          .least = 1, .most = 1e6},
         {"seed", "N", "for the sample and the shuffles (1)", .whole = &importance.seed,
          .most = MOST_SEED},
+        VIEWS_OPTION(&run.views),
         {"json", NULL, "write JSON", .flag = &wanted.json},
         THREADS_OPTION(&run.threads),
         OUTPUT_OPTION(&path),

@@ -59,7 +59,7 @@ int main(int argc, char **argv)
     if (result == 0)
         result = reader_open(&reader, files.word + 1, files.count - 1, SOURCE_ONCE);
     if (result == 0)
-        result = inference_open(&inference, &cpu_backend, &model, &reader, threads);
+        result = inference_open(&inference, &cpu_backend, &model, &reader, threads, 1);
     if (result == 0)
         result = decode(&settings, &inference, &output);
     inference_close(&inference);

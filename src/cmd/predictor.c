@@ -7,7 +7,7 @@ int predictor_main(const struct variant *variant, int argc, char **argv)
 {
     const char *path = NULL;
     bool labels = false, probabilities = false, per_item = false, log_likelihood = false;
-    size_t threads = 0;
+    size_t threads = 0, views = 1;
     const struct option_entry options[] = {
         {"labels", NULL, "write text: item, class, probability (or item, values)", .flag = &labels},
         {"probabilities", NULL, "write text: a header, then item and a column a class (or target)",
@@ -15,6 +15,7 @@ int predictor_main(const struct variant *variant, int argc, char **argv)
         {"per-item", NULL, "write text with a line for each item, and not each row",
          .flag = &per_item},
         {"log-likelihood", NULL, "write log posteriors less log priors", .flag = &log_likelihood},
+        VIEWS_OPTION(&views),
         THREADS_OPTION(&threads),
         OUTPUT_OPTION(&path),
         {0},
@@ -47,7 +48,7 @@ int predictor_main(const struct variant *variant, int argc, char **argv)
     if (result == 0)
         result = reader_open(&reader, files.word + 1, files.count - 1, SOURCE_ONCE);
     if (result == 0)
-        result = inference_open(&inference, variant->table, &model, &reader, threads);
+        result = inference_open(&inference, variant->table, &model, &reader, threads, views);
     if (result == 0)
         result = text ? predict_text(&inference, &output, form, per_item)
                       : predict_tensor(&inference, &output, log_likelihood);

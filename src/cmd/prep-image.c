@@ -16,6 +16,10 @@ int image_main(int argc, char **argv)
 {
     struct image_options image = {0};
     const char *size = NULL;
+    const struct option_entry settings[] = {
+        {"fit", FIT_CHOICES, "an image of other proportions (stretch)", .choice = &image.fit},
+        {0},
+    };
     const struct option_entry options[] = {
         {"gray", NULL, "one channel, not three", .flag = &image.gray},
         {"size", "WxH", "resize each image, by averaging", .text = &size},
@@ -32,7 +36,7 @@ int image_main(int argc, char **argv)
     };
 
     struct prep prep = {0};
-    if (prep_start(&prep, &command, NULL, argc, argv) < 0 ||
+    if (prep_start(&prep, &command, settings, argc, argv) < 0 ||
         (size && parse_size(size, &image.size) < 0))
         return prep_finish(&prep, -1);
     image.corpus.paths = prep.operands.word;

@@ -8,6 +8,9 @@
 #include "model/store.h"
 #include "train/run.h"
 
+static const double usual_rates[] = {
+    [OPTIMIZER_ADAMW] = 0.001, [OPTIMIZER_SGD] = 0.05, [OPTIMIZER_MUON] = 0.05};
+
 static atomic_int interruption;
 
 static void note_signal(int signal_number)
@@ -64,15 +67,15 @@ int trainer_main(const struct variant *variant, int argc, char **argv)
                          .momentum = 0.9,
                          .checkpoint_seconds = 300};
     const char *path = NULL, *round = NULL;
-    bool rate_given = false, probing = false;
+    bool rate_given = false, probing = false, flip = false;
     const struct option_entry options[] = {
         {"epochs", "N", "passes over the data (10)", .whole = &s.epochs, .least = 1, .most = 1e7,
          .presettable = true},
         {"batch", "N", "rows a step (256)", .whole = &s.batch, .least = 1, .most = MOST_BATCH,
          .presettable = true},
-        {"optimizer", OPTIMIZER_CHOICES, "(adamw)", .choice = &s.optimizer},
-        {"rate", "R", "learning rate (adamw: 0.001, sgd: 0.05)", .real = &s.rate, .most = 1e38,
-         .given = &rate_given, .presettable = true},
+        {"optimizer", OPTIMIZER_CHOICES, "(adamw)", .choice = &s.optimizer, .presettable = true},
+        {"rate", "R", "learning rate (adamw: 0.001, sgd: 0.05, muon: 0.05)", .real = &s.rate,
+         .most = 1e38, .given = &rate_given, .presettable = true},
         {"momentum", "M", "of the gradient's average (0.9)", .real = &s.momentum, .most = 1,
          .presettable = true},
         {"decay", "W", "weight decay (0)", .real = &s.decay, .most = 1e6, .presettable = true},
@@ -85,8 +88,15 @@ int trainer_main(const struct variant *variant, int argc, char **argv)
         {"label-smoothing", "P", "spread P of a label over all classes", .real = &s.smoothing,
          .most = 1, .presettable = true},
         {"class-weights", "LIST", "'balanced', or CLASS=WEIGHT,...", .text = &s.class_weights},
-        {"shift", "N", "move images by up to N pixels, at random", .whole = &s.shift, .most = 1e6},
-        {"flip", NULL, "mirror images left to right, at random", .flag = &s.flip},
+        {"shift", "N", "move images by up to N pixels, at random", .whole = &s.shift, .most = 1e6,
+         .presettable = true},
+        {"crop", "P", "cut up to the share P from images' sides, and enlarge", .real = &s.crop,
+         .most = 0.9, .presettable = true},
+        {"erase", "N", "blank a square of N pixels, at random", .whole = &s.erase, .most = 1e6,
+         .presettable = true},
+        {"mirror", MIRROR_CHOICES, "images, left to right (off)", .choice = &s.mirror,
+         .presettable = true},
+        {"flip", NULL, "the same as --mirror random", .flag = &flip},
         {"valid", "DATA", "score DATA after each epoch", .text = &s.valid},
         {"holdout", "P", "score the share P of the rows, and do not train on it",
          .real = &s.holdout, .most = 0.5, .presettable = true},
@@ -119,7 +129,9 @@ int trainer_main(const struct variant *variant, int argc, char **argv)
     };
     struct operands files = tool_start(&command, argc, argv);
     if (!rate_given)
-        s.rate = s.optimizer == OPTIMIZER_SGD ? 0.05 : 0.001;
+        s.rate = usual_rates[s.optimizer];
+    if (flip && !s.mirror)
+        s.mirror = MIRROR_RANDOM;
     if (round && !fraction_parse(round, &s.round))
         return tool_finish(
             failure_as(STATUS_USAGE, "--round: '%s' is not K/N, with K from 1 to N", round));

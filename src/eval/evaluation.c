@@ -38,7 +38,8 @@ int evaluation_measure(struct evaluation *run, char *const *paths, size_t count)
     struct inference inference = {0};
     int result = reader_open(&reader, paths, count, SOURCE_ONCE);
     if (result == 0)
-        result = inference_open(&inference, run->table, &run->model, &reader, run->threads);
+        result =
+            inference_open(&inference, run->table, &run->model, &reader, run->threads, run->views);
     if (result == 0 && importance)
         result = importance_expect(importance, &reader);
     if (result == 0)

@@ -21,11 +21,15 @@ static size_t choose_batch(const struct backend_table *table, const struct model
 }
 
 int inference_open(struct inference *inference, const struct backend_table *table,
-                   struct model *model, struct reader *reader, size_t threads)
+                   struct model *model, struct reader *reader, size_t threads, size_t views)
 {
     *inference = (struct inference){model, reader, .batch = choose_batch(table, model)};
     if (model_accepts(model, &reader->schema, false) < 0)
         return failure_in("%s", reader->name);
+    if (views > 1 && !model_takes_images(model))
+        return failure("--views needs a model of images");
+    if (views > 1 && model->training && !strstr(model->training, "--mirror"))
+        warning("auto chose not to mirror this model's images, so --views may well do harm");
     reader->finite_only = true;
 
     struct arena *arena = &inference->arena;
@@ -41,7 +45,8 @@ int inference_open(struct inference *inference, const struct backend_table *tabl
     if (arena->failed)
         return -1;
     model->moments = NULL;
-    struct backend_setup setup = {model, inference->batch, threads, .precision = PRECISION_FP32};
+    struct backend_setup setup = {model, inference->batch, threads, .precision = PRECISION_FP32,
+                                  .views = views};
     inference->ensemble = ensemble_create(table, &setup, 0);
     return inference->ensemble ? 0 : -1;
 }

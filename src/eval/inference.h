@@ -44,9 +44,15 @@ struct inference {
     struct arena arena;
 };
 
+#define VIEWS_OPTION(count)                                                        \
+    {                                                                              \
+        "views", "N", "average over N mirrored and shifted views of an image (1)", \
+            .whole = (count), .least = 1, .most = MOST_VIEWS                       \
+    }
+
 /* Refuses data that does not suit the model, leaving answers aside. Close it even on failure. */
 int inference_open(struct inference *inference, const struct backend_table *table,
-                   struct model *model, struct reader *reader, size_t threads);
+                   struct model *model, struct reader *reader, size_t threads, size_t views);
 /* 1, or 0 once the data has ended properly. */
 int inference_next(struct inference *inference, struct prediction *prediction);
 void inference_close(struct inference *inference);

@@ -8,6 +8,7 @@
 #ifndef MODEL_BACKEND_H
 #define MODEL_BACKEND_H
 
+#include "kernels/network/augmentation.h"
 #include "kernels/network/objective.h"
 #include "model/model.h"
 
@@ -37,11 +38,12 @@ struct backend_setup {
     struct model *model; /* it can be trained if it has an optimiser's state */
     size_t batch, threads;
     enum precision precision;
-    /* These apply to training steps alone. */
+    /* These four apply to training steps alone. */
     const float *class_weights; /* or NULL */
     float smoothing, clip;
-    size_t shift;
-    bool flip;
+    struct augmentation augmentation;
+    size_t views;      /* of each image, in inference; 0 is as 1 */
+    bool term_by_term; /* no Winograd, so that small whole numbers are summed exactly */
 };
 
 /* What a host has to offer. Workers on several hosts agree on their settings from this. */

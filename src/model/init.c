@@ -9,15 +9,19 @@
 #include "model/auto.h"
 #include "model/columns.h"
 #include "model/graph.h"
+#include "model/symmetry.h"
+#include "model/whitening.h"
 #include "tensor/outliers.h"
 
 /* What one pass over the data learns. */
 struct data_stats {
     struct moments inputs, targets;
     struct row_sample sample;
-    struct column_stats columns; /* for an embed layer */
-    double *class_rows;          /* by the reader's numbers */
-    double *gray;                /* one image, where colour is made gray before norm sees it */
+    struct row_sample images;      /* for a whiten layer */
+    struct symmetry_test symmetry; /* for auto */
+    struct column_stats columns;   /* for an embed layer */
+    double *class_rows;            /* by the reader's numbers */
+    double *gray;                  /* one image, where colour is made gray before norm sees it */
 };
 
 static int stats_start(struct data_stats *stats, const struct model *model,
@@ -29,8 +33,14 @@ static int stats_start(struct data_stats *stats, const struct model *model,
         !(stats->gray = allocate(image.height * image.width, sizeof *stats->gray)))
         return -1;
     size_t features = gray ? 1 : moments_features_of(&schema->shape);
-    if (model_find(model, &norm_layer) && (moments_create(&stats->inputs, features) < 0 ||
-                                           sample_for_outliers(&stats->sample, schema) < 0))
+    bool auto_images = !model->layers && schema->shape.rank > 1;
+    if (((auto_images || model_find(model, &whiten_layer)) &&
+         whitening_start(&stats->images, schema) < 0) ||
+        (auto_images && symmetry_start(&stats->symmetry, &schema->shape) < 0))
+        return -1;
+    if ((auto_images || model_find(model, &norm_layer)) &&
+        (moments_create(&stats->inputs, features) < 0 ||
+         sample_for_outliers(&stats->sample, schema) < 0))
         return -1;
     if (schema->target_count && moments_create(&stats->targets, schema->target_count) < 0)
         return -1;
@@ -75,6 +85,17 @@ static int add_columns(struct data_stats *stats, const struct reader *reader,
     return result;
 }
 
+static void add_labels(struct data_stats *stats, const struct reader *reader,
+                       const struct chunk *chunk)
+{
+    size_t size = shape_size(&reader->schema.shape) * dtype_size(chunk->type);
+    for (size_t i = 0; i < chunk->count; i++) {
+        size_t class = reader->class_map[reader->class_base + chunk->labels[i]];
+        stats->class_rows[class]++;
+        symmetry_add(&stats->symmetry, (const char *)chunk->values + i * size, chunk->type, class);
+    }
+}
+
 static int add_data(struct data_stats *stats, struct reader *reader)
 {
     struct progress progress;
@@ -90,8 +111,9 @@ static int add_data(struct data_stats *stats, struct reader *reader)
             add_inputs(stats, &chunk, shape_size(&reader->schema.shape));
         if (chunk.targets)
             moments_add(&stats->targets, chunk.targets, DTYPE_F64, chunk.count);
-        for (size_t i = 0; chunk.labels && i < chunk.count; i++)
-            stats->class_rows[reader->class_map[reader->class_base + chunk.labels[i]]]++;
+        row_sample_add(&stats->images, chunk.values, chunk.type, chunk.count);
+        if (chunk.labels)
+            add_labels(stats, reader, &chunk);
         progress_update(&progress, reader->rows, "");
     }
     return found == 0 && reader->rows == 0 ? failure("%s: has no rows", reader->name) : found;
@@ -148,17 +170,27 @@ static int fit_encoder(struct model *model, const struct data_stats *stats, stru
     return stats->columns.schema ? encoder_fit(&model->encoder, &stats->columns, &model->arena) : 0;
 }
 
+static int choose(struct model *model, const struct data_stats *stats, uint64_t rows)
+{
+    return model->schema.shape.rank == 1
+               ? auto_for_table(model, rows)
+               : auto_for_images(model, rows, symmetry_holds(&stats->symmetry));
+}
+
 static int fit(struct model *model, struct data_stats *stats, struct reader *reader)
 {
     bool automatic = !model->layers;
     reader->keeps_categories = true;
-    if (automatic ? auto_check(&reader->schema) < 0
-                  : reader->schema.typed && graph_add_embed(model) < 0)
+    if (automatic && reader->schema.sequences)
+        return failure(
+            "%s: auto has rules only for tables and images; name the layers, as nn-init(1) shows",
+            reader->name);
+    if (!automatic && reader->schema.typed && graph_add_embed(model) < 0)
         return failure_in("%s", reader->name);
     if (stats_start(stats, model, &reader->schema) < 0 || add_data(stats, reader) < 0)
         return -1;
     if (adopt_classes(model, reader) < 0 || fit_encoder(model, stats, reader) < 0 ||
-        (automatic && auto_choose(model, reader->rows) < 0) || model_lay_out(model) < 0 ||
+        (automatic && choose(model, stats, reader->rows) < 0) || model_lay_out(model) < 0 ||
         standardise(&model->inputs, &stats->inputs, "value") < 0 ||
         fit_targets(model, &stats->targets) < 0)
         return failure_in("%s", reader->name);
@@ -173,15 +205,18 @@ int model_init(struct model *model, struct reader *reader, uint64_t seed)
 {
     struct data_stats stats = {0};
     int result = fit(model, &stats, reader);
+    if (result == 0) {
+        model_draw_weights(model, seed);
+        result = whitening_fit(model, &stats.images);
+        model->lineage.origin = model_hash(model);
+    }
+    row_sample_free(&stats.images);
+    symmetry_free(&stats.symmetry);
     moments_free(&stats.inputs);
     moments_free(&stats.targets);
     free(stats.class_rows);
     free(stats.gray);
     row_sample_free(&stats.sample);
     column_stats_free(&stats.columns);
-    if (result < 0)
-        return -1;
-    model_draw_weights(model, seed);
-    model->lineage.origin = model_hash(model);
-    return 0;
+    return result;
 }

@@ -6,11 +6,11 @@
 #include "base/memory.h"
 
 const struct layer_type *const layer_types[] = {
-    &members_layer, &gray_layer,     &norm_layer,     &splice_layer,  &embed_layer,
-    &dense_layer,   &conv_layer,     &maxpool_layer,  &avgpool_layer, &batchnorm_layer,
-    &dropout_layer, &relu_layer,     &gelu_layer,     &sigmoid_layer, &tanh_layer,
-    &softmax_layer, &residual_layer, &shortcut_layer, &repeat_layer,  &end_layer,
-    NULL,
+    &members_layer,   &gray_layer,    &norm_layer,     &splice_layer,   &embed_layer,
+    &whiten_layer,    &dense_layer,   &conv_layer,     &maxpool_layer,  &avgpool_layer,
+    &batchnorm_layer, &dropout_layer, &relu_layer,     &gelu_layer,     &sigmoid_layer,
+    &tanh_layer,      &softmax_layer, &residual_layer, &shortcut_layer, &repeat_layer,
+    &end_layer,       NULL,
 };
 
 struct extent extent_of(const struct shape *shape)
@@ -77,11 +77,9 @@ static void append_argument(struct short_text *to, const struct argument *argume
                             const char *value)
 {
     append(to, ":");
-    if (argument->key) {
-        append(to, argument->key);
-        append(to, "=");
-    }
-    append(to, value);
+    append(to, argument->key ? argument->key : "");
+    append(to, argument->key && !argument->is_flag ? "=" : "");
+    append(to, argument->is_flag ? "" : value);
 }
 
 struct short_text layer_text(const struct layer *layer)
@@ -117,7 +115,7 @@ static int miswritten(const struct layer_type *type)
                       type->meaning);
 }
 
-/* `text` is "key=N", or else the N that has the place `position` in the word. */
+/* `text` is "key=N" or a flag, or else the N that has the place `position` in the word. */
 static int parse_argument(struct layer *layer, char *text, size_t position)
 {
     const struct layer_type *type = layer->type;
@@ -125,9 +123,15 @@ static int parse_argument(struct layer *layer, char *text, size_t position)
     for (size_t i = 0; i < argument_count(type); i++) {
         const struct argument *argument = &type->arguments[i];
         bool meant = argument->key ? key && strcmp(key, argument->key) == 0 : !key && i == position;
+        if (argument->is_flag)
+            meant = !key && strcmp(text, argument->key) == 0;
         if (!meant || layer_has(layer, i))
             continue;
         double *value = &layer->arguments[i];
+        if (argument->is_flag) {
+            *value = 1;
+            return 0;
+        }
         if (argument->is_chance)
             return parse_real(text, value) && *value >= 0 && *value < 1 ? 0 : miswritten(type);
         uint64_t whole;

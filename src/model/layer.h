@@ -36,7 +36,7 @@ static inline size_t extent_size(struct extent extent)
     return extent.height * extent.width * extent.channels;
 }
 
-enum { MOST_ARGUMENTS = 4, MOST_STRIDE = 32 };
+enum { MOST_ARGUMENTS = 5, MOST_STRIDE = 32, MOST_WHITENED = 256 };
 
 struct layer {
     const struct layer_type *type;
@@ -49,12 +49,13 @@ struct layer {
     size_t parameter_count;
 };
 
-/* Written ":N", or with a key ":key=N". Those with a key come last, and are optional. */
+/* Written ":N", or with a key ":key=N", or for a flag ":key". Those with a key come last. */
 struct argument {
     const char *letter;
     size_t least, most;
     const char *key;
     bool optional;
+    bool is_flag;
     bool is_chance; /* a fraction below 1, in the place of a whole number */
 };
 
@@ -75,15 +76,15 @@ struct layer_type {
     /* Gives each parameter's name, role and shape, and returns their count. NULL for none. */
     size_t (*declare)(const struct layer *layer, const struct model *model,
                       struct parameter *parameters);
-    /* Draws a member's first weights. NULL where their roles say all. */
+    /* Amends a member's first weights, once they are as their roles say. It may be NULL. */
     void (*initialise)(const struct layer *layer, const struct model *model, uint64_t key);
     /* NULL where inference leaves the input as it is. */
     void (*to_onnx)(const struct layer *layer, struct onnx *onnx);
 };
 
 extern const struct layer_type members_layer, gray_layer, norm_layer, splice_layer, embed_layer,
-    dense_layer, conv_layer, maxpool_layer, avgpool_layer, batchnorm_layer, dropout_layer,
-    relu_layer, gelu_layer, sigmoid_layer, tanh_layer, softmax_layer, residual_layer,
+    whiten_layer, dense_layer, conv_layer, maxpool_layer, avgpool_layer, batchnorm_layer,
+    dropout_layer, relu_layer, gelu_layer, sigmoid_layer, tanh_layer, softmax_layer, residual_layer,
     shortcut_layer, repeat_layer, end_layer;
 
 /* Ends with NULL. The input layers are in the order in which they run. */

@@ -21,6 +21,11 @@ size_t model_output_count(const struct model *model)
     return schema_has_labels(&model->schema) ? model->classes.count : model->schema.target_count;
 }
 
+bool model_takes_images(const struct model *model)
+{
+    return model->schema.shape.rank > 1 && !model_find(model, &splice_layer);
+}
+
 static int list_parameters(struct model *model)
 {
     model->parameters = arena_allocate(&model->arena, model->layer_count * MOST_LAYER_PARAMETERS,
@@ -62,7 +67,8 @@ static int place_weights(struct model *model)
     model->members = members ? layer_get(members, 0, 1) : 1;
     model->weight_count =
         model->members * place_section(model, SECTION_STATISTICS, model->trained_count);
-    if (model->matrix_count == 0)
+    const struct layer *whiten = model_find(model, &whiten_layer);
+    if (model->matrix_count == (whiten ? whiten->parameters[WEIGHT].count : 0))
         return failure("there is nothing to train: the model needs a dense or conv layer");
     if (model->weight_count > MOST_WEIGHTS)
         return failure("the model is past the limit of %d weights", MOST_WEIGHTS);

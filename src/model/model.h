@@ -13,9 +13,9 @@
 
 enum { MOST_LAYERS = 1024, MOST_MEMBERS = 64, MOST_WEIGHTS = 1 << 30 };
 
-enum optimizer { OPTIMIZER_ADAMW, OPTIMIZER_SGD };
+enum optimizer { OPTIMIZER_ADAMW, OPTIMIZER_SGD, OPTIMIZER_MUON };
 /* In the order of the enum, for an option's table. */
-#define OPTIMIZER_CHOICES "adamw|sgd"
+#define OPTIMIZER_CHOICES "adamw|sgd|muon"
 
 /* Part `number` of `count`, from 1. Both are 0 where the whole is not in parts. */
 struct fraction {
@@ -72,9 +72,15 @@ struct model {
     struct arena arena;
 };
 
+/* Muon leaves all but the hidden matrices to AdamW, and so has its moments. */
+static inline bool model_uses_adamw(const struct model *model)
+{
+    return model->optimizer != OPTIMIZER_SGD;
+}
+
 static inline size_t model_moment_count(const struct model *model)
 {
-    return (model->optimizer == OPTIMIZER_ADAMW ? 2 : 1) * model->members * model->trained_count;
+    return (model_uses_adamw(model) ? 2 : 1) * model->members * model->trained_count;
 }
 
 /* After the word that makes it an ensemble, if it is one. */
@@ -104,6 +110,7 @@ const struct layer *model_find(const struct model *model, const struct layer_typ
 size_t model_output_count(const struct model *model);
 /* The frames that are spliced to each side of a row. */
 size_t model_context(const struct model *model);
+bool model_takes_images(const struct model *model);
 uint64_t model_hash(const struct model *model);
 /* Fails, naming the difference, unless the model is for such rows, and such answers if asked. */
 int model_accepts(const struct model *model, const struct schema *schema, bool answers);

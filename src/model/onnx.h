@@ -53,6 +53,9 @@ void onnx_cast(struct onnx *onnx, enum element element);
 void onnx_as_images(struct onnx *onnx, const struct value *rows);
 void onnx_as_vectors(struct onnx *onnx, const struct value *rows);
 
+/* layers/conv.c: with the layer's filters and biases, and `after` pixels below and to the right. */
+void onnx_convolve(struct onnx *onnx, const struct layer *layer, size_t after);
+
 /* encoder-onnx.c: makes the fields, from the columns or else from the rows. */
 void onnx_encode(struct onnx *onnx);
 

@@ -20,6 +20,7 @@ struct parameter {
     const char *name;
     enum parameter_role role;
     struct shape shape;
+    bool frozen;          /* it keeps its first values */
     size_t layer;         /* its place, from 1 */
     size_t offset, count; /* in a member's weights */
 };

@@ -8,7 +8,7 @@
 #include "model/parts.h"
 #include "tensor/sink.h"
 
-static const char *const optimizer_names[] = {"adamw", "sgd"};
+static const char *const optimizer_names[] = {"adamw", "sgd", "muon"};
 
 static bool is_finite(const void *values, enum dtype type, const struct shape *shape)
 {

@@ -1,5 +1,6 @@
 /* From layers to stages. A layer joins the stage before it only if nothing else reads that. */
 #include "plan/plan.h"
+#include "plan/rules.h"
 
 _Static_assert((int)STORED_U8 == DTYPE_U8 && (int)STORED_I32 == DTYPE_I32 &&
                    (int)STORED_F16 == DTYPE_F16 && (int)STORED_F32 == DTYPE_F32 &&
@@ -15,6 +16,7 @@ static const struct lowering {
     {&embed_layer, .kind = STAGE_EMBED},
     {&dense_layer, .kind = STAGE_DENSE},
     {&conv_layer, .kind = STAGE_CONV},
+    {&whiten_layer, .kind = STAGE_CONV},
     {&batchnorm_layer, .kind = STAGE_BATCHNORM},
     {&maxpool_layer, .kind = STAGE_POOL},
     {&avgpool_layer, .kind = STAGE_POOL},
@@ -73,6 +75,7 @@ static bool can_join(const struct stage *stage, const struct layer *layer)
 static struct stage *begin_stage(struct plan *plan, const struct layer *layer, struct stage *source)
 {
     struct stage *stage = &plan->stages[plan->stage_count];
+    bool learns = layer->parameter_count && !layer->parameters->frozen;
     *stage = (struct stage){
         .kind = kind_of(layer),
         .layer = layer,
@@ -80,7 +83,7 @@ static struct stage *begin_stage(struct plan *plan, const struct layer *layer, s
         .input = extent_of(&layer->input->shape),
         .unpooled = extent_of(&layer->output->shape),
         .activation = {.keep_gain = 1, .salt = (uint32_t)plan->stage_count++},
-        .needs_gradient = source->needs_gradient || (plan->updates && layer->parameter_count),
+        .needs_gradient = source->needs_gradient || (plan->updates && learns),
     };
     source->readers++;
     return stage;
@@ -143,8 +146,8 @@ static int describe_input(struct plan *plan, const struct backend_setup *setup)
         gain[i] = features ? 1 / model->inputs.scale[i % features] : 1;
     }
     plan->transform = (struct input_transform){gray,         frame,       model_context(model),
-                                               image.height, image.width, setup->shift,
-                                               setup->flip,  mean,        gain};
+                                               image.height, image.width, setup->augmentation,
+                                               mean,         gain};
     return 0;
 }
 
@@ -152,18 +155,31 @@ int plan_create(struct plan *plan, const struct backend_setup *setup)
 {
     const struct model *model = setup->model;
     bool softmax = model_find(model, &softmax_layer);
+    bool stores = setup->clip > 0 || model->optimizer == OPTIMIZER_MUON;
     *plan = (struct plan){
         .objective = {model_output_count(model), softmax, setup->smoothing, setup->class_weights},
-        .updates = !model->moments   ? UPDATE_NONE
-                   : setup->clip > 0 ? UPDATE_STORED
-                                     : UPDATE_FUSED,
+        .updates = !model->moments ? UPDATE_NONE
+                   : stores        ? UPDATE_STORED
+                                   : UPDATE_FUSED,
     };
     plan->stages = arena_allocate(&plan->arena, model->value_count, sizeof *plan->stages);
     size_t *makers = arena_allocate(&plan->arena, model->value_count, sizeof *makers);
+    plan->rules = arena_allocate(&plan->arena, model->parameter_count, sizeof *plan->rules);
     if (describe_input(plan, setup) < 0)
         return -1;
+    choose_update_rules(model, plan->rules);
     fuse(plan, model, makers);
     return 0;
+}
+
+double plan_multiplies(const struct plan *plan)
+{
+    double multiplies = 0;
+    for (const struct stage *stage = plan->stages + 1; stage <= plan_last(plan); stage++)
+        if (stage->kind == STAGE_DENSE || stage->kind == STAGE_CONV)
+            multiplies += (double)(stage->unpooled.height * stage->unpooled.width) *
+                          (double)stage->layer->parameters[WEIGHT].count;
+    return multiplies;
 }
 
 size_t plan_longest_head(const struct plan *plan)

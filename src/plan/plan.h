@@ -86,6 +86,7 @@ struct plan {
     struct input_transform transform;
     struct objective objective;
     enum update_mode updates;
+    struct update_rule *rules; /* one for each of the model's parameters */
     struct stage *stages;
     struct task *tasks; /* the loss first; only a training step goes on to the rest */
     struct array *arrays;
@@ -104,6 +105,8 @@ struct plan_request {
 
 /* Settles the stages. Free the plan even if this fails. */
 int plan_create(struct plan *plan, const struct backend_setup *setup);
+/* Of the products that take one row forward. */
+double plan_multiplies(const struct plan *plan);
 /* How many of the last stages are a plain chain of dense ones, above another that is trained. */
 size_t plan_longest_head(const struct plan *plan);
 /* Settles the tasks and the arrays. */

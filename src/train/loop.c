@@ -10,6 +10,7 @@
 /* A run has diverged once an epoch's mean loss is bound to be this many times the first. */
 static const double DIVERGED_GROWTH = 100;
 static const double STRIDE_SECONDS = 0.1, LEAST_STATISTICS_RATE = 0.1;
+static const double SECONDS_TO_FORETELL = 5, MINUTES_WORTH_TELLING = 2;
 enum { FAIR_SAMPLE = 1024 };
 enum purpose { FOR_STRIPES, FOR_ORDER, FOR_NOISE };
 
@@ -118,6 +119,10 @@ static struct step plan_step(const struct training *run, size_t ahead)
     /* A young model's statistics are plain means; a short batch has less of a say in them. */
     double age = (double)(run->model.lineage.steps + ahead);
     double share = fmax(LEAST_STATISTICS_RATE, 1 / (age + 1)) * place.count / (double)run->batch;
+    /* Muon's steps have one length, however few rows point the way. */
+    double rate = rate_of(run, step);
+    if (run->model.optimizer == OPTIMIZER_MUON)
+        rate *= place.count / (double)run->batch;
     return (struct step){
         .slot = place.serial % 2,
         .first = place.first,
@@ -125,9 +130,9 @@ static struct step plan_step(const struct training *run, size_t ahead)
         .training = true,
         .order_key = key_for(run, FOR_ORDER, place.epoch * run->train.block_count + place.block),
         .noise_key = key_for(run, FOR_NOISE, step),
+        .epoch = place.epoch,
         .statistics_rate = (float)share,
-        .update =
-            schedule_update(run->settings, rate_of(run, step), run->model.optimizer_steps + ahead),
+        .update = schedule_update(run->settings, rate, run->model.optimizer_steps + ahead),
     };
 }
 
@@ -162,6 +167,21 @@ static void show_progress(struct training *run)
     progress_update(&run->progress, rows_before(run, state->step), note);
 }
 
+/* A model that brings its own options is the same on any machine, and may be slow on this one. */
+static void foretell(struct training *run)
+{
+    double passed = seconds_now() - run->progress.started;
+    if (!run->model.training || run->foretold || passed < SECONDS_TO_FORETELL)
+        return;
+    double done = (double)(rows_before(run, run->state.step) - run->progress.first);
+    double minutes = passed / done * (double)(run->progress.total - run->progress.first) / 60;
+    run->foretold = true;
+    if (minutes >= MINUTES_WORTH_TELLING && !run->settings->round.count)
+        warning("%zu epochs will take %s %.0f minutes here; fewer --epochs%s would be quicker",
+                run->settings->epochs, run->settings->patience ? "at most about" : "about", minutes,
+                run->table->device_info().gpus ? "" : ", or nn-train-gpu,");
+}
+
 /* An epoch's seconds are those spent training and waiting for blocks, and on nothing else. */
 static double lap(struct training *run)
 {
@@ -185,6 +205,7 @@ static int take_steps(struct training *run, size_t count)
     while (count >= run->stride && run->stride < MOST_STEPS_AT_ONCE &&
            seconds / (double)count * (double)run->stride < STRIDE_SECONDS)
         run->stride *= 2;
+    foretell(run);
     show_progress(run);
     return 0;
 }

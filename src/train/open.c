@@ -36,13 +36,41 @@ static int open_validation_data(struct training *run)
     return 0;
 }
 
+static int preset(struct training *run, option_set given)
+{
+    if (run->model.training && options_preset(run->command, given, run->model.training) < 0)
+        return failure("%s: its training options do not suit this release: %s", run->model_path,
+                       run->model.training);
+    return 0;
+}
+
+/* A model's rate, momentum and decay are for its own optimiser, and may be ruin for another. */
+static int preset_for_optimizer(struct training *run)
+{
+    struct settings *settings = run->settings, asked = *settings;
+    settings->optimizer = OPTIMIZER_ADAMW;
+    if (preset(run, 0) < 0)
+        return -1;
+    int own = settings->optimizer;
+    *settings = asked;
+    if (preset(run, run->given) < 0)
+        return -1;
+    if (settings->optimizer != own) {
+        settings->rate = asked.rate;
+        settings->momentum = asked.momentum;
+        settings->decay = asked.decay;
+    }
+    return 0;
+}
+
 /* Validation data takes the place of a holdout, and rounds must be known in advance. */
 static int take_model_defaults(struct training *run)
 {
     struct settings *settings = run->settings, asked = *settings;
-    if (run->model.training && options_preset(run->command, run->given, run->model.training) < 0)
-        return failure("%s: its training options do not suit this release: %s", run->model_path,
-                       run->model.training);
+    if (preset_for_optimizer(run) < 0)
+        return -1;
+    if (asked.mirror)
+        settings->mirror = asked.mirror;
     if (settings->valid || settings->round.count)
         settings->holdout = asked.holdout;
     if (settings->round.count || !settings_validate(settings))
@@ -203,8 +231,8 @@ int training_open(struct training *run)
         .class_weights = run->class_weights,
         .smoothing = (float)settings->smoothing,
         .clip = (float)settings->clip,
-        .shift = settings->shift,
-        .flip = settings->flip,
+        .augmentation = {settings->shift, settings->mirror, (uint32_t)(settings->crop * ZOOM_ONE),
+                         settings->erase},
     };
     run->ensemble = ensemble_create(run->table, &setup, settings->holdout);
     if (!run->ensemble)

@@ -51,6 +51,7 @@ struct training {
     size_t stride; /* steps that take a moment, so that signals and progress are seen to */
     double clock, saved_at;
     struct progress progress;
+    bool foretold; /* how long the run will take */
 };
 
 /* Reads and checks every input, takes up a checkpoint if there is one, and readies the machine. */

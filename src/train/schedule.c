@@ -13,6 +13,8 @@ double schedule_rate(const struct settings *settings, const struct early_stoppin
         rate *= (double)(step + 1) / (double)settings->warmup;
     if (settings->schedule == SCHEDULE_COSINE)
         rate *= (1 + cos(M_PI * (double)step / (double)steps)) / 2;
+    if (settings->schedule == SCHEDULE_LINEAR)
+        rate *= 1 - (double)step / (double)steps;
     return rate;
 }
 

@@ -46,9 +46,13 @@ int settings_check_model(const struct settings *settings, const struct model *mo
 {
     const struct schema *schema = &model->schema;
     struct extent image = extent_of(&schema->shape);
-    if ((settings->shift || settings->flip) &&
-        (schema->shape.rank == 1 || model_find(model, &splice_layer)))
+    if ((settings->shift || settings->mirror) && !model_takes_images(model))
         return failure("--shift and --flip need a model of images");
+    if ((settings->crop > 0 || settings->erase) && !model_takes_images(model))
+        return failure("--crop and --erase need a model of images");
+    if (settings->erase >= smaller(image.height, image.width) && settings->erase)
+        return failure("--erase %zu could hide the whole of a %s image", settings->erase,
+                       shape_text(&schema->shape).text);
     if (settings->shift && settings->shift >= smaller(image.height, image.width))
         return failure("--shift %zu would move a %s image out of sight", settings->shift,
                        shape_text(&schema->shape).text);
@@ -86,7 +90,7 @@ void settings_format(const struct settings *settings, struct meta *meta)
     format_choice(meta, "option.--optimizer", OPTIMIZER_CHOICES, settings->optimizer);
     format_choice(meta, "option.--schedule", SCHEDULE_CHOICES, settings->schedule);
     format_choice(meta, "option.--precision", PRECISION_CHOICES, settings->precision);
-    format_choice(meta, "option.--flip", "off|on", settings->flip);
+    format_choice(meta, "option.--flip", "off|on|alternate", settings->mirror);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         meta_set(meta, numbers[i].key, "%s", double_text(numbers[i].value).text);
     /* Checkpoints from before these existed have no key for them. */
@@ -94,6 +98,10 @@ void settings_format(const struct settings *settings, struct meta *meta)
         meta_set(meta, "option.--holdout", "%s", double_text(settings->holdout).text);
     if (settings->average > 0)
         meta_set(meta, "option.--average", "%s", double_text(settings->average).text);
+    if (settings->crop > 0)
+        meta_set(meta, "option.--crop", "%s", double_text(settings->crop).text);
+    if (settings->erase)
+        meta_set(meta, "option.--erase", "%zu", settings->erase);
     if (settings->class_weights)
         meta_set(meta, "option.--class-weights", "%s", settings->class_weights);
     if (settings->round.count)

@@ -6,8 +6,8 @@
 
 #include "model/backend.h"
 
-enum schedule { SCHEDULE_COSINE, SCHEDULE_CONSTANT, SCHEDULE_NEWBOB };
-#define SCHEDULE_CHOICES "cosine|constant|newbob"
+enum schedule { SCHEDULE_COSINE, SCHEDULE_CONSTANT, SCHEDULE_NEWBOB, SCHEDULE_LINEAR };
+#define SCHEDULE_CHOICES "cosine|constant|newbob|linear"
 
 struct settings {
     /* These decide the result, so a checkpoint is good only for the same ones. */
@@ -17,8 +17,9 @@ struct settings {
     size_t warmup, patience;                  /* 0 for none */
     double clip, smoothing, holdout, average; /* 0 for none */
     const char *class_weights;
-    size_t shift;
-    bool flip;
+    size_t shift, erase;
+    double crop;
+    int mirror;
     struct fraction round;
 
     size_t threads;

@@ -10,15 +10,16 @@ from pathlib import Path
 
 from workloads import WORKLOADS
 
-from train import LENGTHS, ours, prepare
+from train import LENGTHS, RESIDUAL, ours, prepare
 
 
 def main() -> None:
+    chains = [name for name in WORKLOADS if name not in RESIDUAL]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sample", help="the program built from sample.c")
     parser.add_argument("device", choices=LENGTHS)
     parser.add_argument("other", type=Path, help="the folder of the other build's tools")
-    parser.add_argument("--networks", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--networks", nargs="+", choices=WORKLOADS, default=chains)
     parser.add_argument("--optimizers", nargs="+", default=["sgd", "adamw"])
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--turns", type=int, default=3)

@@ -1,7 +1,7 @@
-"""JAX at its best: bf16, data on the device, and fifty whole steps in one lax.scan.
+"""JAX at its best: data on the device, and on a GPU bf16 and fifty whole steps in one lax.scan.
 
-Usage: peer_jax.py NETWORK OPTIMIZER STEPS EPOCHS    prints each epoch's seconds
-       peer_jax.py limit                             prints the FLOP/s of a large product
+Usage: peer_jax.py NETWORK OPTIMIZER STEPS EPOCHS gpu|cpu    prints each epoch's seconds
+       peer_jax.py limit gpu                                 prints the FLOP/s of a large product
 """
 
 import functools
@@ -12,38 +12,55 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from workloads import WORKLOADS, Workload
+from workloads import WORKLOADS, Layer, Workload
 
-SCANNED = 50
+ON_GPU = sys.argv[-1] == "gpu"
+SCANNED, TYPE = (50, jnp.bfloat16) if ON_GPU else (1, jnp.float32)
 
 
-def first_weights(workload: Workload) -> list[Any]:
-    random, weights = np.random.default_rng(1), []
-    for kind, inputs, outputs, kernel, _ in workload.plan():
-        if kind != "maxpool":
-            shape = (kernel, kernel, inputs, outputs) if kind == "conv" else (inputs, outputs)
-            matrix = random.standard_normal(shape, np.float32) * (2 / inputs) ** 0.5 / kernel
-            weights.append([matrix, np.zeros(outputs, np.float32)])
-    weights[-1][0] *= 0.1
-    return weights
+def first_weights(layer: Layer, random: Any) -> list[Any]:
+    zeros, kernel = np.zeros(layer.outputs, np.float32), layer.kernel
+    if layer.kind not in ("conv", "dense"):
+        paths = [[first_weights(each, random) for each in path] for path in layer.paths]
+        return [zeros + 1, zeros] if layer.kind == "batchnorm" else paths
+    shape = (kernel, kernel) * (layer.kind == "conv") + (layer.inputs, layer.outputs)
+    return [random.standard_normal(shape, np.float32) * (2 / layer.inputs) ** 0.5 / kernel, zeros]
+
+
+def max_pool(layer: Layer, x: Any) -> Any:
+    rows, height, width, channels = x.shape
+    size, stride, pad = layer.kernel, layer.stride, (layer.pad, layer.pad)
+    if size == stride and height % size == width % size == 0:
+        return x.reshape(rows, height // size, size, width // size, size, channels).max((2, 4))
+    window = ((1, size, size, 1), (1, stride, stride, 1), ((0, 0), pad, pad, (0, 0)))
+    return jax.lax.reduce_window(x, -jnp.inf, jax.lax.max, *window)
+
+
+def apply(layer: Layer, own: list[Any], x: Any) -> Any:
+    """Batchnorm keeps no running statistics, which is in the peer's favour."""
+    if layer.kind == "residual":
+        return sum(follow(path, weights, x) for path, weights in zip(layer.paths, own, strict=True))
+    if layer.kind == "conv":
+        window, layout = ([layer.stride] * 2, [(layer.pad,) * 2] * 2), ("NHWC", "HWIO", "NHWC")
+        filters, bias = (part.astype(TYPE) for part in own)
+        return jax.lax.conv_general_dilated(x, filters, *window, dimension_numbers=layout) + bias
+    if layer.kind == "dense":
+        return x.reshape(len(x), -1) @ own[0].astype(TYPE) + own[1].astype(TYPE)
+    if layer.kind == "batchnorm":
+        return (jax.nn.standardize(x.astype(jnp.float32), (0, 1, 2)) * own[0] + own[1]).astype(TYPE)
+    if layer.kind == "maxpool":
+        return max_pool(layer, x)
+    return x.mean((1, 2)) if layer.kind == "avgpool" else jax.nn.relu(x)
+
+
+def follow(layers: list[Layer], weights: list[Any], x: Any) -> Any:
+    for layer, own in zip(layers, weights, strict=True):
+        x = apply(layer, own, x)
+    return x
 
 
 def loss_of(workload: Workload, weights: Any, x: Any, labels: Any) -> Any:
-    left = [[part.astype(jnp.bfloat16) for part in layer] for layer in weights]
-    for kind, _, size, _, _ in workload.plan():
-        if kind == "maxpool":
-            rows, height, width, channels = x.shape
-            x = x.reshape(rows, height // size, size, width // size, size, channels).max((2, 4))
-            continue
-        matrix, bias = left.pop(0)
-        if kind == "conv":
-            x = jax.lax.conv_general_dilated(
-                x, matrix, (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC")
-            )
-        else:
-            x = x.reshape(len(x), -1) @ matrix
-        x = jax.nn.relu(x + bias) if left else x + bias
-    logs = jax.nn.log_softmax(x.astype(jnp.float32))
+    logs = jax.nn.log_softmax(follow(workload.layers(), weights, x).astype(jnp.float32))
     return -(logs * jax.nn.one_hot(labels, workload.classes)).sum(1).mean()
 
 
@@ -70,12 +87,13 @@ def train(workload: Workload, adamw: bool, steps: int, epochs: int) -> None:
                 weights = each(lambda w, m: w - 0.001 * m, weights, means)
             return (weights, means, squares, count), loss
 
-        return jax.lax.scan(step, state, batches)
+        return jax.lax.scan(step, state, batches) if ON_GPU else step(state, batches[0])
 
     rows, random = steps * workload.batch, np.random.default_rng(2)
-    x = jax.random.normal(jax.random.key(1), (rows, *workload.input_shape()), jnp.bfloat16)
+    x = jax.random.normal(jax.random.key(1), (rows, *workload.input_shape()), TYPE)
     labels = jax.device_put(random.integers(workload.classes, size=rows, dtype=np.int32))
-    weights = first_weights(workload)
+    weights = [first_weights(layer, random) for layer in workload.layers()]
+    weights[-1][0] *= 0.1
     squares = each(np.zeros_like, weights) if adamw else []
     state = jax.device_put((weights, each(np.zeros_like, weights), squares, np.float32(0)))
     for _ in range(epochs):
@@ -99,7 +117,9 @@ def limit() -> None:
 
 
 if __name__ == "__main__":
-    if jax.default_backend() != "gpu":
+    if not ON_GPU:
+        jax.config.update("jax_platforms", "cpu")
+    elif jax.default_backend() != "gpu":
         sys.exit("peer_jax.py: JAX has no GPU")
     if sys.argv[1] == "limit":
         limit()

@@ -1,7 +1,8 @@
 """PyTorch at its best on a CPU: rows ready in memory, channels last, and a fused optimiser.
 
-Usage: peer_torch.py NETWORK OPTIMIZER STEPS EPOCHS THREADS fp32|bf16    prints each epoch's seconds
-       peer_torch.py limit THREADS fp32|bf16              prints the FLOP/s of a large product
+Usage: peer_torch.py NETWORK OPTIMIZER STEPS EPOCHS THREADS MODE    prints each epoch's seconds
+       peer_torch.py limit THREADS MODE                prints the FLOP/s of a large product
+MODE is fp32 or bf16, and may begin with compiled-.
 """
 
 import sys
@@ -11,38 +12,53 @@ from typing import Any
 import numpy as np
 import torch
 from torch import nn
-from workloads import WORKLOADS, Workload
+from workloads import WORKLOADS, Layer, Workload
 
 
-def network(workload: Workload) -> Any:
-    layers = []
-    for kind, inputs, outputs, kernel, _ in workload.plan():
-        if kind == "maxpool":
-            layers += [nn.MaxPool2d(kernel)]
-        elif kind == "conv":
-            layers += [nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2), nn.ReLU(True)]
-        else:
-            layers += [nn.Flatten(), nn.Linear(inputs, outputs), nn.ReLU(True)]
-    return nn.Sequential(*layers[:-1]).to(memory_format=torch.channels_last)
+def residual(paths: list[Any]) -> Any:
+    block = nn.ModuleList(paths)
+    block.forward = lambda x: paths[0](x) + paths[1](x)
+    return block
 
 
-def train(workload: Workload, adamw: bool, steps: int, epochs: int, bf16: bool) -> None:
-    rows, model = steps * workload.batch, network(workload)
+def module(layer: Layer, before_batchnorm: bool) -> Any:
+    window = (layer.kernel, layer.stride, layer.pad)
+    return {
+        "conv": lambda: nn.Conv2d(layer.inputs, layer.outputs, *window, bias=not before_batchnorm),
+        "dense": lambda: nn.Sequential(nn.Flatten(), nn.Linear(layer.inputs, layer.outputs)),
+        "maxpool": lambda: nn.MaxPool2d(*window),
+        "avgpool": lambda: nn.AdaptiveAvgPool2d(1),
+        "batchnorm": lambda: nn.BatchNorm2d(layer.inputs),
+        "relu": lambda: nn.ReLU(True),
+        "residual": lambda: residual([network(path) for path in layer.paths]),
+    }[layer.kind]()
+
+
+def network(layers: list[Layer]) -> Any:
+    normalised = [layer.kind == "batchnorm" for layer in layers[1:]] + [False]
+    return nn.Sequential(*map(module, layers, normalised)).to(memory_format=torch.channels_last)
+
+
+def train(workload: Workload, adamw: bool, steps: int, epochs: int, mode: str) -> None:
+    rows, model, bf16 = steps * workload.batch, network(workload.layers()), "bf16" in mode
     x = torch.randn(rows, *workload.input_shape()).to(torch.bfloat16 if bf16 else torch.float32)
     labels = torch.randint(workload.classes, (rows,))
     if adamw:
-        optimizer = torch.optim.AdamW(model.parameters(), 0.001, weight_decay=0, fused=True)
+        optimizer: Any = torch.optim.AdamW(model.parameters(), 0.001, weight_decay=0, fused=True)
     else:
         optimizer = torch.optim.SGD(model.parameters(), 0.001, momentum=0.9, fused=True)
+
+    def loss_of(inputs: Any, answers: Any) -> Any:
+        with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+            outputs = model(inputs.permute(0, 3, 1, 2) if x.dim() == 4 else inputs)
+            return nn.functional.cross_entropy(outputs, answers)
+
+    forward = torch.compile(loss_of) if "compiled" in mode else loss_of
     for _ in range(epochs):
         start = time.perf_counter()
         for batch in torch.randperm(rows).view(steps, -1):
-            inputs = x.index_select(0, batch)
-            with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
-                outputs = model(inputs.permute(0, 3, 1, 2) if x.dim() == 4 else inputs)
-                loss = nn.functional.cross_entropy(outputs, labels[batch])
             optimizer.zero_grad()
-            loss.backward()
+            forward(x.index_select(0, batch), labels[batch]).backward()
             optimizer.step()
         print(time.perf_counter() - start)
 
@@ -66,4 +82,4 @@ if __name__ == "__main__":
         limit(sys.argv[-1] == "bf16")
     else:
         workload, adamw = WORKLOADS[sys.argv[1]], sys.argv[2] == "adamw"
-        train(workload, adamw, int(sys.argv[3]), int(sys.argv[4]), sys.argv[-1] == "bf16")
+        train(workload, adamw, int(sys.argv[3]), int(sys.argv[4]), sys.argv[-1])

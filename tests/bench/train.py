@@ -8,6 +8,7 @@ nn-prep are installed. Otherwise the data is made up, and a low rate keeps half 
 
 import argparse
 import csv
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -24,9 +25,12 @@ FASHION = "/usr/share/datasets/fashion-mnist"
 PHONES = Path("/usr/share/festival/voices/russian/msu_ru_nsh_clunits")
 # Steps an epoch of made-up data, and epochs. A GPU's runs are about as long as the real tasks.
 LENGTHS = {
-    "gpu": {"small": (450, 10), "speech": (1800, 4), "wide": (450, 2), "conv": (450, 5)},
-    "cpu": {"small": (400, 4), "speech": (80, 3), "wide": (5, 2), "conv": (60, 3)},
+    "gpu": {"small": (450, 10), "speech": (1800, 4), "wide": (450, 2), "conv": (450, 5)}
+    | {"slim": (450, 3), "resnet9": (100, 3), "resnet18": (50, 3)},
+    "cpu": {"small": (400, 4), "speech": (80, 3), "wide": (5, 2), "conv": (60, 3)}
+    | {"slim": (20, 3), "resnet9": (1, 4), "resnet18": (1, 4)},
 }
+RESIDUAL = ("slim", "resnet9", "resnet18")  # whose speed owes nothing to zeros
 
 
 @dataclass
@@ -51,15 +55,15 @@ def run(command: list[str], threads: int) -> tuple[str, float, float]:
     return output, time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def has_real_data(device: str) -> bool:
+def has_real_data(device: str, name: str) -> bool:
     found = shutil.which("nn-prep") and Path(FASHION).is_dir() and PHONES.is_dir()
-    return device == "cpu" and bool(found)
+    return device == "cpu" and name not in RESIDUAL and bool(found)
 
 
 def prepare(device: str, name: str, sample: str, work: Path) -> int:
     """Makes the data and the first model, and returns the steps of an epoch."""
     workload = WORKLOADS[name]
-    if not has_real_data(device):
+    if not has_real_data(device, name):
         rows = LENGTHS[device][name][0] * workload.batch
         command = [sample, f"--rows={rows}", f"--classes={workload.classes}"]
         command += ["--item-rows=950" if workload.context else "--dtype=u8"]
@@ -72,7 +76,7 @@ def prepare(device: str, name: str, sample: str, work: Path) -> int:
         command = ["nn-prep", "idx", f"{part}-images-idx3-ubyte.gz", f"{part}-labels-idx1-ubyte.gz"]
     with open(work / "data.nnt", "wb") as data:
         subprocess.run(command, stdout=data, check=True)
-    run(["nn-init", f"--data={work}/data.nnt", f"-o{work}/first.nnt", *workload.layers()], 1)
+    run(["nn-init", f"--data={work}/data.nnt", f"-o{work}/first.nnt", *workload.words()], 1)
     facts = dict(line.split("\t", 1) for line in run(["nn-info", data.name], 1)[0].splitlines())
     return int(facts["rows"]) // workload.batch
 
@@ -83,7 +87,7 @@ def ours(
     batch = WORKLOADS[name].batch
     command = [f"nn-train-{device}", f"--optimizer={optimizer}", f"--batch={batch}", "--log=-"]
     command += [f"--epochs={LENGTHS[device][name][1]}", f"--threads={threads}"]
-    command += [f"--precision={precision}"] + ["--rate=0.0001"] * (not has_real_data(device))
+    command += [f"--precision={precision}"] + ["--rate=0.0001"] * (not has_real_data(device, name))
     command += [f"-o{work}/model.nnt", f"{work}/first.nnt", f"{work}/data.nnt"]
     log, seconds, megabytes = run(command, threads)
     epochs = csv.DictReader(log.splitlines(), delimiter="\t")
@@ -92,18 +96,16 @@ def ours(
     return Result(tool, batch / best, seconds, megabytes)
 
 
-def peer(device: str, words: list[str], threads: int, precision: str) -> tuple[str, float, float]:
-    if device == "gpu":
-        return run([sys.executable, f"{HERE}/peer_jax.py", *words], threads)
-    return run([sys.executable, f"{HERE}/peer_torch.py", *words, str(threads), precision], threads)
+def peer(device: str, words: list[str], threads: int, mode: str) -> tuple[str, float, float]:
+    if device == "gpu" or mode == "jax":
+        return run([sys.executable, f"{HERE}/peer_jax.py", *words, device], threads)
+    return run([sys.executable, f"{HERE}/peer_torch.py", *words, str(threads), mode], threads)
 
 
-def theirs(
-    device: str, name: str, optimizer: str, threads: int, precision: str, steps: int
-) -> Result:
+def theirs(device: str, name: str, optimizer: str, threads: int, mode: str, steps: int) -> Result:
     words = [name, optimizer, str(steps), str(LENGTHS[device][name][1])]
-    times, seconds, megabytes = peer(device, words, threads, precision)
-    tool = "JAX" if device == "gpu" else f"PyTorch {precision} x{threads}"
+    times, seconds, megabytes = peer(device, words, threads, mode)
+    tool = "JAX" if device == "gpu" or mode == "jax" else f"PyTorch {mode} x{threads}"
     return Result(tool, min(map(float, times.split())) / steps, seconds, megabytes)
 
 
@@ -112,6 +114,14 @@ def precisions_of(device: str) -> list[str]:
     if device == "gpu":
         return ["bf16"]
     return ["fp32", "bf16"] if "bf16" in Path("/proc/cpuinfo").read_text() else ["fp32"]
+
+
+def modes_of(device: str, name: str) -> list[str]:
+    """On a CPU, compiling pays only where there are passes between the products to fuse."""
+    modes = precisions_of(device)
+    if device == "gpu" or name not in RESIDUAL:
+        return modes
+    return [*modes, f"compiled-{modes[-1]}"] + ["jax"] * bool(importlib.util.find_spec("jax"))
 
 
 def main() -> None:
@@ -125,7 +135,8 @@ def main() -> None:
     device, threads, precisions = options.device, options.threads, precisions_of(options.device)
 
     limit = float(peer(device, ["limit"], threads, precisions[-1])[0])
-    print(f"# {'real' if has_real_data(device) else 'made-up'} data")
+    real = [name for name in WORKLOADS if has_real_data(device, name)]
+    print(f"# real data for: {' '.join(real) or 'none'}")
     print(f"# one large {precisions[-1]} product: {limit / 1e9:.0f} GFLOP/s")
     print("network\toptimizer\ttool\tstep_us\trows_per_second\tratio\tprocess_s\tpeak_mb\tshare")
     usual = [name for name in WORKLOADS if device == "gpu" or name != "wide"]
@@ -135,7 +146,7 @@ def main() -> None:
             steps = prepare(device, name, options.sample, work)
             for optimizer in options.optimizers:
                 results = [
-                    theirs(device, name, optimizer, threads, each, steps) for each in precisions
+                    theirs(device, name, optimizer, threads, each, steps) for each in modes_of(device, name)
                 ]
                 fastest = min(result.step_seconds for result in results)
                 forms = [(threads, "auto")] + [(threads, "fp32")] * (len(precisions) > 1)

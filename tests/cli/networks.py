@@ -31,6 +31,7 @@ CASES = [
     ((9, 7, 2), "f32", False, 0, "residual conv:2:3:stride=2 shortcut conv:2:1:stride=2 end dense"),
     ((5, 4, 4), "f32", False, 0, "residual dense:4 shortcut avgpool end softmax"),
     ((6,), "f32", True, 0, "norm splice:2 residual conv:1:3 batchnorm end relu dense softmax"),
+    ((9, 8, 3), "u8", False, 0, "norm whiten:3:stride=2 gelu conv:16:3:identity dense softmax"),
 ]
 TYPE_NAMES = ["u8", "i32", "f16", "f32", "f64"]
 
@@ -167,6 +168,8 @@ def apply_layer(x, kind, size, options, own, lengths):
             return x.reshape(len(x), -1) @ own["weight"].T + own["bias"]
         case "conv":
             return convolve(x, own["weight"], **options) + own["bias"]
+        case "whiten":
+            return convolve(x, own["weight"], pad=0, **options) + own["bias"]
         case "maxpool" | "avgpool":
             return pool(x, np.max if kind == "maxpool" else np.mean, size, **options)
         case "batchnorm":

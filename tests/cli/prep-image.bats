@@ -202,3 +202,25 @@ EOF
     command time -f %M -o peak nn-prep image --threads 2 --list list | wc -c >size
     holds "$(cat size) > 90e6 && $(cat peak) < 30000"
 }
+
+@test "--fit crops or pads about the middle, however a photograph is stored, and --like repeats it" {
+    numpy <<'EOF'
+from samples import array, jpeg, png
+pixels = np.random.default_rng(1).integers(0, 256, (4, 9, 3))
+png("wide.png", pixels), png("tall.png", pixels.transpose(1, 0, 2))
+wide, tall = array("nn-prep image --size 4x4 --fit crop wide.png tall.png")
+assert (wide == pixels[:, 2:6]).all() and (tall == wide.transpose(1, 0, 2)).all()
+wide, tall = array("nn-prep image --size 9x9 --fit pad wide.png tall.png")
+assert (wide == np.pad(pixels, [(2, 3), (0, 0), (0, 0)])).all() and (tall == wide.transpose(1, 0, 2)).all()
+for orientation in range(1, 9):
+    jpeg("a.jpg", np.arange(6).reshape(2, 3) * 40, orientation)
+    png("upright.png", array("nn-prep image a.jpg")[0])
+    for fit in "crop", "pad":
+        stored, upright = array(f"nn-prep image --size 7x5 --fit {fit} --gray a.jpg upright.png")
+        assert (stored == upright).all(), (orientation, fit)
+EOF
+    nn-prep image --size 4x4 --fit crop wide.png >cropped.nnt
+    nn-prep image --like cropped.nnt wide.png | cmp - cropped.nnt
+    refuses "'fit' is pad here, but crop" nn-prep image --like cropped.nnt --fit pad wide.png
+    fails 2 '--fit needs --size' nn-prep image --fit crop wide.png
+}

@@ -1,7 +1,7 @@
 /*
  * The GPU against the CPU after several steps, and against itself. Speaks TAP.
  * With an operand, for a sanitizer to watch, it only takes two steps: of "all" the cases in both
- * precisions, or of the "small" ones in bf16.
+ * precisions, or of the "small" ones in bf16. The operand "muon" compares under that alone.
  */
 #include <stdlib.h>
 
@@ -9,6 +9,9 @@
 
 /* A graph of four steps and a graph of one, with a short batch among them. */
 enum { STEPS = 5, STEPS_TO_REPEAT = 87, RANDOM_GRAPHS = 40 };
+
+static const char *const names[] = {"adamw", "sgd", "muon"};
+static const float rates[] = {0.00002f, 0.002f, 0.0005f};
 
 static int failures;
 
@@ -24,7 +27,7 @@ static void compare(const struct trial_case *the_case, enum precision precision,
                     enum optimizer optimizer, double tolerance)
 {
     struct trial gpu, cpu;
-    float rate = the_case->whole ? 0 : optimizer == OPTIMIZER_SGD ? 0.002f : 0.00002f;
+    float rate = the_case->whole ? 0 : rates[optimizer];
     trial_start(&gpu, the_case, &cuda_backend, precision, optimizer, 0);
     trial_start(&cpu, the_case, &cpu_backend, PRECISION_FP32, optimizer, 0);
     size_t count = cpu.model.weight_count;
@@ -50,8 +53,8 @@ static void compare(const struct trial_case *the_case, enum precision precision,
 
     char what[200];
     snprintf(what, sizeof what, "%s %s (loss %.0e, outputs %.0e, moments %.0e, moves %.0e)",
-             precision == PRECISION_FP32 ? "fp32" : "bf16",
-             optimizer == OPTIMIZER_SGD ? "sgd" : "adamw", loss, outputs, moments, moves);
+             precision == PRECISION_FP32 ? "fp32" : "bf16", names[optimizer], loss, outputs,
+             moments, moves);
     double forward = the_case->whole ? 1e-5 : tolerance / 10;
     report(loss < forward && outputs < forward && correct < tolerance && moments < tolerance &&
                moves < 2 * tolerance,
@@ -75,11 +78,11 @@ static void repeat(const struct trial_case *the_case, size_t steps)
 }
 
 /* A kernel that overlapped one it depends on would differ from steps that are taken one by one. */
-static void overlap(const struct trial_case *the_case)
+static void overlap(const struct trial_case *the_case, enum optimizer optimizer)
 {
     struct trial together, apart;
-    trial_start(&together, the_case, &cuda_backend, PRECISION_BF16, OPTIMIZER_SGD, 0);
-    trial_start(&apart, the_case, &cuda_backend, PRECISION_BF16, OPTIMIZER_SGD, 0);
+    trial_start(&together, the_case, &cuda_backend, PRECISION_BF16, optimizer, 0);
+    trial_start(&apart, the_case, &cuda_backend, PRECISION_BF16, optimizer, 0);
     trial_train(&together, STEPS_TO_REPEAT, 0.002f);
     bool ran = true;
     for (size_t i = 0; i < STEPS_TO_REPEAT; i++) {
@@ -105,6 +108,16 @@ static void exercise(const struct trial_case *the_case, enum precision precision
     trial_end(&trial);
 }
 
+/* The CPU is slow to orthogonalise large dense matrices. */
+static void test_muon(const struct trial_case *each)
+{
+    if (each->whole || (each->large && !strstr(each->layers, "conv")))
+        return;
+    compare(each, PRECISION_FP32, OPTIMIZER_MUON, each->large ? 2e-2 : 5e-3);
+    compare(each, PRECISION_BF16, OPTIMIZER_MUON, 0.2);
+    overlap(each, OPTIMIZER_MUON);
+}
+
 static void test(const struct trial_case *each, bool listed)
 {
     if (each->whole) {
@@ -114,11 +127,12 @@ static void test(const struct trial_case *each, bool listed)
     }
     compare(each, PRECISION_FP32, OPTIMIZER_SGD, each->large ? 1e-2 : 1e-3);
     compare(each, PRECISION_FP32, OPTIMIZER_ADAMW, each->large ? 2e-2 : 5e-3);
-    overlap(each);
+    overlap(each, OPTIMIZER_SGD);
     if (listed) {
         compare(each, PRECISION_BF16, OPTIMIZER_SGD, 0.2);
         compare(each, PRECISION_BF16, OPTIMIZER_ADAMW, 0.2);
         repeat(each, STEPS_TO_REPEAT);
+        test_muon(each);
     }
 }
 
@@ -128,6 +142,8 @@ int main(int argc, char **argv)
     for (const struct trial_case *each = trial_cases; each->layers; each++) {
         if (argc == 1) {
             test(each, true);
+        } else if (strcmp(argv[1], "muon") == 0) {
+            test_muon(each);
         } else if (strcmp(argv[1], "all") == 0) {
             exercise(each, PRECISION_FP32);
             exercise(each, PRECISION_BF16);

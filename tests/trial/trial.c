@@ -156,9 +156,16 @@ void trial_start(struct trial *trial, const struct trial_case *the_case,
     float *weights = the_case->weighted ? array(trial, the_case->outputs, sizeof *weights) : NULL;
     for (size_t i = 0; weights && i < the_case->outputs; i++)
         weights[i] = (float)(2 * random_uniform(7, i));
-    trial->setup = (struct backend_setup){&trial->model,  the_case->batch, threads,
-                                          precision,      weights,         the_case->smoothing,
-                                          the_case->clip, the_case->shift, the_case->flip};
+    trial->setup =
+        (struct backend_setup){&trial->model,
+                               the_case->batch,
+                               threads,
+                               precision,
+                               weights,
+                               the_case->smoothing,
+                               the_case->clip,
+                               the_case->augmentation,
+                               .term_by_term = the_case->whole || the_case->term_by_term};
     create_backend(trial);
 }
 
@@ -180,6 +187,7 @@ struct step trial_step(const struct trial *trial, size_t number, float rate)
         .training = true,
         .order_key = random_bits(8, number / BATCHES),
         .noise_key = random_bits(9, number),
+        .epoch = number / BATCHES,
         .statistics_rate = 0.3f,
         .update = {rate, 0.9f, rate > 0 ? 0.01f : 0, (float)(1 / (1 - pow(0.9, steps))),
                    (float)(1 / sqrt(1 - pow(ADAM_SQUARE_MOMENTUM, steps))), ADAM_EPSILON},
@@ -209,6 +217,7 @@ const float *trial_outputs(struct trial *trial)
     for (size_t i = 0; i < BATCHES; i++) {
         steps[i] = trial_step(trial, i, 0);
         steps[i].training = false;
+        steps[i].view = trial->the_case->augmentation.mirror ? 3 * i : 0;
     }
     must(trial->table->forward(trial->backend, steps, BATCHES, scores, outputs) == 0);
     return outputs;

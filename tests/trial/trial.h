@@ -13,12 +13,13 @@ struct trial_case {
     const char *shape, *layers;
     size_t outputs, batch;
     enum dtype type;
-    bool regression, sequences, weighted, flip;
-    size_t shift;
+    bool regression, sequences, weighted;
+    struct augmentation augmentation;
     float smoothing, clip;
     /* Small whole numbers, so that bf16 goes forward exactly, and flips no ReLU. Use no rate. */
     bool whole;
-    bool large; /* too slow for finite differences; here to reach a GPU's large tiles */
+    bool term_by_term; /* see struct backend_setup; whole numbers imply it */
+    bool large;        /* too slow for finite differences; here to reach a GPU's large tiles */
 };
 
 /* Every kind of layer, in odd sizes. Ends with a zeroed entry. */

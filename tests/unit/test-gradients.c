@@ -96,7 +96,7 @@ static void gradients_match_finite_differences(void **state)
         loss_and_gradient(&trial);
         memcpy(gradient, model->moments, model->trained_count * sizeof *gradient);
         for (size_t i = 0; i < model->parameter_count; i++)
-            if (is_trained(&model->parameters[i]))
+            if (is_trained(&model->parameters[i]) && !model->parameters[i].frozen)
                 rough += check_some(&trial, gradient, &model->parameters[i]);
         test_free(gradient);
         trial_end(&trial);
@@ -157,6 +157,23 @@ static void threads_do_not_change_the_result(void **state)
     }
 }
 
+static void threads_do_not_change_muon_s_result(void **state)
+{
+    (void)state;
+    for (const struct trial_case *each = trial_cases; !each->large; each++) {
+        struct trial trials[2];
+        for (size_t i = 0; i < 2; i++) {
+            trial_start(&trials[i], each, &cpu_backend, PRECISION_FP32, OPTIMIZER_MUON, 1 + 4 * i);
+            trial_train(&trials[i], 3, 0.01f);
+        }
+        const struct model *model = &trials[0].model;
+        assert_true(
+            relative_distance(trials[1].model.weights, model->weights, model->matrix_count) < 1e-4);
+        trial_end(&trials[0]);
+        trial_end(&trials[1]);
+    }
+}
+
 /* Rounding flips a few ReLUs and pooling choices, each of which shows in so small a batch. */
 static void bf16_follows_fp32(void **state)
 {
@@ -214,6 +231,7 @@ int main(void)
         cmocka_unit_test(gradients_match_finite_differences),
         cmocka_unit_test(clipping_scales_the_gradient_to_its_limit),
         cmocka_unit_test(threads_do_not_change_the_result),
+        cmocka_unit_test(threads_do_not_change_muon_s_result),
         cmocka_unit_test(bf16_follows_fp32),
         cmocka_unit_test(bf16_is_exact_going_forward_on_whole_numbers),
         cmocka_unit_test(stored_gradients_give_the_bytes_of_fused_updates),

@@ -1,16 +1,32 @@
 #include "kernels/network/cpu/channels.h"
 
-VECTORISED void channel_sums(double *restrict sums, double *restrict products, const float *a,
-                             const float *b, struct grid grid)
+#include "kernels/common/shared.h"
+
+enum { ROWS_AT_ONCE = 4 };
+
+SHARED void add_rows_at_once(size_t rows, double *restrict sums, double *restrict products,
+                             const float *a, const float *b, struct grid grid)
 {
-    for (size_t i = 0; i < grid.columns; i++)
-        sums[i] = products[i] = 0;
-    for (size_t r = 0; r < grid.rows; r++, a += grid.stride, b += grid.stride) {
-        for (size_t i = 0; i < grid.columns; i++) {
-            sums[i] += a[i];
-            products[i] += (double)a[i] * b[i];
+    for (size_t i = 0; i < grid.columns; i++) {
+        double sum = sums[i], product = products[i];
+        for (size_t at = i, r = 0; r < rows; r++, at += grid.stride) {
+            sum += a[at];
+            product += (double)a[at] * b[at];
         }
+        sums[i] = sum;
+        products[i] = product;
     }
+}
+
+VECTORISED void add_channel_sums(double *sums, double *products, const float *a, const float *b,
+                                 struct grid grid)
+{
+    size_t r = 0;
+    for (; r + ROWS_AT_ONCE <= grid.rows; r += ROWS_AT_ONCE)
+        add_rows_at_once(ROWS_AT_ONCE, sums, products, a + r * grid.stride, b + r * grid.stride,
+                         grid);
+    for (; r < grid.rows; r++)
+        add_rows_at_once(1, sums, products, a + r * grid.stride, b + r * grid.stride, grid);
 }
 
 VECTORISED void channels_map(float *restrict to, const float *from, struct channel_map map,

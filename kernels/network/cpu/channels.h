@@ -7,8 +7,9 @@
 
 #include "kernels/common/simd.h"
 
-/* For each channel, the sum of `a` and the sum of `a` times `b`. */
-void channel_sums(double *sums, double *products, const float *a, const float *b, struct grid grid);
+/* For each channel, adds `a` to its sum, and `a` times `b` to its products. */
+void add_channel_sums(double *sums, double *products, const float *a, const float *b,
+                      struct grid grid);
 
 /* For each channel: (value - centre) * gain + offset. */
 struct channel_map {

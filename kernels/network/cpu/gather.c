@@ -34,12 +34,13 @@ VECTORISED void gather_frame(float *to, const void *row, enum stored type,
 void move_image(float *to, const float *from, const struct input_transform *transform,
                 struct motion motion)
 {
-    size_t channels = transform->frame / (transform->height * transform->width);
-    for (int32_t y = 0; y < (int32_t)transform->height; y++) {
-        for (int32_t x = 0; x < (int32_t)transform->width; x++) {
-            const float *pixel = from + moved_pixel(transform, motion, y, x) * channels;
+    uint32_t height = transform->height, width = transform->width;
+    size_t channels = transform->frame / (height * width);
+    for (uint32_t y = 0; y < height; y++) {
+        for (uint32_t x = 0; x < width; x++) {
+            const float *pixel = from + moved_pixel(motion, y, x, height, width) * channels;
             for (size_t channel = 0; channel < channels; channel++)
-                *to++ = pixel[channel];
+                *to++ = is_erased(motion, y, x) ? 0 : pixel[channel];
         }
     }
 }

@@ -133,8 +133,13 @@ VECTORISED static void pool_windows(float *restrict pooled, uint32_t *restrict a
                 }
                 uint32_t *places = argmax + at * channels;
                 for (size_t i = 0; i < channels; i++) {
-                    places[i] = values[i] > pooled[i] ? pixel : places[i];
-                    pooled[i] = values[i] > pooled[i] ? values[i] : pooled[i];
+                    /* By a mask, or this becomes a masked store, which AMD's cores make slowly. */
+                    float value = values[i], most = pooled[i];
+                    uint32_t wins = -(uint32_t)(value > most);
+                    places[i] += wins & (pixel - places[i]);
+                    pooled[i] =
+                        float_of_bits(bits_of_float(most) ^
+                                      (wins & (bits_of_float(most) ^ bits_of_float(value))));
                 }
             }
         }

@@ -1,4 +1,4 @@
-/* A batch from stored rows: shuffling, gray, normalisation, splicing, shifts and flips at once. */
+/* A batch from stored rows: shuffling, gray, normalisation, splicing and augmentation at once. */
 #include "kernels/network/cuda/device.cuh"
 
 constexpr uint32_t THREADS = 128, VALUES_A_THREAD = 4;
@@ -48,7 +48,7 @@ static __global__ void gather(const __grid_constant__ Gathering job, const step 
     bool present = row < now.count;
     uint32_t place = present ? step_example(&now, row, block.count) : 0;
     example example = block.examples[place];
-    motion motion = motion_of(&job.from, &now, row);
+    motion motion = motion_of(&job.from, &now, row, example);
 
     size_t places[VALUES_A_THREAD];
     double values[VALUES_A_THREAD], means[VALUES_A_THREAD], gains[VALUES_A_THREAD];
@@ -56,9 +56,11 @@ static __global__ void gather(const __grid_constant__ Gathering job, const step 
     for (uint32_t i = 0; i < VALUES_A_THREAD; i++) {
         uint32_t frame = min(first + i * THREADS, job.values - 1), y = job.frame.peel(frame);
         uint32_t channel = job.frame_channels.peel(y), x = job.width.peel(y);
-        uint32_t within = moved_pixel(&job.from, motion, y, x) * job.frame_channels.value + channel;
+        uint32_t within =
+            moved_pixel(motion, y, x, job.from.height, job.from.width) * job.frame_channels.value +
+            channel;
         means[i] = job.from.mean[within];
-        gains[i] = job.from.gain[within];
+        gains[i] = is_erased(motion, y, x) ? 0 : job.from.gain[within];
         places[i] = size_t(neighbour(example, frame - job.from.context)) * job.frame.value + within;
     }
     read<GRAY>(block, places, values);

@@ -69,14 +69,13 @@ SHARED uint32_t split_planes_index(uint32_t place, uint32_t count)
 
 /* All that is trained, in arrays with one indexing: padded matrices, and then padded vectors. */
 struct device_parameters {
-    void *weights;            /* what the products read */
-    int16_t *remainders;      /* with bf16: see master-weights.h */
-    float *means, *squares;   /* the optimiser's, in split planes */
-    float *gradients;         /* likewise */
-    uint32_t embedding_count; /* the first of the matrices, where there is one */
+    void *weights;          /* what the products read */
+    int16_t *remainders;    /* with bf16: see master-weights.h */
+    float *means, *squares; /* the optimiser's, in split planes */
+    float *gradients;       /* likewise */
     uint32_t matrix_count, count;
     bool adamw;            /* SGD has no squares */
-    bool stores_gradients; /* and then only apply_stored() changes a weight */
+    bool stores_gradients; /* and then only a stored update changes a weight */
 };
 
 /* The three products of a dense or convolutional op. */
@@ -210,9 +209,26 @@ void batchnorm_forward(const struct queue *queue, const struct device_parameters
 void batchnorm_backward(const struct queue *queue, const struct device_parameters *parameters,
                         const struct op *op, const struct gradient_sink *sink);
 
-/* `squares` has room for MOST_NORM_BLOCKS. */
+/* A parameter that is not frozen, with its padding. */
+struct device_rule {
+    uint32_t offset, count;
+    struct update_rule rule;
+};
+
+struct stored_update {
+    const struct device_rule *rules;
+    uint32_t count, longest; /* of the rules, and the most values that one has */
+    float clip;              /* or 0 */
+    double *squares;         /* room for MOST_NORM_BLOCKS, and twice that for each rule */
+    void *directions[2];     /* for Muon, or NULL: each is laid out as the matrices are */
+};
+
+/* Muon's matrices are only given their directions, in the first array, with a norm of one. */
 void apply_stored(const struct queue *queue, const struct device_parameters *parameters,
-                  float limit, double *squares);
+                  const struct stored_update *job);
+/* Moves those matrices, once each Newton-Schulz step has taken its direction to the other array. */
+void apply_orthogonal(const struct queue *queue, const struct device_parameters *parameters,
+                      const struct stored_update *job);
 
 #ifdef __cplusplus
 }

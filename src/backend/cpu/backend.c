@@ -25,18 +25,21 @@ static struct device_info device_info(void)
 
 static size_t choose_threads(const struct backend_setup *setup, const struct plan *plan)
 {
-    double multiplies = 0;
-    for (const struct stage *stage = plan->stages + 1; stage <= plan_last(plan); stage++) {
-        const struct layer *layer = stage->layer;
-        size_t weights = layer->parameter_count && stage->kind != STAGE_EMBED
-                             ? layer->parameters[WEIGHT].count
-                             : 0;
-        size_t uses =
-            stage->kind == STAGE_CONV ? stage->unpooled.height * stage->unpooled.width : 1;
-        multiplies += (double)setup->batch * (double)(uses * weights);
-    }
+    double multiplies = (double)setup->batch * plan_multiplies(plan);
     size_t worthwhile = (size_t)fmin(1 + multiplies / LEAST_MULTIPLIES, MOST_THREADS);
     return setup->threads ? setup->threads : smaller(usable_cores(), worthwhile);
+}
+
+/* Winograd's method is in fp32, so it must make up for what bf16 gains, where that may be used. */
+static const struct node_kind *kind_for(const struct backend_setup *setup,
+                                        const struct stage *stage)
+{
+    const struct gemm *gemm = choose_gemm(setup->precision, false);
+    double to_beat = gemm == blas_gemm() ? 1 : gemm == bf16_gemm(BF16_AMX) ? 0.45 : 0.7;
+    bool allowed =
+        stage->kind == STAGE_CONV && setup->precision != PRECISION_BF16 && !setup->term_by_term;
+    return allowed && winograd_share(stage, setup->batch) < to_beat ? &cpu_winograd
+                                                                    : node_kinds[stage->kind];
 }
 
 static void create_node(struct backend *backend, const struct stage *stage)
@@ -45,7 +48,7 @@ static void create_node(struct backend *backend, const struct stage *stage)
     size_t batch = backend->setup.batch;
     *node = (struct node){
         .stage = stage,
-        .kind = node_kinds[stage->kind],
+        .kind = kind_for(&backend->setup, stage),
         .inputs = {ROLE_INPUTS, batch, extent_size(stage->input),
                    .values = node_of(backend, stage->source)->outputs},
         .gradient = {ROLE_GRADIENT, batch, extent_size(stage->output),
@@ -63,7 +66,7 @@ static int create_arrays(struct backend *backend)
     const struct plan *plan = &backend->plan;
     struct arena *arena = &backend->arena;
     size_t batch = backend->setup.batch;
-    backend->scratch_size = round_up(plan->transform.frame, LANES);
+    need_scratch(backend, plan->transform.frame);
     backend->examples = arena_allocate(arena, batch, sizeof *backend->examples);
     backend->row_scores = arena_allocate(arena, batch, sizeof *backend->row_scores);
     backend->nodes = arena_allocate(arena, plan->stage_count, sizeof *backend->nodes);
@@ -74,12 +77,16 @@ static int create_arrays(struct backend *backend)
         backend->gradients = arena_allocate(arena, backend->model->trained_count, sizeof(float));
         backend->squares = arena_allocate(arena, backend->threads, sizeof *backend->squares);
     }
+    for (size_t i = 0; plan->updates && i < backend->model->parameter_count; i++)
+        if (plan->rules[i].kind == RULE_ORTHOGONAL)
+            need_shared(backend, muon_scratch(&backend->model->parameters[i]));
     if (!arena->failed)
         backend->nodes[0] = (struct node){plan->stages, .outputs = gathered};
     for (size_t place = 1; !arena->failed && place < plan->stage_count; place++)
         create_node(backend, &plan->stages[place]);
     backend->scratch =
         arena_allocate(arena, backend->threads * backend->scratch_size, sizeof(float));
+    backend->shared = arena_allocate(arena, backend->shared_size, sizeof(float));
     return arena->failed ? failure_in("a batch of %zu rows", batch) : 0;
 }
 
@@ -121,6 +128,7 @@ static void pack_weights(void *context, size_t member)
 static int put_state(struct backend *backend)
 {
     pool_run(backend->pool, pack_weights, backend);
+    backend->weights_are_new = true;
     return 0;
 }
 
@@ -140,6 +148,7 @@ static int forward(struct backend *backend, const struct step *steps, size_t cou
                    struct score *scores, float *outputs)
 {
     pool_run(backend->pool, run_steps, &(struct job){backend, steps, count, scores, outputs});
+    backend->weights_are_new = backend->plan.updates || (backend->weights_are_new && count == 0);
     return 0;
 }
 
@@ -173,7 +182,8 @@ static struct backend *create(const struct backend_setup *setup)
     struct backend *backend = allocate(1, sizeof *backend);
     if (!backend)
         return NULL;
-    *backend = (struct backend){.setup = *setup, .model = setup->model};
+    *backend =
+        (struct backend){.setup = *setup, .model = setup->model, .vectors = best_vector_unit()};
     if (set_up(backend) == 0)
         return backend;
     destroy(backend);

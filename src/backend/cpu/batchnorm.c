@@ -1,6 +1,7 @@
 /*
  * Batch normalisation. Each thread sums its own rows; after a barrier, each adds up all the sums
- * for itself, which is cheaper than a second barrier.
+ * for itself, which is cheaper than a second barrier. Where it can, the node that makes the values
+ * sums them while they are in its cache.
  */
 #include "kernels/network/batchnorm.h"
 #include "backend/cpu/network.h"
@@ -8,7 +9,7 @@
 
 /* One for each thread. Each array has a value for each channel. */
 struct batchnorm_scratch {
-    double *sums, *products;
+    double *sums[2], *products[2]; /* of the inputs, and of the gradient */
     float *inverse, *weight_gradient, *bias_gradient;
     struct channel_map forward, backward;
 };
@@ -28,9 +29,17 @@ static void create(struct backend *backend, struct node *node)
         for (size_t i = 0; i < COUNT_OF(arrays); i++)
             *arrays[i] = arena_allocate(arena, channels, sizeof(float));
         scratch->backward.centre = scratch->forward.centre;
-        scratch->sums = arena_allocate(arena, channels, sizeof(double));
-        scratch->products = arena_allocate(arena, channels, sizeof(double));
+        for (size_t i = 0; i < 2; i++) {
+            scratch->sums[i] = arena_allocate(arena, channels, sizeof(double));
+            scratch->products[i] = arena_allocate(arena, channels, sizeof(double));
+        }
     }
+    const struct stage *stage = node->stage, *reader = stage->completed_by;
+    struct node *source = node_of(backend, stage->source);
+    node->inputs_come_summed = stage->source->kind == STAGE_CONV && !source->sums_for;
+    node->gradient_comes_summed = reader && reader->kind != STAGE_DENSE;
+    if (node->inputs_come_summed)
+        source->sums_for = node;
 }
 
 static struct batchnorm_scratch *my_scratch(const struct worker *worker, const struct node *node)
@@ -45,14 +54,28 @@ static struct grid pixels_of(const struct node *node, size_t rows)
     return (struct grid){rows * image.height * image.width, image.channels, image.channels};
 }
 
-/* Sums `values`, and their products with the inputs, and waits for the others to do so. */
-static void sum_together(const struct worker *worker, const struct node *node, const float *values)
+void batchnorm_sum(const struct worker *worker, const struct node *node, bool of_gradient,
+                   size_t place, size_t count)
+{
+    struct batchnorm_scratch *scratch = my_scratch(worker, node);
+    const float *values = of_gradient ? node->gradient.values : node->inputs.values;
+    size_t channels = node->stage->input.channels;
+    add_channel_sums(scratch->sums[of_gradient], scratch->products[of_gradient], values + place,
+                     node->inputs.values + place,
+                     (struct grid){count / channels, channels, channels});
+}
+
+/* Completes one pair of sums, and clears the other for its next turn. */
+static void sum_together(const struct worker *worker, const struct node *node, bool of_gradient)
 {
     struct batchnorm_scratch *scratch = my_scratch(worker, node);
     struct range mine = my_share(worker, worker->step->count, 1);
-    size_t place = mine.first * node->inputs.columns;
-    channel_sums(scratch->sums, scratch->products, values + place, node->inputs.values + place,
-                 pixels_of(node, mine.count));
+    size_t size = node->inputs.columns;
+    for (size_t i = 0; i < node->stage->input.channels; i++)
+        scratch->sums[!of_gradient][i] = scratch->products[!of_gradient][i] = 0;
+    if (of_gradient ? node->gradient_comes_summed : node->inputs_come_summed)
+        return;
+    batchnorm_sum(worker, node, of_gradient, mine.first * size, mine.count * size);
     barrier(worker);
 }
 
@@ -60,13 +83,14 @@ struct totals {
     double sum, product, count;
 };
 
-static struct totals totals_of(const struct worker *worker, const struct node *node, size_t channel)
+static struct totals totals_of(const struct worker *worker, const struct node *node,
+                               bool of_gradient, size_t channel)
 {
     const struct batchnorm_scratch *scratches = node->own;
     struct totals totals = {.count = (double)pixels_of(node, worker->step->count).rows};
     for (size_t member = 0; member < worker->backend->threads; member++) {
-        totals.sum += scratches[member].sums[channel];
-        totals.product += scratches[member].products[channel];
+        totals.sum += scratches[member].sums[of_gradient][channel];
+        totals.product += scratches[member].products[of_gradient][channel];
     }
     return totals;
 }
@@ -81,11 +105,11 @@ static void forward(const struct worker *worker, struct node *node)
     float *means = weights_of(worker->backend, node, RUNNING_MEAN);
     float *variances = weights_of(worker->backend, node, RUNNING_VARIANCE);
     if (step->training)
-        sum_together(worker, node, node->inputs.values);
+        sum_together(worker, node, false);
     for (size_t i = 0; i < channels; i++) {
         struct spread spread;
         if (step->training) {
-            struct totals totals = totals_of(worker, node, i);
+            struct totals totals = totals_of(worker, node, false, i);
             spread = spread_of(totals.sum, totals.product, totals.count);
             if (worker->member == 0)
                 follow_spread(&means[i], &variances[i], spread, step->statistics_rate);
@@ -111,9 +135,9 @@ static void backward(const struct worker *worker, struct node *node, const struc
 {
     struct batchnorm_scratch *scratch = my_scratch(worker, node);
     const float *weights = weights_of(worker->backend, node, WEIGHT);
-    sum_together(worker, node, node->gradient.values);
+    sum_together(worker, node, true);
     for (size_t i = 0; i < node->stage->input.channels; i++) {
-        struct totals totals = totals_of(worker, node, i);
+        struct totals totals = totals_of(worker, node, true, i);
         struct batchnorm_gradient gradient =
             batchnorm_gradient_of(totals.sum, totals.product, totals.count,
                                   scratch->forward.centre[i], scratch->inverse[i], weights[i]);

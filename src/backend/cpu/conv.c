@@ -1,34 +1,16 @@
 /*
  * A convolution, as a product with the images' patches. Each thread takes its own images, a small
- * group at a time, so that patches, products and pooling never leave its cache.
+ * group at a time, so that products and pooling never leave its cache.
  *
  * With pooling, the patches are in the order of the windows: four rows of the product make one
  * pixel of the result, and the full-sized image is never stored.
  */
 #include <string.h>
 
-#include "backend/cpu/network.h"
+#include "backend/cpu/conv.h"
 #include "kernels/network/cpu/windows.h"
 
 enum { BAND_VALUES = 1 << 16, LEAST_BAND = 256, MOST_BAND = 1024 };
-
-/* What each thread works in. */
-struct conv_scratch {
-    float *images, *image_gradient;  /* a group's, with their borders */
-    struct matrix patches, gradient; /* a band's */
-    float *sums; /* of the weights' gradient and then the bias's, over this thread's images */
-};
-
-struct conv {
-    size_t pixels;      /* rows of the product, for one image */
-    size_t group, band; /* images, and rows of the product, that are taken at once */
-    size_t image_size;  /* with its border */
-    size_t inside;      /* where the image proper begins in that */
-    struct grid patch;
-    uint32_t *corners; /* of a group's patches */
-    uint8_t *argmax;   /* of the pooling */
-    struct conv_scratch *scratches;
-};
 
 static size_t pool_side(const struct stage *stage)
 {
@@ -61,18 +43,18 @@ static void create_scratch(struct backend *backend, const struct node *node,
     size_t filters = node->weights.rows, depth = node->weights.columns, size = sizeof(float);
     size_t image_values = conv->group * conv->image_size + PATCH_SLACK;
     scratch->images = arena_allocate(arena, image_values, size);
-    scratch->patches =
-        (struct matrix){ROLE_INPUTS, conv->band, depth,
-                        .values = arena_allocate(arena, conv->band * depth + PATCH_SLACK, size)};
-    scratch->gradient =
-        (struct matrix){ROLE_GRADIENT, conv->band, filters,
-                        .values = arena_allocate(arena, conv->band * filters, size)};
-    add_copies(backend, node, &scratch->patches);
-    add_copies(backend, node, &scratch->gradient);
+    if (node->stage->pools)
+        scratch->unpooled = arena_allocate(arena, conv->band * filters, size);
     if (backend->plan.updates)
         scratch->sums = arena_allocate(arena, filters * (depth + 1), size);
     if (passes_gradient(node))
         scratch->image_gradient = arena_allocate(arena, image_values, size);
+}
+
+/* OpenBLAS would pack each operand anew for every band. */
+static const struct conv_method *method_for(const struct gemm *gemm)
+{
+    return gemm == blas_gemm() ? &conv_direct : &conv_im2col;
 }
 
 static void create(struct backend *backend, struct node *node)
@@ -82,6 +64,8 @@ static void create(struct backend *backend, struct node *node)
     if (!conv)
         return;
     prepare_products(backend, node);
+    conv->forward = method_for(node->forward_gemm);
+    conv->backward = backend->plan.updates ? method_for(node->backward_gemm) : conv->forward;
     struct window window = stage->layer->window;
     size_t channels = stage->input.channels;
     size_t band = smaller(larger(BAND_VALUES / node->weights.columns, LEAST_BAND), MOST_BAND);
@@ -106,6 +90,10 @@ static void create(struct backend *backend, struct node *node)
     find_corners(conv, stage);
     for (size_t member = 0; member < backend->threads; member++)
         create_scratch(backend, node, &conv->scratches[member]);
+    conv->forward->create(backend, node);
+    if (conv->backward != conv->forward)
+        conv->backward->create(backend, node);
+    need_scratch(backend, PANEL * node->weights.columns);
 }
 
 /* Copies a group's images to the inside of their borders, or back. */
@@ -144,65 +132,29 @@ static struct band band_at(const struct node *node, struct range group, size_t r
     };
 }
 
-/* Packs only the copy that the coming product reads. */
-static void take_patches(const struct worker *worker, const struct conv *conv, struct range rows,
-                         bool plain)
-{
-    const struct conv_scratch *scratch = &conv->scratches[worker->member];
-    struct matrix patches = scratch->patches;
-    *(plain ? &patches.transposed : &patches.plain) = NULL;
-    patches_copy(patches.values, scratch->images, conv->corners + rows.first, rows.count,
-                 conv->patch);
-    pack(&patches, (struct tile){0, rows.count, 0, patches.columns});
-}
-
 static void forward_band(const struct worker *worker, struct node *node, struct band band)
 {
-    const struct backend *backend = worker->backend;
     const struct conv *conv = node->own;
-    struct conv_scratch *scratch = &conv->scratches[worker->member];
-    size_t filters = node->weights.rows;
     float *outputs = node->outputs + band.place;
-    float *unpooled = node->stage->pools ? scratch->gradient.values : outputs;
-    take_patches(worker, conv, band.rows, true);
-    node->forward_gemm->multiply(&(struct product){&scratch->patches,
-                                                   &node->weights,
-                                                   node->weights.columns,
-                                                   {0, band.rows.count, 0, filters},
-                                                   unpooled,
-                                                   filters,
-                                                   false});
+    float *unpooled = node->stage->pools ? conv->scratches[worker->member].unpooled : outputs;
+    conv->forward->forward(worker, node, band.rows, unpooled);
     if (node->stage->pools)
         pool_forward(outputs, conv->argmax + band.place, unpooled, band.pooling);
-    add_to_rows(outputs, band.results, weights_of(backend, node, BIAS));
-    finish_outputs(worker, node, band.place, band.results.rows * filters);
+    add_to_rows(outputs, band.results, weights_of(worker->backend, node, BIAS));
+    finish_outputs(worker, node, band.place, band.results.rows * band.results.columns);
 }
 
 static void backward_band(const struct worker *worker, struct node *node, struct band band)
 {
-    const struct gemm *gemm = node->backward_gemm;
     const struct conv *conv = node->own;
-    struct conv_scratch *scratch = &conv->scratches[worker->member];
-    size_t filters = node->weights.rows, depth = node->weights.columns, rows = band.rows.count;
+    const struct conv_scratch *scratch = &conv->scratches[worker->member];
     float *pooled = node->gradient.values + band.place;
-    struct matrix gradient = scratch->gradient;
     if (node->stage->pools)
-        pool_backward(pooled, conv->argmax + band.place, gradient.values, band.pooling);
-    else
-        gradient.values = pooled;
-    pack(&gradient, (struct tile){0, rows, 0, filters});
-
-    take_patches(worker, conv, band.rows, false);
-    gemm->multiply(&(struct product){
-        &gradient, &scratch->patches, rows, {0, filters, 0, depth}, scratch->sums, depth, true});
-    add_rows_up(scratch->sums + filters * depth, pooled, band.results);
-    if (!passes_gradient(node))
-        return;
-    float *of_patches = scratch->patches.values; /* which have served, and are still in cache */
-    gemm->multiply(&(struct product){
-        &gradient, &node->weights, filters, {0, rows, 0, depth}, of_patches, depth, false});
-    patches_add_back(of_patches, scratch->image_gradient, conv->corners + band.rows.first, rows,
-                     conv->patch);
+        pool_backward(pooled, conv->argmax + band.place, scratch->unpooled, band.pooling);
+    if (!is_centred(node))
+        add_rows_up(scratch->sums + parameter_of(node, WEIGHT)->count, pooled, band.results);
+    conv->backward->backward(worker, node, band.rows,
+                             node->stage->pools ? scratch->unpooled : pooled);
 }
 
 static void for_bands(const struct worker *worker, struct node *node, struct range group,
@@ -225,7 +177,10 @@ static bool next_group(const struct worker *worker, const struct conv *conv, str
 
 static void forward(const struct worker *worker, struct node *node)
 {
-    for (struct range group = {0}; next_group(worker, node->own, &group);)
+    const struct conv *conv = node->own;
+    if (conv->forward->begin)
+        conv->forward->begin(worker, node, false);
+    for (struct range group = {0}; next_group(worker, conv, &group);)
         for_bands(worker, node, group, forward_band);
 }
 
@@ -234,6 +189,8 @@ static void backward(const struct worker *worker, struct node *node, const struc
     const struct conv *conv = node->own;
     struct conv_scratch *scratch = &conv->scratches[worker->member];
     size_t size = node->inputs.columns;
+    if (conv->backward->begin)
+        conv->backward->begin(worker, node, true);
     memset(scratch->sums, 0, node->weights.rows * (node->weights.columns + 1) * sizeof(float));
     for (struct range group = {0}; next_group(worker, conv, &group);) {
         if (passes_gradient(node))
@@ -247,28 +204,52 @@ static void backward(const struct worker *worker, struct node *node, const struc
     }
 }
 
-/* Adds every thread's sums into the first thread's, and learns from those. */
-static void update_run(const struct worker *worker, const struct conv *conv, size_t first,
-                       size_t count, const struct parameter *parameter, size_t place)
+/* Adds every thread's sums into the first thread's. */
+static const float *total_of(const struct worker *worker, const struct conv *conv, size_t first,
+                             size_t count)
 {
     float *total = conv->scratches[0].sums + first;
     for (size_t member = 1; member < worker->backend->threads; member++)
         add_rows_up(total, conv->scratches[member].sums + first, flat_grid(count));
-    update_parameter(worker, parameter, place, flat_grid(count), total);
+    return total;
+}
+
+static void update_rows(const struct worker *worker, struct node *node, struct tile tile)
+{
+    for (size_t row = tile.row; row < tile.row + tile.rows; row++) {
+        size_t first = row * node->weights.columns + tile.column;
+        update_parameter(worker, parameter_of(node, WEIGHT), first, flat_grid(tile.columns),
+                         total_of(worker, node->own, first, tile.columns));
+    }
+}
+
+/* The same from transposed sums, a panel of filters at a time. */
+static void update_panels(const struct worker *worker, struct node *node, struct tile tile)
+{
+    size_t filters = node->weights.rows, depth = node->weights.columns;
+    for (size_t row = tile.row; row < tile.row + tile.rows; row += PANEL) {
+        struct grid grid = {smaller(PANEL, tile.row + tile.rows - row), tile.columns, depth};
+        for (size_t i = 0; i < grid.columns; i++) {
+            const float *total =
+                total_of(worker, node->own, (tile.column + i) * filters + row, grid.rows);
+            for (size_t r = 0; r < grid.rows; r++)
+                worker->scratch[r * grid.columns + i] = total[r];
+        }
+        update_parameter(worker, parameter_of(node, WEIGHT), row * depth + tile.column, grid,
+                         worker->scratch);
+    }
 }
 
 static void update_node(const struct worker *worker, struct node *node)
 {
-    size_t filters = node->weights.rows, depth = node->weights.columns;
+    const struct conv *conv = node->own;
     struct tile tile = my_tile(worker, &node->weights);
-    for (size_t row = tile.row; row < tile.row + tile.rows; row++) {
-        size_t first = row * depth + tile.column;
-        update_run(worker, node->own, first, tile.columns, parameter_of(node, WEIGHT), first);
-    }
+    (conv->backward->transposes ? update_panels : update_rows)(worker, node, tile);
     pack(&node->weights, tile);
-    struct range mine = my_share(worker, filters, LANES);
-    update_run(worker, node->own, filters * depth + mine.first, mine.count,
-               parameter_of(node, BIAS), mine.first);
+    struct range mine = my_share(worker, node->weights.rows, LANES);
+    update_parameter(
+        worker, parameter_of(node, BIAS), mine.first, flat_grid(mine.count),
+        total_of(worker, conv, parameter_of(node, WEIGHT)->count + mine.first, mine.count));
 }
 
 const struct node_kind cpu_conv = {create, forward, backward, update_node};

@@ -11,6 +11,8 @@ void finish_outputs(const struct worker *worker, struct node *node, size_t place
     activation_forward(activation, worker->step, node->outputs, node->slopes, place, count);
     if (activation.sum == SUM_LAST)
         add_rows_up(node->outputs + place, node->addend + place, flat_grid(count));
+    if (node->sums_for && worker->step->training)
+        batchnorm_sum(worker, node->sums_for, false, place, count);
 }
 
 void finish_gradient(const struct worker *worker, const struct route *route, size_t place,
@@ -28,4 +30,6 @@ void finish_gradient(const struct worker *worker, const struct route *route, siz
                count * sizeof *gradient);
     activation_backward(stage->activation, worker->step, gradient,
                         values_of(backend, stage->preactivation), place, count);
+    if (node_of(backend, stage)->gradient_comes_summed)
+        batchnorm_sum(worker, node_of(backend, stage), true, place, count);
 }

@@ -9,6 +9,7 @@
 
 #include "base/pool.h"
 #include "kernels/network/cpu/gemm.h"
+#include "kernels/network/cpu/indirect.h"
 #include "kernels/network/cpu/pointwise.h"
 #include "plan/plan.h"
 
@@ -23,6 +24,9 @@ struct node {
     /* A dense node packs what it makes for another, while that is in cache. */
     struct node *packs_for;
     bool inputs_come_packed, gradient_comes_packed;
+    /* So does a convolution sum its outputs for batchnorm, and most readers sum its gradient. */
+    struct node *sums_for;
+    bool inputs_come_summed, gradient_comes_summed;
     void *own; /* what only this kind of stage knows */
 };
 
@@ -33,16 +37,19 @@ struct backend {
 
     struct pool *pool;
     size_t threads;
-    struct node *nodes; /* one for each stage */
-    float *workspace;   /* the plan's */
+    enum vector_unit vectors;
+    bool weights_are_new; /* since the last forward pass, as a trainer's always are */
+    struct node *nodes;   /* one for each stage */
+    float *workspace;     /* the plan's */
     struct block blocks[BLOCK_SLOTS];
 
     uint32_t *examples;       /* the batch's */
     struct score *row_scores; /* likewise */
     float *scratch;           /* for each thread: a patch of a product, or a frame */
-    size_t scratch_size;
+    float *shared;            /* the team's scratch, for the length of one stage or task */
+    size_t scratch_size, shared_size;
     float *gradients; /* stored ones, laid out as the weights are */
-    double *squares;  /* each thread's share of their squared norm */
+    double *squares;  /* each thread's share of a squared norm */
     struct arena arena;
 };
 
@@ -62,7 +69,12 @@ struct node_kind {
     void (*update)(const struct worker *worker, struct node *node);
 };
 
-extern const struct node_kind cpu_embed, cpu_dense, cpu_conv, cpu_batchnorm, cpu_pool, cpu_identity;
+extern const struct node_kind cpu_embed, cpu_dense, cpu_conv, cpu_winograd, cpu_batchnorm, cpu_pool,
+    cpu_identity;
+
+/* A convolution's time by cpu_winograd, as a share of its time in fp32 without. It may be infinite.
+ */
+double winograd_share(const struct stage *stage, size_t batch);
 
 const struct gemm *blas_gemm(void);
 
@@ -81,16 +93,40 @@ static inline bool passes_gradient(const struct node *node)
     return node->stage->source->needs_gradient;
 }
 
+/* Whether batchnorm is all that follows a node's bias, which then has no gradient. */
+static inline bool is_centred(const struct node *node)
+{
+    const struct stage *stage = node->stage;
+    return node->sums_for && stage->readers == 1 && is_linear(stage->activation);
+}
+
 /* One of a node's own, by its place among them. */
 static inline const struct parameter *parameter_of(const struct node *node, size_t which)
 {
     return &node->stage->layer->parameters[which];
 }
 
+static inline struct update_rule rule_of(const struct backend *backend,
+                                         const struct parameter *parameter)
+{
+    return backend->plan.rules[parameter - backend->model->parameters];
+}
+
 static inline float *weights_of(const struct backend *backend, const struct node *node,
                                 size_t which)
 {
     return backend->model->weights + parameter_of(node, which)->offset;
+}
+
+/* For create(). Both are in floats. */
+static inline void need_scratch(struct backend *backend, size_t size)
+{
+    backend->scratch_size = larger(backend->scratch_size, round_up(size, LANES));
+}
+
+static inline void need_shared(struct backend *backend, size_t size)
+{
+    backend->shared_size = larger(backend->shared_size, size);
 }
 
 static inline void barrier(const struct worker *worker)
@@ -116,6 +152,9 @@ void pack(const struct matrix *matrix, struct tile tile);
 /* The whole team packs a matrix that was written before the last barrier, and waits at another. */
 void pack_together(const struct worker *worker, const struct matrix *matrix);
 
+/* 0, `step`, twice that and so on: the rows or terms of an indirect product. */
+uint32_t *multiples_of(struct backend *backend, size_t step, size_t count);
+
 /* epilogues.c: for the values that begin at `place`, which the caller has just written. */
 
 /* In a node's outputs: the sum, activation and dropout. */
@@ -123,6 +162,10 @@ void finish_outputs(const struct worker *worker, struct node *node, size_t place
 /* In a route's result: the partial sum, and if that completes it, the way back through those. */
 void finish_gradient(const struct worker *worker, const struct route *route, size_t place,
                      size_t count);
+
+/* batchnorm.c: adds whole pixels of a batchnorm node's inputs, or its gradient, to its sums. */
+void batchnorm_sum(const struct worker *worker, const struct node *node, bool of_gradient,
+                   size_t place, size_t count);
 
 /* update.c */
 
@@ -134,5 +177,14 @@ void update_parameter(const struct worker *worker, const struct parameter *param
                       struct grid grid, const float *gradient);
 /* Clips the stored gradients, and updates every parameter. */
 void update_stored(const struct worker *worker);
+/* Each thread squares its share of LANES at a time, which it may have just written. */
+double squares_together(const struct worker *worker, const float *values, size_t count);
+
+/* muon.c */
+
+/* Of the shared scratch, in floats. */
+size_t muon_scratch(const struct parameter *matrix);
+/* The stored gradient is multiplied by `factor`, and used up. */
+void update_by_muon(const struct worker *worker, const struct parameter *matrix, float factor);
 
 #endif

@@ -26,11 +26,12 @@ void prepare_products(struct backend *backend, struct node *node)
 {
     const struct stage *stage = node->stage, *source = stage->source;
     enum precision precision = backend->setup.precision;
+    /* To pass over zeros a convolution must copy its patches, which only pooling's many repay. */
+    bool dense = stage->kind == STAGE_DENSE;
     node->forward_gemm =
-        choose_gemm(precision, has_relu(source) && source->activation.sum != SUM_LAST);
-    node->backward_gemm = choose_gemm(precision, has_relu(stage) || stage->pools);
-    backend->scratch_size = larger(backend->scratch_size, larger(patch_size(node->forward_gemm),
-                                                                 patch_size(node->backward_gemm)));
+        choose_gemm(precision, dense && has_relu(source) && source->activation.sum != SUM_LAST);
+    node->backward_gemm = choose_gemm(precision, dense ? has_relu(stage) : stage->pools);
+    need_scratch(backend, larger(patch_size(node->forward_gemm), patch_size(node->backward_gemm)));
     const struct parameter *weights = parameter_of(node, WEIGHT);
     size_t outputs = weights->shape.axis[0];
     node->weights = (struct matrix){ROLE_WEIGHTS, outputs, weights->count / outputs,
@@ -96,4 +97,12 @@ void pack_together(const struct worker *worker, const struct matrix *matrix)
         pack(matrix, my_tile(worker, matrix));
         barrier(worker);
     }
+}
+
+uint32_t *multiples_of(struct backend *backend, size_t step, size_t count)
+{
+    uint32_t *table = arena_allocate(&backend->arena, count, sizeof *table);
+    for (size_t i = 0; table && i < count; i++)
+        table[i] = (uint32_t)(i * step);
+    return table;
 }

@@ -66,10 +66,10 @@ static void gather(const struct worker *worker)
         if (row + ROWS_AHEAD < end)
             fetch_early(transform, block, block->examples[backend->examples[row + ROWS_AHEAD]]);
         float *to = backend->nodes[0].outputs + row * width;
-        struct motion motion = motion_of(transform, step, row);
-        bool moves = motion.down || motion.right || motion.mirrored;
-        gather_row(transform, block, block->examples[backend->examples[row]],
-                   moves ? worker->scratch : to);
+        struct example example = block->examples[backend->examples[row]];
+        struct motion motion = motion_of(transform, step, row, example);
+        bool moves = !is_still(motion);
+        gather_row(transform, block, example, moves ? worker->scratch : to);
         if (moves)
             move_image(to, worker->scratch, transform, motion);
     }
@@ -141,9 +141,9 @@ static void run_task(const struct worker *worker, const struct task *task)
         step_pack_weights(worker);
     } else {
         struct node *node = node_of(worker->backend, task->stage);
-        if (task->kind == TASK_UPDATE)
+        if (task->kind == TASK_UPDATE && node->kind->update)
             node->kind->update(worker, node);
-        else if (node->kind->backward)
+        if (task->kind == TASK_BACKWARD && node->kind->backward)
             node->kind->backward(worker, node, &task->route);
     }
 }

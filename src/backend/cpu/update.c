@@ -9,13 +9,12 @@ static void optimize(const struct worker *worker, const struct parameter *parame
     const struct model *model = worker->backend->model;
     size_t place = parameter->offset + first;
     struct optimizer_state state = {model->weights + place, model->moments + place, NULL};
-    if (model->optimizer == OPTIMIZER_ADAMW)
+    if (model_uses_adamw(model))
         state.squares = state.means + model->trained_count;
-    struct update settings = worker->step->update;
-    if (section_of(parameter) != SECTION_MATRICES)
-        settings.decay = 0;
+    struct update settings =
+        update_under(worker->step->update, rule_of(worker->backend, parameter));
     if (parameter->role == PARAMETER_EMBEDDING)
-        settings = embedding_update(settings, model->optimizer == OPTIMIZER_ADAMW);
+        settings = embedding_update(settings, model_uses_adamw(model));
     (parameter->role == PARAMETER_EMBEDDING ? update_used_weights : update_weights)(
         settings, state, grid, gradient, grid.columns, factor);
 }
@@ -33,30 +32,36 @@ void update_parameter(const struct worker *worker, const struct parameter *param
                grid.columns * sizeof *gradient);
 }
 
-/* What the stored gradients are to be multiplied by. */
-static float clip(const struct worker *worker)
+double squares_together(const struct worker *worker, const float *values, size_t count)
 {
     const struct backend *backend = worker->backend;
-    struct range mine = my_share(worker, backend->model->trained_count, LANES);
-    backend->squares[worker->member] = sum_of_squares(backend->gradients + mine.first, mine.count);
+    struct range mine = my_share(worker, count, LANES);
+    backend->squares[worker->member] = sum_of_squares(values + mine.first, mine.count);
     barrier(worker);
-
     double squares = 0;
     for (size_t member = 0; member < backend->threads; member++)
         squares += backend->squares[member];
-    return clip_factor(squares, backend->setup.clip);
+    barrier(worker);
+    return squares;
 }
 
 void update_stored(const struct worker *worker)
 {
-    const struct model *model = worker->backend->model;
-    float factor = clip(worker);
+    const struct backend *backend = worker->backend;
+    const struct model *model = backend->model;
+    float limit = backend->setup.clip, factor = 1;
+    if (limit > 0)
+        factor =
+            clip_factor(squares_together(worker, backend->gradients, model->trained_count), limit);
     for (size_t i = 0; i < model->parameter_count; i++) {
         const struct parameter *parameter = &model->parameters[i];
-        struct range mine = my_share(worker, parameter->count, LANES);
-        if (!is_trained(parameter))
+        enum rule_kind kind = backend->plan.rules[i].kind;
+        if (kind == RULE_ORTHOGONAL)
+            update_by_muon(worker, parameter, factor);
+        if (kind == RULE_ORTHOGONAL || kind == RULE_FROZEN)
             continue;
-        float *gradient = worker->backend->gradients + parameter->offset + mine.first;
+        struct range mine = my_share(worker, parameter->count, LANES);
+        float *gradient = backend->gradients + parameter->offset + mine.first;
         optimize(worker, parameter, mine.first, flat_grid(mine.count), gradient, factor);
         if (parameter->role == PARAMETER_EMBEDDING) /* the next step writes only what it uses */
             memset(gradient, 0, mine.count * sizeof *gradient);

@@ -5,6 +5,9 @@
 #include "backend/cuda/network.h"
 #include "kernels/common/gpu.h"
 
+/* A graph takes time to make, and past some tens of milliseconds a longer one saves nothing. */
+static const double MOST_GRAPH_MULTIPLIES = 5e11;
+
 int cuda_check(cudaError_t status, const char *doing)
 {
     return status == cudaSuccess ? 0 : failure("GPU: %s: %s", doing, cudaGetErrorString(status));
@@ -82,9 +85,11 @@ static int set_up(struct backend *backend)
     if (cuda_check(status, "starting") < 0 || network_lay_out(backend) < 0 ||
         state_put(backend) < 0)
         return -1;
+    double multiplies = (double)setup->batch * plan_multiplies(&backend->plan);
     for (size_t i = 0, steps = LONGEST_GRAPH; backend->plan.updates && i < GRAPHS;
          i++, steps /= GRAPH_GROWTH)
-        if (capture(backend, steps, &backend->graphs[i]) < 0)
+        if ((steps <= GRAPH_GROWTH || (double)steps * multiplies < MOST_GRAPH_MULTIPLIES) &&
+            capture(backend, steps, &backend->graphs[i]) < 0)
             return -1;
     return 0;
 }
@@ -148,7 +153,7 @@ static int train(struct backend *backend, const struct step *steps, size_t count
     if (post_steps(backend, steps, count) < 0)
         return -1;
     for (size_t i = 0, length = LONGEST_GRAPH, left = count; left > 0; i++, length /= GRAPH_GROWTH)
-        for (; left >= length; left -= length)
+        for (; backend->graphs[i] && left >= length; left -= length)
             if (cuda_check(cudaGraphLaunch(backend->graphs[i], backend->queue.stream),
                            "starting steps") < 0)
                 return -1;

@@ -49,8 +49,9 @@ static int multiply_in_library(const struct launch *launch, const struct library
                                const void *values, void *result)
 {
     const struct backend *backend = launch->backend;
-    return library_multiply(&backend->library, product, values,
-                            weights_at(backend, launch->op.weight), result, launch->queue.stream);
+    struct library_operands operands = {values, weights_at(backend, launch->op.weight), result,
+                                        .gain = 1};
+    return library_multiply(&backend->library, product, &operands, launch->queue.stream);
 }
 
 static int forward(const struct launch *launch)

@@ -13,7 +13,6 @@ static size_t configure(const struct backend *backend, struct node *node)
 static int prepare(struct backend *backend, struct node *node)
 {
     node->op.fields = (const struct field_rows *)node->op.scratch;
-    backend->parameters.embedding_count = node->stage->layer->parameters[WEIGHT].count;
     return cuda_check(cudaMemcpyAsync(node->op.scratch, backend->model->encoder.rows,
                                       node->scratch_size * sizeof(float), cudaMemcpyHostToDevice,
                                       backend->queue.stream),

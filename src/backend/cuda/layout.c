@@ -73,12 +73,17 @@ static size_t take(size_t *used, size_t count)
 /* A matrix's rows are padded as its op's outputs are, and each of its runs as the inputs are. */
 static struct placement place(const struct parameter *parameter, const struct op *op, size_t *used)
 {
-    if (parameter->role != PARAMETER_MATRIX)
-        return (struct placement){take(used, round_up(parameter->count, VEC8)), parameter->count,
-                                  0};
-    size_t runs = parameter->count / parameter->shape.axis[0] / op->input.channels;
-    return (struct placement){take(used, op->output.pitch * runs * op->input.pitch),
-                              op->input.channels, op->input.pitch};
+    struct placement placement = {
+        .length = parameter->count, .rows = 1, .count = round_up(parameter->count, VEC8)};
+    if (parameter->role == PARAMETER_MATRIX) {
+        size_t runs = parameter->count / parameter->shape.axis[0] / op->input.channels;
+        placement = (struct placement){.length = op->input.channels,
+                                       op->input.pitch,
+                                       op->output.pitch,
+                                       .count = op->output.pitch * runs * op->input.pitch};
+    }
+    placement.offset = take(used, placement.count);
+    return placement;
 }
 
 static void place_section(struct backend *backend, enum section section, size_t *used)
@@ -147,7 +152,7 @@ static void suballocate_parameters(struct backend *backend)
     struct device_parameters *parameters = &backend->parameters;
     enum update_mode updates = backend->plan.updates;
     size_t count = parameters->count, moments = updates ? count : 0;
-    parameters->adamw = model->optimizer == OPTIMIZER_ADAMW;
+    parameters->adamw = model_uses_adamw(model);
     parameters->stores_gradients = updates == UPDATE_STORED;
     parameters->weights = suballocate(backend, count, value_size(backend));
     parameters->remainders = suballocate(backend, backend->queue.bf16 ? count : 0, sizeof(int16_t));
@@ -155,7 +160,6 @@ static void suballocate_parameters(struct backend *backend)
     parameters->squares = suballocate(backend, parameters->adamw ? moments : 0, sizeof(float));
     parameters->gradients =
         suballocate(backend, parameters->stores_gradients ? count : 0, sizeof(float));
-    backend->squares = suballocate(backend, MOST_NORM_BLOCKS, sizeof *backend->squares);
     backend->statistics =
         suballocate(backend, model->weight_count - model->trained_count, sizeof(float));
 }
@@ -188,6 +192,35 @@ static int suballocate_constants(struct backend *backend)
     return 0;
 }
 
+static int suballocate_stored(struct backend *backend)
+{
+    struct stored_update *stored = &backend->stored;
+    size_t parameters = backend->model->parameter_count, gram = muon_gram_size(backend);
+    struct device_rule *rules = arena_allocate(&backend->plan.arena, parameters, sizeof *rules);
+    if (!rules)
+        return -1;
+    *stored = (struct stored_update){.clip = backend->setup.clip};
+    for (size_t i = 0; i < parameters; i++) {
+        const struct placement *placement = &backend->placements[i];
+        if (backend->plan.rules[i].kind == RULE_FROZEN)
+            continue;
+        rules[stored->count++] =
+            (struct device_rule){placement->offset, placement->count, backend->plan.rules[i]};
+        stored->longest = larger(stored->longest, placement->count);
+    }
+    stored->squares =
+        suballocate(backend, (1 + 2 * stored->count) * MOST_NORM_BLOCKS, sizeof *stored->squares);
+    for (size_t i = 0; gram && i < 2; i++) {
+        stored->directions[i] =
+            suballocate(backend, backend->parameters.matrix_count, value_size(backend));
+        backend->grams[i] = suballocate(backend, gram, value_size(backend));
+    }
+    const void *copy = rules;
+    int result = suballocate_copy(backend, &copy, stored->count, sizeof *rules);
+    stored->rules = copy;
+    return result;
+}
+
 static int suballocate_all(struct backend *backend)
 {
     size_t rows = backend->queue.rows, gathered = batch_size(backend, backend->nodes[0].op.output);
@@ -204,6 +237,8 @@ static int suballocate_all(struct backend *backend)
     backend->row_scores = suballocate(backend, LONGEST_GRAPH * rows, sizeof *backend->row_scores);
     backend->cursor = suballocate(backend, 2, sizeof *backend->cursor);
     backend->blocks = suballocate(backend, BLOCK_SLOTS, sizeof *backend->blocks);
+    if (backend->plan.updates == UPDATE_STORED && suballocate_stored(backend) < 0)
+        return -1;
     return suballocate_constants(backend);
 }
 
@@ -226,5 +261,5 @@ int network_lay_out(struct backend *backend)
     for (struct node *node = backend->nodes + 1; node < nodes_end(backend); node++)
         if (node->kind->prepare && node->kind->prepare(backend, node) < 0)
             return -1;
-    return 0;
+    return muon_prepare(backend);
 }

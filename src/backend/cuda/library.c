@@ -28,15 +28,19 @@ static int describe(struct library_product *product, const struct library_reques
 {
     cudaDataType type = request->bf16 ? CUDA_R_16BF : CUDA_R_32F;
     cublasOperation_t of_weights = request->transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+    cublasOperation_t of_values = request->values_transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
     cublasLtEpilogue_t epilogue =
         request->relu ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_BIAS;
     int64_t rows = request->rows, columns = request->columns, depth = request->depth;
     int64_t inner = request->transposed ? depth : columns,
             outer = request->transposed ? columns : depth;
+    int64_t values_inner = request->values_transposed ? rows : depth;
     if (check(cublasLtMatmulDescCreate(&product->operation, CUBLAS_COMPUTE_32F, CUDA_R_32F)) < 0 ||
         SET(product->operation, CUBLASLT_MATMUL_DESC_TRANSA, of_weights) < 0 ||
+        SET(product->operation, CUBLASLT_MATMUL_DESC_TRANSB, of_values) < 0 ||
         check(cublasLtMatrixLayoutCreate(&product->weights, type, inner, outer, inner)) < 0 ||
-        check(cublasLtMatrixLayoutCreate(&product->values, type, depth, rows, depth)) < 0 ||
+        check(cublasLtMatrixLayoutCreate(&product->values, type, values_inner,
+                                         rows + depth - values_inner, values_inner)) < 0 ||
         check(cublasLtMatrixLayoutCreate(&product->result, request->exact ? CUDA_R_32F : type,
                                          columns, rows, columns)) < 0)
         return -1;
@@ -87,12 +91,13 @@ struct library_product *library_prepare(struct library *library,
 }
 
 int library_multiply(const struct library *library, const struct library_product *product,
-                     const void *values, const void *weights, void *result, cudaStream_t stream)
+                     const struct library_operands *operands, cudaStream_t stream)
 {
-    const float one = 1, zero = 0;
-    return check(cublasLtMatmul(library->handle, product->operation, &one, weights,
-                                product->weights, values, product->values, &zero, result,
-                                product->result, result, product->result, &product->choice.algo,
+    const void *addend = operands->addend ? operands->addend : operands->result;
+    return check(cublasLtMatmul(library->handle, product->operation, &operands->gain,
+                                operands->weights, product->weights, operands->values,
+                                product->values, &operands->addend_gain, addend, product->result,
+                                operands->result, product->result, &product->choice.algo,
                                 library->workspace, WORKSPACE_BYTES, stream));
 }
 

@@ -11,7 +11,7 @@
 #include "kernels/network/cuda/kernels.h"
 #include "plan/plan.h"
 
-/* Graphs hold 1, 4, 16 and 64 steps. */
+/* Graphs hold 64, 16, 4 and 1 steps. Slow steps have no need of the longer ones. */
 enum { GRAPHS = 4, GRAPH_GROWTH = 4, LONGEST_GRAPH = 64 };
 
 /* A stage on the device. */
@@ -56,9 +56,13 @@ int product_forward(const struct launch *launch);
 int product_backward(const struct launch *launch, const struct gradient_sink *sink);
 void product_update(const struct launch *launch);
 
+enum { MUON_GRAM, MUON_SQUARE, MUON_NEXT, MUON_PRODUCTS };
+
 /* Where a parameter lies on the device: in runs of `length` values, which begin `pitch` apart. */
 struct placement {
     size_t offset, length, pitch;
+    size_t rows, count; /* with padding */
+    struct library_product *products[MUON_PRODUCTS];
 };
 
 /* Device memory that grows to fit a block. */
@@ -89,7 +93,8 @@ struct backend {
     struct device_parameters parameters;
     char *workspace; /* the plan's */
     float *statistics;
-    double *squares;
+    struct stored_update stored;
+    void *grams[2];          /* Muon's A, and its polynomial */
     struct batch batches[2]; /* one is gathered while the other is trained on */
     struct step *steps;      /* of the graph that is running */
     struct score *row_scores;
@@ -145,6 +150,11 @@ int network_lay_out(struct backend *backend);
 /* state.c: between the model's arrays and the device's, which are padded and split. */
 int state_put(struct backend *backend);
 int state_get(struct backend *backend);
+
+/* muon.c: the values in each of `grams`, which are none without Muon; and its part of a step. */
+size_t muon_gram_size(const struct backend *backend);
+int muon_prepare(struct backend *backend);
+int muon_update(const struct backend *backend, const struct queue *queue);
 
 /* blocks.c */
 int block_load(struct backend *backend, size_t slot, const struct block *block);

@@ -86,7 +86,8 @@ static int run_task(const struct enqueuing *step, const struct task *task)
     if (task->kind == TASK_PASS) {
         pass_gradient(&step->queue, values_of(backend, task->passed), &sink);
     } else if (task->kind == TASK_APPLY_STORED) {
-        apply_stored(&step->queue, &backend->parameters, backend->setup.clip, backend->squares);
+        apply_stored(&step->queue, &backend->parameters, &backend->stored);
+        return backend->grams[0] ? muon_update(backend, &step->queue) : 0;
     } else {
         const struct node *node = node_of(backend, task->stage);
         struct launch launch = launch_of(step, node, task->overlaps ? ORDER_BESIDE : ORDER_AFTER);

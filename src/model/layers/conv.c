@@ -1,7 +1,7 @@
 /* conv: filters that slide over an image. */
 #include "model/onnx.h"
 
-enum { FILTERS, SIDE, STRIDE, PAD };
+enum { FILTERS, SIDE, STRIDE, PAD, IDENTITY };
 enum { MOST_SIDE = 31 };
 
 /* By default the padding keeps the image's size, which takes one more after it for an even side. */
@@ -33,6 +33,18 @@ static size_t declare(const struct layer *layer, const struct model *model,
     return 2;
 }
 
+/* The first filters each pass one channel on, at the size that He's rule gives the others. */
+static void initialise(const struct layer *layer, const struct model *model, uint64_t key)
+{
+    (void)key;
+    const struct parameter *filters = &layer->parameters[WEIGHT];
+    size_t count = filters->shape.axis[0], side = layer->window.width;
+    size_t channels = filters->shape.axis[3], size = filters->count / count;
+    size_t middle = (side - 1) / 2 * (side + 1) * channels;
+    for (size_t i = 0; layer_has(layer, IDENTITY) && i < smaller(count, channels) * size; i++)
+        model->weights[filters->offset + i] = i % size == middle + i / size ? (float)M_SQRT2 : 0;
+}
+
 static wire filters_with_channels_first(const struct parameter *filters, struct onnx *onnx)
 {
     const size_t *axis = filters->shape.axis;
@@ -49,7 +61,7 @@ static wire filters_with_channels_first(const struct parameter *filters, struct 
     return onnx_add_constant(&onnx->file, ELEMENT_FLOAT, shape, to);
 }
 
-static void to_onnx(const struct layer *layer, struct onnx *onnx)
+void onnx_convolve(struct onnx *onnx, const struct layer *layer, size_t after)
 {
     struct window window = layer->window;
     onnx_as_images(onnx, layer->input);
@@ -57,10 +69,15 @@ static void to_onnx(const struct layer *layer, struct onnx *onnx)
     wire bias = onnx_parameter(onnx, &layer->parameters[BIAS]);
     struct onnx_node node = {"Conv", .inputs = {[1] = filters, bias}};
     node.attributes[0] = onnx_square("kernel_shape", window.width);
-    node.attributes[1] = onnx_pads(window.pad, pad_after(layer));
+    node.attributes[1] = onnx_pads(window.pad, after);
     if (window.stride > 1)
         node.attributes[2] = onnx_square("strides", window.stride);
     onnx_apply_node(onnx, node);
+}
+
+static void to_onnx(const struct layer *layer, struct onnx *onnx)
+{
+    onnx_convolve(onnx, layer, pad_after(layer));
 }
 
 const struct layer_type conv_layer = {
@@ -69,8 +86,10 @@ const struct layer_type conv_layer = {
     .arguments[SIDE] = {"K", .least = 1, .most = MOST_SIDE},
     .arguments[STRIDE] = {"S", 1, MOST_STRIDE, .key = "stride"},
     .arguments[PAD] = {"P", 0, MOST_SIDE, .key = "pad"},
+    .arguments[IDENTITY] = {"", .key = "identity", .is_flag = true},
     .meaning = "N filters of K by K pixels",
     .connect = connect,
     .declare = declare,
+    .initialise = initialise,
     .to_onnx = to_onnx,
 };

@@ -18,10 +18,15 @@ struct size {
 /* How stored lines lie in the picture: the bits are applied in this order. */
 enum orientation { UPRIGHT = 0, TRANSPOSED = 1, MIRRORED = 2, UPSIDE_DOWN = 4 };
 
+/* How an image of another shape takes the wanted one. Both of the last keep to its middle. */
+enum fit { FIT_STRETCH, FIT_CROP, FIT_PAD };
+#define FIT_CHOICES "stretch|crop|pad"
+
 struct canvas {
     /* The caller sets these. */
     struct size wanted; /* zeros for each image's own */
-    size_t channels;    /* 1 or 3 */
+    enum fit fit;
+    size_t channels; /* 1 or 3 */
     bool rounded;
 
     /* The result: height x width x channels, from 0 to 255. */
@@ -30,7 +35,8 @@ struct canvas {
 
     double *line; /* a decoder puts red, green and blue here, from 0 to 255 */
 
-    struct size from, to; /* as the lines are stored */
+    struct size from, to;    /* as the lines are stored, and less any margins */
+    struct size cut, margin; /* before the first of those; and before the second, in the picture */
     enum orientation orientation;
     size_t lines;
     double *narrowed, *sums;

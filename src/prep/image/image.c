@@ -13,6 +13,7 @@ static const char extensions[] =
 struct images {
     struct job *job;
     struct size size;
+    enum fit fit;
     size_t channels;
     enum dtype type;
     const char *first_path;
@@ -45,6 +46,7 @@ static int prepare(const void *context, const struct corpus_file *file, void *wo
     struct picture *picture = workspace;
     struct canvas *canvas = &picture->canvas;
     canvas->wanted = images->size;
+    canvas->fit = images->fit;
     canvas->channels = images->channels;
     canvas->rounded = images->type == DTYPE_U8 || images->type == DTYPE_I32;
     if (read_image(canvas, file->path) < 0)
@@ -69,6 +71,9 @@ static int deliver(void *context, const struct corpus_file *file, void *workspac
         job->schema = (struct schema){images->type, shape,
                                       .answers = file->label ? ANSWERS_CLASSES : ANSWERS_NONE};
         images->first_path = file->path;
+        if (images->fit != FIT_STRETCH)
+            meta_set(&job->schema.settings, "feature.fit",
+                     images->fit == FIT_CROP ? "crop" : "pad");
         if (job_begin(job) < 0)
             return -1;
     }
@@ -89,7 +94,8 @@ static void release(void *workspace)
     buffer_free(&picture->stored);
 }
 
-/* An image's shape is all its settings, so --like takes data from IDX and NumPy files too. */
+/* A stretched image's shape is all its settings, so --like takes data from IDX and NumPy files too.
+ */
 static int follow_like(struct images *images)
 {
     const struct shape *shape = &images->job->like->shape;
@@ -104,10 +110,12 @@ static int follow_like(struct images *images)
 
 int prep_image(struct job *job, const struct image_options *options)
 {
-    struct images images = {job, options->size, options->gray ? 1 : 3,
+    struct images images = {job, options->size, options->fit, options->gray ? 1 : 3,
                             .type = job_type(job, DTYPE_U8)};
     if (job->like && follow_like(&images) < 0)
         return -1;
+    if (images.fit != FIT_STRETCH && !images.size.width)
+        return failure_as(STATUS_USAGE, "--fit needs --size");
     struct corpus corpus = {0};
     struct converter converter = {&images, sizeof(struct picture), prepare, deliver, release};
     int result = corpus_gather(&corpus, &options->corpus, extensions);

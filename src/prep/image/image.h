@@ -11,6 +11,7 @@
 struct image_options {
     struct corpus_options corpus;
     struct size size; /* zeros for the files' own */
+    int fit;
     bool gray;
 };
 

@@ -20,13 +20,6 @@ static const struct tier {
 
 enum { STEPS = 8000, PATIENT_STEPS = 400, WIDEST = 512 };
 
-int auto_check(const struct schema *schema)
-{
-    if (schema->shape.rank == 1 && !schema->sequences)
-        return 0;
-    return failure("auto has rules only for tables; name the layers, as nn-init(1) shows");
-}
-
 /* The shortcut makes an additive model of the columns, and the path learns how they interact. */
 static int choose_layers(struct model *model, const struct tier *tier)
 {
@@ -53,7 +46,7 @@ static int choose_training(struct model *model, const struct tier *tier, double 
     return model->training ? 0 : -1;
 }
 
-int auto_choose(struct model *model, uint64_t rows)
+int auto_for_table(struct model *model, uint64_t rows)
 {
     const struct tier *tier = tiers;
     while ((double)rows >= tier->below_rows)

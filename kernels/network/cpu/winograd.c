@@ -1,0 +1,165 @@
+#include "kernels/network/cpu/winograd.h"
+
+#include "kernels/common/shared.h"
+#include "kernels/common/simd.h"
+
+#define UNROLLED _Pragma("GCC unroll 6")
+
+enum { WIDTH = 8, HALVES = PANEL / WIDTH };
+typedef float vector __attribute__((vector_size(WIDTH * sizeof(float)), aligned(4), may_alias));
+
+/*
+ * The polynomials are taken at 0, P, -P, Q, -Q and infinity. These points (Vincent et al., 2017)
+ * lose less to rounding than the usual 1 and 2. Each gain is one over the product of a point's
+ * distances from the others.
+ */
+#define P 0.625f
+#define Q 1.5f
+#define GAIN_0 (1 / (P * P * Q * Q))
+#define GAIN_P (1 / (2 * P * P * (P * P - Q * Q)))
+#define GAIN_Q (1 / (2 * Q * Q * (Q * Q - P * P)))
+
+/* B' */
+SHARED void from_patch(vector *m, const vector *d)
+{
+    vector even_p = d[4] - Q * Q * d[2], odd_p = P * (d[3] - Q * Q * d[1]);
+    vector even_q = d[4] - P * P * d[2], odd_q = Q * (d[3] - P * P * d[1]);
+    m[0] = P * P * Q * Q * d[0] - (P * P + Q * Q) * d[2] + d[4];
+    m[1] = even_p + odd_p;
+    m[2] = even_p - odd_p;
+    m[3] = even_q + odd_q;
+    m[4] = even_q - odd_q;
+    m[5] = P * P * Q * Q * d[1] - (P * P + Q * Q) * d[3] + d[5];
+}
+
+/* G */
+SHARED void from_filter(vector *m, const vector *g)
+{
+    vector even_p = GAIN_P * (g[0] + P * P * g[2]), odd_p = GAIN_P * P * g[1];
+    vector even_q = GAIN_Q * (g[0] + Q * Q * g[2]), odd_q = GAIN_Q * Q * g[1];
+    m[0] = GAIN_0 * g[0];
+    m[1] = even_p + odd_p;
+    m[2] = even_p - odd_p;
+    m[3] = even_q + odd_q;
+    m[4] = even_q - odd_q;
+    m[5] = g[2];
+}
+
+/* G' */
+SHARED void to_filter(vector *g, const vector *m)
+{
+    vector even_p = GAIN_P * (m[1] + m[2]), even_q = GAIN_Q * (m[3] + m[4]);
+    g[0] = GAIN_0 * m[0] + even_p + even_q;
+    g[1] = GAIN_P * P * (m[1] - m[2]) + GAIN_Q * Q * (m[3] - m[4]);
+    g[2] = P * P * even_p + Q * Q * even_q + m[5];
+}
+
+/* A */
+SHARED void from_tile(vector *m, const vector *y)
+{
+    vector even_p = y[0] + P * P * y[2], odd_p = P * (y[1] + P * P * y[3]);
+    vector even_q = y[0] + Q * Q * y[2], odd_q = Q * (y[1] + Q * Q * y[3]);
+    m[0] = y[0];
+    m[1] = even_p + odd_p;
+    m[2] = even_p - odd_p;
+    m[3] = even_q + odd_q;
+    m[4] = even_q - odd_q;
+    m[5] = y[3];
+}
+
+/* A' */
+SHARED void to_tile(vector *y, const vector *m)
+{
+    vector even_p = m[1] + m[2], odd_p = P * (m[1] - m[2]);
+    vector even_q = m[3] + m[4], odd_q = Q * (m[3] - m[4]);
+    y[0] = m[0] + even_p + even_q;
+    y[1] = odd_p + odd_q;
+    y[2] = P * P * even_p + Q * Q * even_q;
+    y[3] = P * P * odd_p + Q * Q * odd_q + m[5];
+}
+
+/* Runs of channels: the points, `stride` apart, or else each at its own pointer. */
+struct square {
+    size_t side;
+    bool strided;
+    float *points;
+    size_t stride;
+    float *const *pointers;
+};
+
+SHARED vector *entry_of(struct square square, size_t y, size_t x, size_t channel)
+{
+    size_t place = y * square.side + x;
+    float *run = square.strided ? square.points + place * square.stride : square.pointers[place];
+    return (vector *)(run + channel);
+}
+
+/*
+ * Applies `transform` down each column and then along each row, to a cache line of channels at a
+ * time. The last line steps back to end with the channels, and so makes a few of them twice.
+ */
+SHARED void nest(void (*transform)(vector *, const vector *), struct square to, struct square from,
+                 size_t count)
+{
+    for (size_t line = 0; line < count; line += PANEL) {
+        size_t channel = line + PANEL <= count ? line : count - PANEL;
+        vector halfway[PATCH_SIDE][HALVES][PATCH_SIDE], in[PATCH_SIDE], out[PATCH_SIDE];
+        for (size_t x = 0; x < from.side; x++) {
+            UNROLLED
+            for (size_t half = 0; half < HALVES; half++) {
+                UNROLLED
+                for (size_t y = 0; y < from.side; y++)
+                    in[y] = entry_of(from, y, x, channel)[half];
+                transform(out, in);
+                UNROLLED
+                for (size_t y = 0; y < to.side; y++)
+                    halfway[y][half][x] = out[y];
+            }
+        }
+        for (size_t y = 0; y < to.side; y++) {
+            UNROLLED
+            for (size_t half = 0; half < HALVES; half++) {
+                transform(out, halfway[y][half]);
+                UNROLLED
+                for (size_t x = 0; x < to.side; x++)
+                    entry_of(to, y, x, channel)[half] = out[x];
+            }
+        }
+    }
+}
+
+SHARED struct square of_points(float *points, size_t stride)
+{
+    return (struct square){PATCH_SIDE, .strided = true, points, stride};
+}
+
+SHARED struct square of_pointers(size_t side, float *const *pointers)
+{
+    return (struct square){side, .pointers = pointers};
+}
+
+VECTORISED void winograd_from_patch(float *points, size_t stride, float *const *pixels,
+                                    size_t count)
+{
+    nest(from_patch, of_points(points, stride), of_pointers(PATCH_SIDE, pixels), count);
+}
+
+VECTORISED void winograd_from_filter(float *points, size_t stride, float *const *taps, size_t count)
+{
+    nest(from_filter, of_points(points, stride), of_pointers(FILTER_SIDE, taps), count);
+}
+
+VECTORISED void winograd_to_tile(float *const *pixels, float *points, size_t stride, size_t count)
+{
+    nest(to_tile, of_pointers(TILE_SIDE, pixels), of_points(points, stride), count);
+}
+
+VECTORISED void winograd_from_tile(float *points, size_t stride, float *const *pixels, size_t count)
+{
+    nest(from_tile, of_points(points, stride), of_pointers(TILE_SIDE, pixels), count);
+}
+
+VECTORISED void winograd_to_filter(float *const *taps, float *points, size_t stride, size_t count)
+{
+    nest(to_filter, of_pointers(FILTER_SIDE, taps), of_points(points, stride), count);
+}

@@ -1,0 +1,273 @@
+/* Crews and chunks, and the pass that makes a Winograd convolution's outputs or input gradient. */
+#include "backend/cpu/winograd.h"
+
+#include "kernels/network/cpu/windows.h"
+
+/*
+ * A chunk has more tiles the more weights it must read, and the sums that each crew keeps at the
+ * points are four times as many as those weights.
+ */
+enum { LEAST_CHUNK = 24, MOST_CHUNK = 144, WEIGHTS_A_TILE = 256, MOST_WEIGHTS_APART = 1 << 20 };
+
+/* An odd number of cache lines, so that runs which lie this far apart fall in different sets. */
+static size_t odd_lines(size_t count)
+{
+    return (divide_up(count, PANEL) | 1) * PANEL;
+}
+
+static size_t point_size(size_t depth, size_t columns)
+{
+    return odd_lines(depth * round_up(columns, PANEL));
+}
+
+double winograd_share(const struct stage *stage, size_t batch)
+{
+    /* In multiplications, for each value that goes to or from a point. */
+    static const double A_PIXEL = 10, A_WEIGHT = 40;
+    struct window window = stage->layer->window;
+    double in = (double)stage->input.channels, out = (double)stage->output.channels;
+    if (window.width != FILTER_SIDE || window.stride > 1 || fmin(in, out) < PANEL)
+        return INFINITY;
+    double tiles = (double)(batch * tiles_in(stage->unpooled));
+    double ours = POINTS * (tiles * (in * out + A_PIXEL * (in + out)) + A_WEIGHT * in * out);
+    return ours / (TAPS * in * (double)(batch * extent_size(stage->unpooled)));
+}
+
+static void create(struct backend *backend, struct node *node)
+{
+    struct arena *arena = &backend->arena;
+    struct winograd *winograd = node->own = arena_allocate(arena, 1, sizeof *winograd);
+    if (!winograd)
+        return;
+    const struct stage *stage = node->stage;
+    size_t in = stage->input.channels, out = stage->output.channels, widest = larger(in, out);
+    size_t batch = backend->setup.batch, threads = backend->threads;
+    size_t tiles = batch * larger(tiles_in(stage->input), tiles_in(stage->unpooled));
+    size_t chunk = smaller(larger(in * out / WEIGHTS_A_TILE, LEAST_CHUNK), MOST_CHUNK);
+    bool enough_each = tiles >= threads * chunk && 8 * (batch % threads) <= batch;
+    winograd->together = !enough_each || threads * in * out > MOST_WEIGHTS_APART;
+    chunk *= winograd->together ? threads : 1;
+    winograd->chunk = round_up(smaller(chunk, tiles), ROWS_IN_REGISTERS);
+    winograd->pitch = odd_lines(widest);
+    winograd->tile_stride = odd_lines(POINTS * winograd->pitch);
+    winograd->filters_size = POINTS * larger(point_size(in, out), point_size(out, in));
+    winograd->crew_size =
+        (2 * winograd->chunk + (backend->plan.updates ? out : 0)) * winograd->tile_stride;
+
+    winograd->by_channel = multiples_of(backend, 1, widest);
+    winograd->by_tile = multiples_of(backend, winograd->tile_stride, larger(winograd->chunk, out));
+    winograd->zeros = arena_allocate(arena, widest, sizeof(float));
+    winograd->bias_gradients = arena_allocate(arena, threads * winograd->pitch, sizeof(float));
+    if (stage->pools)
+        winograd->argmax = arena_allocate(arena, batch, extent_size(stage->output));
+    if (!backend->plan.updates)
+        winograd->own_filters = arena_allocate(arena, winograd->filters_size, sizeof(float));
+
+    size_t crews = winograd->together ? 1 : threads;
+    size_t unpooled = stage->pools && backend->plan.updates ? extent_size(stage->unpooled) : 0;
+    need_shared(backend, winograd->filters_size + crews * winograd->crew_size + batch * unpooled);
+    need_scratch(backend, larger(TAPS * PANEL, TILE_PIXELS) * widest);
+}
+
+struct crew crew_of(const struct worker *worker, const struct node *node)
+{
+    const struct winograd *winograd = node->own;
+    bool together = winograd->together;
+    float *own = shared_after(worker, winograd, together ? 0 : worker->member);
+    size_t chunk_size = winograd->chunk * winograd->tile_stride, images = worker->step->count;
+    return (struct crew){
+        worker,
+        node,
+        winograd,
+        .member = together ? worker->member : 0,
+        .size = together ? worker->backend->threads : 1,
+        .images = together ? (struct range){0, images} : my_share(worker, images, 1),
+        .filters = worker->backend->shared,
+        .from = own,
+        .to = own + chunk_size,
+        .sums = own + 2 * chunk_size,
+    };
+}
+
+bool next_chunk(const struct crew *crew, struct extent image, struct range *chunk)
+{
+    size_t first = crew->images.first * tiles_in(image), most = crew->winograd->chunk;
+    chunk->first = chunk->count ? chunk->first + chunk->count : first;
+    size_t left = first + crew->images.count * tiles_in(image) - chunk->first;
+    size_t even = left ? divide_up(left, divide_up(left, most)) : 0;
+    chunk->count = smaller(round_up(even, ROWS_IN_REGISTERS), left);
+    return left > 0;
+}
+
+void transform_filters(const struct crew *crew, const struct pass *pass)
+{
+    const struct worker *worker = crew->worker;
+    const float *weights = weights_of(worker->backend, crew->node, WEIGHT);
+    size_t depth = pass->from.channels, columns = pass->to.channels;
+    size_t in = crew->node->stage->input.channels;
+    struct range mine = my_share(worker, columns, PANEL);
+    for (size_t column = mine.first; column < mine.first + mine.count; column += PANEL) {
+        float *taps[TAPS];
+        for (size_t tap = 0; tap < TAPS; tap++) {
+            taps[tap] = worker->scratch + tap * depth * PANEL;
+            if (pass->route)
+                pack_panel(taps[tap], weights + (TAPS - 1 - tap) * in + column, depth, TAPS * in,
+                           columns - column, 1);
+            else
+                pack_panel(taps[tap], weights + (column * TAPS + tap) * in, depth, 1,
+                           columns - column, TAPS * in);
+        }
+        winograd_from_filter(crew->filters + column * depth, point_size(depth, columns), taps,
+                             depth * PANEL);
+    }
+    barrier(worker);
+}
+
+void transform_patches(const struct crew *crew, const struct pass *pass, struct range chunk)
+{
+    const struct winograd *winograd = crew->winograd;
+    struct range mine = crew_share(crew, chunk.count);
+    for (size_t i = mine.first; i < mine.first + mine.count; i++) {
+        float *pixels[POINTS];
+        struct position corner = corner_of(pass->to, chunk.first + i);
+        corner.y -= pass->pad;
+        corner.x -= pass->pad;
+        find_pixels(pixels, PATCH_SIDE, pass->source, pass->from, corner, winograd->zeros);
+        winograd_from_patch(crew->from + i * winograd->tile_stride, winograd->pitch, pixels,
+                            pass->from.channels);
+    }
+}
+
+bool next_columns(const struct crew *crew, size_t width, size_t *point, struct range *columns)
+{
+    size_t padded = round_up(width, PANEL);
+    struct range mine = share_of(POINTS * padded, PANEL, crew->member, crew->size);
+    size_t first = columns->count ? (*point + 1) * padded : mine.first;
+    size_t end = mine.first + mine.count;
+    *point = first / padded;
+    *columns = (struct range){first % padded, smaller(padded - first % padded, end - first)};
+    return first < end;
+}
+
+struct lookahead values_near(const struct crew *crew, const float *batch, struct extent image,
+                             struct extent tiled, size_t tile, size_t tiles)
+{
+    double size = (double)extent_size(image) / (double)tiles_in(tiled);
+    if (crew->size > 1)
+        return (struct lookahead){batch, 0};
+    size_t line = divide_up(tiled.width, TILE_SIDE);
+    return (struct lookahead){batch + (size_t)(size * (double)(tile + line / 2)),
+                              (size_t)(size * (double)tiles)};
+}
+
+/* The transforms only move memory, so theirs is fetched meanwhile. */
+static void multiply_by_filters(const struct crew *crew, const struct pass *pass,
+                                struct range chunk)
+{
+    size_t tiles = chunk.count;
+    struct lookahead source =
+        values_near(crew, pass->source, pass->from, pass->to, chunk.first + tiles, tiles);
+    struct lookahead result =
+        values_near(crew, pass->result, pass->stored, pass->to, chunk.first, tiles);
+    const struct winograd *winograd = crew->winograd;
+    size_t depth = pass->from.channels, point = 0, size = point_size(depth, pass->to.channels);
+    for (struct range columns = {0}; next_columns(crew, pass->to.channels, &point, &columns);) {
+        const float *filters = crew->filters + point * size;
+        indirect_multiply(
+            crew->worker->backend->vectors,
+            &(struct indirect_product){
+                tiles,
+                columns.count,
+                depth,
+                .left = crew->from + point * winograd->pitch,
+                .left_rows = winograd->by_tile,
+                .terms = winograd->by_channel,
+                .right = packed_panels(filters + columns.first * depth, depth),
+                .result = crew->to + point * winograd->pitch + columns.first,
+                .result_rows = winograd->by_tile,
+                .ahead = {{filters + size, size}, share_at(source, point), share_at(result, point)},
+            });
+    }
+}
+
+static size_t pool_side(const struct crew *crew, const struct pass *pass)
+{
+    return crew->node->stage->pools && !pass->route ? 2 : 1;
+}
+
+/* A tile that is to be pooled goes to the thread's scratch, as does what overhangs an image. */
+static void deliver_tile(const struct crew *crew, const struct pass *pass, float *points,
+                         struct position corner)
+{
+    size_t channels = pass->to.channels, side = pool_side(crew, pass);
+    float *pixels[TILE_PIXELS], *scratch = crew->worker->scratch;
+    if (side == 1)
+        find_pixels(pixels, TILE_SIDE, pass->result, pass->to, corner, scratch);
+    for (size_t i = 0; side > 1 && i < TILE_PIXELS; i++)
+        pixels[i] = scratch + i * channels;
+    winograd_to_tile(pixels, points, crew->winograd->pitch, channels);
+    if (side == 1)
+        return;
+
+    struct extent image = pass->stored;
+    struct position at = {corner.image, corner.y / 2, corner.x / 2};
+    struct pooling pooling = {smaller(TILE_SIDE / 2, image.width - at.x), 2 * channels, 2, channels,
+                              TILE_SIDE * channels};
+    for (size_t y = 0; y < TILE_SIDE && (size_t)at.y < image.height; y += 2, at.y++)
+        pool_forward(pass->result + place_of(image, at),
+                     crew->winograd->argmax + place_of(image, at), pixels[y * TILE_SIDE], pooling);
+}
+
+/* How many of the result's lines are whole, once the tiles before this one have been delivered. */
+static size_t lines_before(const struct crew *crew, const struct pass *pass, size_t tile)
+{
+    struct position corner = corner_of(pass->to, tile);
+    return corner.image * pass->stored.height + corner.y / pool_side(crew, pass);
+}
+
+static void finish_lines(const struct crew *crew, const struct pass *pass, struct range chunk)
+{
+    const struct worker *worker = crew->worker;
+    struct node *node = node_of(worker->backend, crew->node->stage);
+    struct grid line = {pass->stored.width, pass->to.channels, pass->to.channels};
+    size_t first = lines_before(crew, pass, chunk.first), size = line.rows * line.columns;
+    struct range mine =
+        crew_share(crew, lines_before(crew, pass, chunk.first + chunk.count) - first);
+    for (size_t i = 0, place = (first + mine.first) * size; i < mine.count; i++, place += size) {
+        if (pass->route) {
+            finish_gradient(worker, pass->route, place, size);
+        } else {
+            add_to_rows(node->outputs + place, line, weights_of(worker->backend, node, BIAS));
+            finish_outputs(worker, node, place, size);
+        }
+    }
+}
+
+void convolve(const struct crew *crew, const struct pass *pass)
+{
+    for (struct range chunk = {0}; next_chunk(crew, pass->to, &chunk);) {
+        transform_patches(crew, pass, chunk);
+        crew_barrier(crew);
+        multiply_by_filters(crew, pass, chunk);
+        crew_barrier(crew);
+        struct range mine = crew_share(crew, chunk.count);
+        for (size_t i = mine.first; i < mine.first + mine.count; i++)
+            deliver_tile(crew, pass, crew->to + i * crew->winograd->tile_stride,
+                         corner_of(pass->to, chunk.first + i));
+        crew_barrier(crew);
+        finish_lines(crew, pass, chunk);
+    }
+}
+
+static void forward(const struct worker *worker, struct node *node)
+{
+    struct crew crew = crew_of(worker, node);
+    struct pass pass = forward_pass(node);
+    if (crew.winograd->own_filters)
+        crew.filters = crew.winograd->own_filters;
+    if (worker->backend->weights_are_new)
+        transform_filters(&crew, &pass);
+    convolve(&crew, &pass);
+}
+
+const struct node_kind cpu_winograd = {create, forward, winograd_backward, NULL};

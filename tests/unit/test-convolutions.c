@@ -1,0 +1,145 @@
+/* The indirect product against plain loops, and Winograd's convolutions against direct ones. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+#include "../trial/trial.h"
+#include "backend/cpu/network.h"
+#include "base/random.h"
+
+enum { ROUNDS = 200, MOST_ROWS = 20, MOST_COLUMNS = 150, MOST_DEPTH = 40, REACH = 500 };
+enum { RESULT_SIZE = REACH + MOST_COLUMNS, RIGHT_SIZE = MOST_DEPTH * (MOST_COLUMNS + PANEL) };
+
+static uint64_t draws;
+
+static size_t draw(size_t least, size_t most)
+{
+    return least + random_bits(1, draws++) % larger(most - least + 1, 1);
+}
+
+static void fill(float *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] = (float)draw(0, 14) - 7;
+}
+
+/* Small whole numbers keep every sum exact. Rows of the result overlap where they are added to. */
+static void multiply_once(enum vector_unit unit)
+{
+    static float left[2 * REACH], right[RIGHT_SIZE], panels[RIGHT_SIZE];
+    static float result[MOST_ROWS * RESULT_SIZE], expected[MOST_ROWS * RESULT_SIZE];
+    uint32_t rows[MOST_ROWS], terms[MOST_DEPTH], places[MOST_ROWS];
+    size_t count = draw(1, MOST_ROWS), columns = draw(1, MOST_COLUMNS), depth = draw(1, MOST_DEPTH);
+    bool add = draw(0, 1), transposed = draw(0, 1);
+    size_t term_stride = transposed ? 1 : columns, column_stride = transposed ? depth : 1;
+    fill(left, COUNT_OF(left));
+    fill(right, COUNT_OF(right));
+    fill(result, COUNT_OF(result));
+    memcpy(expected, result, sizeof result);
+    for (size_t term = 0; term < depth; term++)
+        terms[term] = draw(0, REACH - 1);
+    for (size_t row = 0; row < count; row++) {
+        rows[row] = draw(0, REACH - 1);
+        places[row] = draw(0, REACH - 1) + (add ? 0 : row * RESULT_SIZE);
+        for (size_t i = 0; i < columns; i++) {
+            float *sum = &expected[places[row] + i];
+            *sum = add ? *sum : 0;
+            for (size_t term = 0; term < depth; term++)
+                *sum +=
+                    left[rows[row] + terms[term]] * right[term * term_stride + i * column_stride];
+        }
+    }
+    for (size_t i = 0; i < columns; i += PANEL)
+        pack_panel(panels + i * depth, right + i * column_stride, depth, term_stride, columns - i,
+                   column_stride);
+    indirect_multiply(unit, &(struct indirect_product){count,
+                                                       columns,
+                                                       depth,
+                                                       left,
+                                                       rows,
+                                                       terms,
+                                                       packed_panels(panels, depth),
+                                                       result,
+                                                       places,
+                                                       add,
+                                                       {{right, RIGHT_SIZE}}});
+    for (size_t i = 0; i < COUNT_OF(result); i++)
+        assert_true(result[i] == expected[i]);
+}
+
+static void each_vector_unit_multiplies_exactly(void **state)
+{
+    (void)state;
+    for (enum vector_unit unit = VECTORS_PORTABLE; unit <= best_vector_unit(); unit++)
+        for (size_t round = 0; round < ROUNDS; round++)
+            multiply_once(unit);
+}
+
+/* Smooth activations, so that rounding flips nothing. Each has a convolution that Winograd takes.
+ */
+static const struct trial_case winograd_cases[] = {
+    {"12x12x16", "conv:16:3 tanh dense softmax", 3, 9, .type = DTYPE_F32},
+    {"11x15x3", "conv:19:1 conv:37:3 gelu dropout:0.2 conv:21:3:pad=0 avgpool dense softmax", 3, 13,
+     .type = DTYPE_F32},
+    {"13x9x2", "conv:24:1 conv:40:3:pad=3 maxpool:2 tanh avgpool dense", 2, 5, .type = DTYPE_F32,
+     .regression = true, .clip = 0.1f},
+    {"8x7x2", "conv:32:1 residual conv:32:3 batchnorm tanh conv:32:3 end tanh dense softmax", 4, 23,
+     .type = DTYPE_F32},
+    {"7x7x1", "conv:90:1 tanh conv:100:3 tanh avgpool dense softmax", 5, 61, .type = DTYPE_F32},
+    {"8x7x1", "conv:100:1 conv:90:3 maxpool:2 tanh dense softmax", 5, 11, .type = DTYPE_F32},
+    {"45x38x1", "conv:17:1 conv:16:3 avgpool:9 dense softmax", 5, 2, .type = DTYPE_F32},
+};
+
+static bool uses_winograd(const struct backend *backend)
+{
+    for (size_t i = 0; i < backend->plan.stage_count; i++)
+        if (backend->nodes[i].kind == &cpu_winograd)
+            return true;
+    return false;
+}
+
+static void compare_with_direct(const struct trial_case *each, size_t threads)
+{
+    struct trial_case term_by_term = *each;
+    struct trial trial, direct;
+    term_by_term.term_by_term = true;
+    trial_start(&trial, each, &cpu_backend, PRECISION_FP32, OPTIMIZER_SGD, threads);
+    trial_start(&direct, &term_by_term, &cpu_backend, PRECISION_FP32, OPTIMIZER_SGD, 1);
+    assert_true(uses_winograd(trial.backend) && !uses_winograd(direct.backend));
+    trial_train(&trial, 4, 0.01f);
+    trial_train(&direct, 4, 0.01f);
+    size_t count = trial.block.count * each->outputs;
+    const float *outputs = trial_outputs(&trial);
+    double moments = worst_moment_distance(&trial, &direct);
+    double apart = relative_distance(outputs, trial_outputs(&direct), count);
+    double slack = strstr(each->layers, "maxpool") ? 100 : 1; /* a near tie may go either way */
+    if (!(moments < 1e-4 * slack && apart < 1e-5 * slack))
+        fail_msg("%s: moments differ by %g, outputs by %g", each->layers, moments, apart);
+    /* Inference transforms its filters once, and keeps them for its second call. */
+    trial_stop_training(&trial);
+    for (size_t call = 0; call < 2; call++)
+        assert_memory_equal(outputs, trial_outputs(&trial), count * sizeof *outputs);
+    trial_end(&trial);
+    trial_end(&direct);
+}
+
+static void winograd_follows_the_direct_convolution(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(winograd_cases); i++)
+        for (size_t threads = 1; threads <= 7; threads += 2 + threads / 2)
+            compare_with_direct(&winograd_cases[i], threads);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_vector_unit_multiplies_exactly),
+        cmocka_unit_test(winograd_follows_the_direct_convolution),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
