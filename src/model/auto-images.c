@@ -29,7 +29,7 @@ static size_t add_stem(struct words *words, struct extent image)
         SAY(words, " conv:%d:%zu:stride=%zu batchnorm gelu", FIRST_WIDTH, stride, stride);
         return side / stride;
     }
-    SAY(words, " whiten:%zu:stride=%zu gelu", patch, stride);
+    SAY(words, " whiten:%zu:stride=%zu batchnorm gelu", patch, stride);
     return (side - patch) / stride + 1;
 }
 
@@ -42,8 +42,8 @@ static int choose_layers(struct model *model)
     for (size_t group = 0; group < larger(groups, 2); group++) {
         size_t width =
             group && group + 2 >= groups ? LAST_WIDTH : smaller(FIRST_WIDTH << group, LAST_WIDTH);
-        SAY(&words, " conv:%zu:3:identity%s batchnorm gelu conv:%zu:3:identity batchnorm gelu",
-            width, group < groups ? " maxpool:2" : "", width);
+        SAY(&words, " conv:%zu:3%s batchnorm gelu conv:%zu:3 batchnorm gelu", width,
+            group < groups ? " maxpool:2" : "", width);
     }
     /* A class is the same wherever it shows, but a target may well be a place. */
     SAY(&words, model->classes.count ? " maxpool dense softmax" : " dense");
@@ -55,7 +55,7 @@ static int choose_training(struct model *model, double rows, bool mirrors)
 {
     struct extent image = extent_of(&model->schema.shape);
     size_t side = smaller(image.height, image.width);
-    double epochs = fmin(ceil(20 * pow(5e4 / rows, 0.65)), 300);
+    double epochs = fmin(ceil(16 * pow(5e4 / rows, 0.65)), 300);
     double batch = exp2(round(log2(fmin(fmax(2 * sqrt(rows), 16), 512))));
     batch = fmin(batch, exp2(fmax(floor(log2(4e6 / (double)(image.height * image.width))), 3)));
     double steps = epochs * ceil(rows / batch);
@@ -63,9 +63,9 @@ static int choose_training(struct model *model, double rows, bool mirrors)
     SAY(&words,
         "--optimizer muon --epochs %.0f --batch %.0f --rate %.2g --momentum 0.6 "
         "--schedule linear",
-        epochs, batch, fmin(3.4 / sqrt(steps), 0.2));
+        epochs, batch, fmin(4.2 / sqrt(steps), 0.2));
     if (model->classes.count) {
-        SAY(&words, " --label-smoothing 0.2 --shift %zu --erase %zu", side / 14, side / 4);
+        SAY(&words, " --label-smoothing 0.2 --shift %zu --erase %zu", side / 16, side / 3);
         SAY(&words, "%s%s", rows < 2e4 ? " --crop 0.3" : "", mirrors ? " --mirror alternate" : "");
     }
     model->training = arena_copy(&model->arena, words.text, strlen(words.text) + 1);

@@ -46,12 +46,12 @@ static void draw_member(const struct model *model, uint64_t seed)
             for (size_t i = 0; i < parameter->count; i++)
                 weights[i] = (float)(deviation * random_normal(key, i));
             last = false;
+        } else if (layer->type->initialise) {
+            layer->type->initialise(layer, model, random_bits(seed, parameter->layer));
         } else if (parameter->role == PARAMETER_SCALE || parameter->role == PARAMETER_VARIANCE) {
             for (size_t i = 0; i < parameter->count; i++)
                 weights[i] = 1;
         }
-        if (layer->type->initialise && parameter == layer->parameters)
-            layer->type->initialise(layer, model, random_bits(seed, parameter->layer));
     }
 }
 

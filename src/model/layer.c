@@ -77,9 +77,11 @@ static void append_argument(struct short_text *to, const struct argument *argume
                             const char *value)
 {
     append(to, ":");
-    append(to, argument->key ? argument->key : "");
-    append(to, argument->key && !argument->is_flag ? "=" : "");
-    append(to, argument->is_flag ? "" : value);
+    if (argument->key) {
+        append(to, argument->key);
+        append(to, "=");
+    }
+    append(to, value);
 }
 
 struct short_text layer_text(const struct layer *layer)
@@ -115,7 +117,7 @@ static int miswritten(const struct layer_type *type)
                       type->meaning);
 }
 
-/* `text` is "key=N" or a flag, or else the N that has the place `position` in the word. */
+/* `text` is "key=N", or else the N that has the place `position` in the word. */
 static int parse_argument(struct layer *layer, char *text, size_t position)
 {
     const struct layer_type *type = layer->type;
@@ -123,15 +125,9 @@ static int parse_argument(struct layer *layer, char *text, size_t position)
     for (size_t i = 0; i < argument_count(type); i++) {
         const struct argument *argument = &type->arguments[i];
         bool meant = argument->key ? key && strcmp(key, argument->key) == 0 : !key && i == position;
-        if (argument->is_flag)
-            meant = !key && strcmp(text, argument->key) == 0;
         if (!meant || layer_has(layer, i))
             continue;
         double *value = &layer->arguments[i];
-        if (argument->is_flag) {
-            *value = 1;
-            return 0;
-        }
         if (argument->is_chance)
             return parse_real(text, value) && *value >= 0 && *value < 1 ? 0 : miswritten(type);
         uint64_t whole;

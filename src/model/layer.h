@@ -36,7 +36,7 @@ static inline size_t extent_size(struct extent extent)
     return extent.height * extent.width * extent.channels;
 }
 
-enum { MOST_ARGUMENTS = 5, MOST_STRIDE = 32, MOST_WHITENED = 256 };
+enum { MOST_ARGUMENTS = 4, MOST_STRIDE = 32, MOST_WHITENED = 256 };
 
 struct layer {
     const struct layer_type *type;
@@ -49,13 +49,12 @@ struct layer {
     size_t parameter_count;
 };
 
-/* Written ":N", or with a key ":key=N", or for a flag ":key". Those with a key come last. */
+/* Written ":N", or with a key ":key=N". Those with a key come last, and are optional. */
 struct argument {
     const char *letter;
     size_t least, most;
     const char *key;
     bool optional;
-    bool is_flag;
     bool is_chance; /* a fraction below 1, in the place of a whole number */
 };
 
@@ -76,7 +75,7 @@ struct layer_type {
     /* Gives each parameter's name, role and shape, and returns their count. NULL for none. */
     size_t (*declare)(const struct layer *layer, const struct model *model,
                       struct parameter *parameters);
-    /* Amends a member's first weights, once they are as their roles say. It may be NULL. */
+    /* Draws a member's first weights. NULL where their roles say all. */
     void (*initialise)(const struct layer *layer, const struct model *model, uint64_t key);
     /* NULL where inference leaves the input as it is. */
     void (*to_onnx)(const struct layer *layer, struct onnx *onnx);

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# From pictures to a model: whiten, identity filters, Muon, views and auto.
+# From pictures to a model: whiten, Muon, views and auto.
 
 load common
 
@@ -38,21 +38,6 @@ for trained in adamw, muon:
     assert (trained[name] == first[name]).all() and (trained[last] != first[last]).any()
 EOF
     done
-}
-
-@test "identity filters pass their channels on, and the others are as they were" {
-    images data.nnt bars 10
-    nn-init --data data.nnt conv:5:3 conv:2:4 dense >plain.nnt
-    nn-init --data data.nnt conv:5:3:identity conv:2:4:identity:stride=1 dense >identity.nnt
-    [ "$(nn-info identity.nnt | value layers)" = 'conv:5:3:identity conv:2:4:identity dense:2' ]
-    numpy <<'EOF'
-from networks import forward
-plain, identity = (next(nnt.read(f"{name}.nnt"))[1] for name in ("plain", "identity"))
-x = np.load("x.npy")
-outputs = forward({"layers": "conv conv"}, identity, x).reshape(10, 12, 12, 2)
-np.testing.assert_allclose(outputs, 2.0 * x[..., :2], 1e-6)
-assert (identity["1.weight"][3:] == plain["1.weight"][3:]).all()
-EOF
 }
 
 @test "Muon moves hidden matrices along their orthogonalised gradient, and the last as AdamW does" {
@@ -155,7 +140,7 @@ EOF
     images data.nnt bars 10
     refuses 'layer 2, whiten: must come first' nn-init --data data.nnt relu whiten dense
     refuses '300 values, past the limit of 256' nn-init --data data.nnt whiten:10 dense
-    fails 2 'write it as conv' nn-init --data data.nnt conv:3:3:identity=1 dense
+    fails 2 'write it as conv' nn-init --data data.nnt conv:3:3=1 dense
     nn-init --data data.nnt dense softmax >model.nnt
     refuses '--erase 12 could hide the whole' nn-train-cpu --erase 12 model.nnt data.nnt
     numpy <<<'np.save("x.npy", np.ones((10, 3)))'

@@ -31,7 +31,7 @@ CASES = [
     ((9, 7, 2), "f32", False, 0, "residual conv:2:3:stride=2 shortcut conv:2:1:stride=2 end dense"),
     ((5, 4, 4), "f32", False, 0, "residual dense:4 shortcut avgpool end softmax"),
     ((6,), "f32", True, 0, "norm splice:2 residual conv:1:3 batchnorm end relu dense softmax"),
-    ((9, 8, 3), "u8", False, 0, "norm whiten:3:stride=2 gelu conv:16:3:identity dense softmax"),
+    ((9, 8, 3), "u8", False, 0, "norm whiten:3:stride=2 gelu conv:16:3 dense softmax"),
 ]
 TYPE_NAMES = ["u8", "i32", "f16", "f32", "f64"]
 

@@ -5,6 +5,8 @@
 #   make deep        six convolutions, with batch normalisation, shifts and flips; wants a GPU
 #   make resnet9     a residual network of eight convolutions; wants a GPU
 #   make slim        the same at a quarter of the width, for a CPU
+#   make quick       whitening and six convolutions, by Muon, scored on six views; wants a GPU
+#   make auto        what nn-init chooses
 #   make try-slim    any of these, scored on a sixth of the training set that is held out
 #
 # The networks print what nn-eval says of the test set. Choose settings with the last, which
@@ -36,12 +38,21 @@ resnet9_TRAINING ?= --batch 512 --epochs 25 --rate 0.003 --warmup 150 --decay 0.
 slim_LAYERS ?= $(call resnet,16,32,64,128)
 slim_TRAINING ?= --batch 128 --epochs 2 --rate 0.003
 
-NETWORKS := small conv deep resnet9 slim
+group = conv:$(1):3 maxpool:2 batchnorm gelu conv:$(1):3 batchnorm gelu
+quick_LAYERS ?= norm whiten batchnorm gelu $(call group,64) $(call group,256) $(call group,256) \
+                maxpool dense softmax
+quick_TRAINING ?= --optimizer muon --batch 1000 --epochs 7 --rate 0.17 --momentum 0.6 \
+                  --schedule linear --label-smoothing 0.2 --shift 1 --mirror alternate
+quick_SCORING ?= --views 6
+
+auto_LAYERS ?= auto
+
+NETWORKS := small conv deep resnet9 slim quick auto
 .DEFAULT_GOAL := small
 include $(dir $(lastword $(MAKEFILE_LIST)))../trainer.mk
 
 $(NETWORKS): %: $(WORK)/%.nnt $(WORK)/t10k.nnt
-	$(EVALUATOR) $^
+	$(EVALUATOR) $($*_SCORING) $^
 
 $(WORK)/train.nnt $(WORK)/t10k.nnt: $(WORK)/%.nnt: | $(WORK)
 	nn-prep idx -o $@ '$(DATA)/$*-images-idx3-ubyte.gz' '$(DATA)/$*-labels-idx1-ubyte.gz'
@@ -53,6 +64,7 @@ $(WORK)/part-train.nnt: $(WORK)/train.nnt
 	nn-split --holdout 0.1667 --prefix $(WORK)/part- $<
 
 $(NETWORKS:%=try-%): try-%: $(WORK)/part-train.nnt
-	nn-init --data $< $($*_LAYERS) | $(TRAINER) $($*_TRAINING) - $< | $(EVALUATOR) - $(WORK)/part-test.nnt
+	nn-init --data $< $($*_LAYERS) | $(TRAINER) $($*_TRAINING) - $< | \
+	    $(EVALUATOR) $($*_SCORING) - $(WORK)/part-test.nnt
 
 .PHONY: $(NETWORKS) $(NETWORKS:%=try-%)

@@ -1,7 +1,7 @@
 /* conv: filters that slide over an image. */
 #include "model/onnx.h"
 
-enum { FILTERS, SIDE, STRIDE, PAD, IDENTITY };
+enum { FILTERS, SIDE, STRIDE, PAD };
 enum { MOST_SIDE = 31 };
 
 /* By default the padding keeps the image's size, which takes one more after it for an even side. */
@@ -31,18 +31,6 @@ static size_t declare(const struct layer *layer, const struct model *model,
     parameters[WEIGHT] = (struct parameter){"weight", PARAMETER_MATRIX, .shape = filters};
     parameters[BIAS] = (struct parameter){"bias", PARAMETER_BIAS, .shape = vector_of(count)};
     return 2;
-}
-
-/* The first filters each pass one channel on, at the size that He's rule gives the others. */
-static void initialise(const struct layer *layer, const struct model *model, uint64_t key)
-{
-    (void)key;
-    const struct parameter *filters = &layer->parameters[WEIGHT];
-    size_t count = filters->shape.axis[0], side = layer->window.width;
-    size_t channels = filters->shape.axis[3], size = filters->count / count;
-    size_t middle = (side - 1) / 2 * (side + 1) * channels;
-    for (size_t i = 0; layer_has(layer, IDENTITY) && i < smaller(count, channels) * size; i++)
-        model->weights[filters->offset + i] = i % size == middle + i / size ? (float)M_SQRT2 : 0;
 }
 
 static wire filters_with_channels_first(const struct parameter *filters, struct onnx *onnx)
@@ -86,10 +74,8 @@ const struct layer_type conv_layer = {
     .arguments[SIDE] = {"K", .least = 1, .most = MOST_SIDE},
     .arguments[STRIDE] = {"S", 1, MOST_STRIDE, .key = "stride"},
     .arguments[PAD] = {"P", 0, MOST_SIDE, .key = "pad"},
-    .arguments[IDENTITY] = {"", .key = "identity", .is_flag = true},
     .meaning = "N filters of K by K pixels",
     .connect = connect,
     .declare = declare,
-    .initialise = initialise,
     .to_onnx = to_onnx,
 };
