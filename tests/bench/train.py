@@ -57,7 +57,7 @@ def run(command: list[str], threads: int) -> tuple[str, float, float]:
 
 def has_real_data(device: str, name: str) -> bool:
     found = shutil.which("nn-prep") and Path(FASHION).is_dir() and PHONES.is_dir()
-    return device == "cpu" and name not in RESIDUAL and bool(found)
+    return device == "cpu" and name not in (*RESIDUAL, "wide") and bool(found)
 
 
 def prepare(device: str, name: str, sample: str, work: Path) -> int:
@@ -146,7 +146,8 @@ def main() -> None:
             steps = prepare(device, name, options.sample, work)
             for optimizer in options.optimizers:
                 results = [
-                    theirs(device, name, optimizer, threads, each, steps) for each in modes_of(device, name)
+                    theirs(device, name, optimizer, threads, each, steps)
+                    for each in modes_of(device, name)
                 ]
                 fastest = min(result.step_seconds for result in results)
                 forms = [(threads, "auto")] + [(threads, "fp32")] * (len(precisions) > 1)
