@@ -104,9 +104,10 @@ $(BIN)/nn-eval $(BIN)/nn-eval-gpu: $(call objects,src/cmd/evaluator.c) $(call ar
                                    $(patsubst %,$(BUILD)/src/plot/%.o,bars gnuplot matrix roc)
 $(BIN)/nn-predict $(BIN)/nn-predict-gpu: $(BUILD)/src/cmd/predictor.o $(call archives,src/eval)
 $(BIN)/nn-train-cpu $(BIN)/nn-train-gpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train)
-$(BIN)/nn-decode: $(call archives,src/eval)
+$(BIN)/nn-decode: $(call archives,src/decode src/eval) $(BUILD)/src/lm/backoff.o
 $(CPU_TOOLS:%=$(BIN)/%): $(CPU) $(MODEL)
 $(CPU_TOOLS:%=$(BIN)/%): LIBRARIES = $(BLAS_LIBS)
+$(BIN)/nn-decode: LIBRARIES += -lutf8proc
 $(GPU_TOOLS:%=$(BIN)/%): $(CUDA) $(MODEL)
 $(GPU_TOOLS:%=$(BIN)/%): LIBRARIES = $(CUDA_LIBS)
 $(BIN)/nn-evolve: $(call objects,src/cmd/evolve-*.c) $(BUILD)/kernels/evolve/source.o \

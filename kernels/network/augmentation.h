@@ -13,12 +13,14 @@ enum mirror { MIRROR_OFF, MIRROR_RANDOM, MIRROR_ALTERNATE };
 
 enum { ZOOM_BITS = 16, ZOOM_ONE = 1 << ZOOM_BITS, MOST_VIEWS = 10, SIDE_A_VIEW_SHIFT = 32 };
 
-/* Zeros leave an image as it is. */
+/* Zeros change nothing. The last three are for sequences: see sequences.h. */
 struct augmentation {
     uint32_t shift;  /* the most pixels, each way */
     uint32_t mirror; /* an enum mirror */
     uint32_t crop;   /* the most that is cut from each side's length, in ZOOM_ONEths */
     uint32_t erase;  /* the side of a square of zeros */
+    uint32_t speed;  /* the most by which an item's length changes, in ZOOM_ONEths */
+    uint32_t time_mask, frequency_mask; /* the most frames, and features, that one mask hides */
 };
 
 /* What is done along one side. */

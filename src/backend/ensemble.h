@@ -12,7 +12,7 @@
 
 enum rows_wanted { ROWS_ALL, ROWS_KEPT, ROWS_HELD_OUT };
 
-/* Sums over some rows, as a mean of the members'. */
+/* Sums over some rows, or over some items' answers, as a mean of the members'. */
 struct totals_of_rows {
     double rows, loss, correct;
 };
@@ -36,8 +36,10 @@ int ensemble_train(struct ensemble *ensemble, const struct step *steps, size_t c
 /* Adds the scores of the first `rows` that each member has in a slot, or of all that it has. */
 int ensemble_score(struct ensemble *ensemble, size_t slot, size_t rows,
                    struct totals_of_rows *totals);
-/* For one batch: the mean outputs of all members and views. After a softmax, that mean's
- * logarithms. */
+/*
+ * For one batch, or the one item in the slot: `rows` rows of the mean outputs of all members and
+ * views. After a softmax, that mean's logarithms.
+ */
 int ensemble_predict(struct ensemble *ensemble, size_t slot, size_t rows, float *outputs);
 
 #endif

@@ -18,7 +18,7 @@ static int parse_channel(const char *text, int *channel)
 
 /* Which options were typed, and not repeated by --like. */
 struct given {
-    bool states, tier, unlabelled, coefficients;
+    bool states, tier, unlabelled, coefficients, units;
 };
 
 static int check(const struct audio_options *audio, struct given given)
@@ -29,6 +29,13 @@ static int check(const struct audio_options *audio, struct given given)
                           given.states ? "states"
                           : given.tier ? "tier"
                                        : "unlabelled");
+    if (given.units && !audio->transcripts)
+        return failure_as(STATUS_USAGE, "--units needs --transcripts");
+    if (audio->labels.path && (audio->transcripts || audio->segments))
+        return failure_as(STATUS_USAGE, "--labels cannot go with --%s",
+                          audio->transcripts ? "transcripts" : "segments");
+    if (audio->scp && (audio->corpus.list || audio->corpus.path_count))
+        return failure_as(STATUS_USAGE, "--scp lists the recordings, so no others can be named");
     if (given.unlabelled && !*audio->labels.unlabelled)
         return failure_as(STATUS_USAGE, "--unlabelled needs a name");
     if (given.coefficients && mel->feature != FEATURE_MFCC)
@@ -78,11 +85,18 @@ int audio_main(int argc, char **argv)
          .given = &given.tier},
         {"unlabelled", "NAME", "the label for time that has none", .text = &audio.labels.unlabelled,
          .given = &given.unlabelled},
+        {"units", UNITS_CHOICES, "that transcripts are spelt in (characters)",
+         .choice = &audio.units, .given = &given.units},
         {0},
     };
     const struct option_entry options[] = {
         {"labels", "DIR|MLF", "label frames from ESPS, HTK, TIMIT, Praat or Audacity files",
          .text = &audio.labels.path},
+        {"transcripts", "FILE", "read lines of NAME TEXT, or of TEXT (NAME)",
+         .text = &audio.transcripts},
+        {"scp", "FILE", "read the recordings from lines of NAME PATH", .text = &audio.scp},
+        {"segments", "FILE", "cut them by lines of NAME RECORDING START END",
+         .text = &audio.segments},
         CORPUS_OPTIONS(&audio.corpus),
         {0},
     };
@@ -91,16 +105,17 @@ int audio_main(int argc, char **argv)
         .operands = "[FILE|DIR]...",
         .summary =
             "Turn recordings into frames of features. A subfolder's name is its files' label.",
-        .example = "nn-prep audio --bins 40 --labels lab --states 3 wav/*.wav > train.nnt",
+        .example = "nn-prep audio --bins 40 --transcripts train.text train > train.nnt",
         .options = options,
         .most_operands = ANY_NUMBER,
     };
 
     struct prep prep = {0};
-    if (prep_start(&prep, &command, settings, argc, argv) < 0 || check(&audio, given) < 0 ||
-        (channel && parse_channel(channel, &audio.channel) < 0))
+    if (prep_start(&prep, &command, settings, argc, argv) < 0)
         return prep_finish(&prep, -1);
     audio.corpus.paths = prep.operands.word;
     audio.corpus.path_count = prep.operands.count;
+    if (check(&audio, given) < 0 || (channel && parse_channel(channel, &audio.channel) < 0))
+        return prep_finish(&prep, -1);
     return prep_finish(&prep, prep_audio(&prep.job, &audio));
 }

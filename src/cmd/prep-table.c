@@ -13,6 +13,11 @@ static int check(const struct table_options *table, const struct job *job)
                           table->columns ? "columns" : "ignore");
     if (table->line_buffered && (!job->like || table->path_count > 1))
         return failure_as(STATUS_USAGE, "--line-buffered needs --like, and reads one file or pipe");
+    if (table->item && (table->typed || table->id || table->line_buffered))
+        return failure_as(STATUS_USAGE, "--item makes sequences, and so cannot go with --%s",
+                          table->typed ? "typed"
+                          : table->id  ? "id"
+                                       : "line-buffered");
     if (table->typed && job->like && !job->like->typed)
         return failure_as(STATUS_USAGE, "%s is not typed, so --like it cannot be --typed",
                           job->like_name);
@@ -53,6 +58,8 @@ int table_main(int argc, char **argv)
          .choice = &table.missing, .given = &missing_given},
         {"decimal", DECIMAL_CHOICES, "the decimal mark", .choice = &dialect->decimal,
          .given = &decimal_given},
+        {"item", "COL", "make a sequence of each run of rows that agree in COL",
+         .text = &table.item},
         {0},
     };
     const struct option_entry options[] = {

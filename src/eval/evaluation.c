@@ -3,6 +3,8 @@
 static int check_settings(const struct evaluation *run)
 {
     const struct names *classes = &run->model.classes;
+    if (schema_has_transcripts(&run->model.schema))
+        return failure_as(STATUS_USAGE, "writes transcripts, which nn-decode --score scores");
     if (run->model.targets.count &&
         (run->request.top || run->per_class || run->per_item || run->keeps_confusion))
         return failure_as(STATUS_USAGE, "predicts numbers, but --top, --per-class, --per-item, "

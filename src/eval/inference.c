@@ -4,6 +4,8 @@
 #include <string.h>
 
 enum { MOST_BATCH_ROWS = 512 };
+/* In frames. A recurrence has no end to its reach, but it is given no more than this. */
+enum { WINDOW = 8192, RECURRENT_REACH = 1024 };
 
 struct held_row {
     int32_t label;
@@ -20,10 +22,42 @@ static size_t choose_batch(const struct backend_table *table, const struct model
     return larger(smaller(table->batch_values / widest, MOST_BATCH_ROWS), 1);
 }
 
+static size_t reach_of(const struct model *model)
+{
+    size_t reach = model_context(model);
+    for (const struct layer *layer = model->layers; layer < model->layers + model->layer_count;
+         layer++)
+        if (layer->type == &tdnn_layer)
+            reach +=
+                divide_up((size_t)(layer->time_window.taps - 1) * layer->time_window.dilation, 2) *
+                layer->input->frames_a_row;
+    bool recurs = model_find(model, &gru_layer) || model_find(model, &lstm_layer);
+    return smaller(reach + (recurs ? RECURRENT_REACH : 0), MOST_ITEM_ROWS);
+}
+
+/* Windows begin at multiples of the stride, as the rows of the whole item would. */
+static void size_up(struct inference *inference, const struct backend_table *table)
+{
+    const struct model *model = inference->model;
+    size_t stride = model_output(model)->frames_a_row;
+    inference->takes_items = model_takes_items(model);
+    if (!inference->takes_items) {
+        inference->context = model_context(model);
+        inference->batch = choose_batch(table, model);
+        inference->capacity = inference->batch + 2 * inference->context;
+    } else if (stride == WHOLE_ITEM) {
+        inference->batch = inference->capacity = MOST_ITEM_ROWS;
+    } else {
+        inference->context = round_up(reach_of(model), stride);
+        inference->batch = inference->capacity = round_up(WINDOW, stride) + 2 * inference->context;
+    }
+}
+
 int inference_open(struct inference *inference, const struct backend_table *table,
                    struct model *model, struct reader *reader, size_t threads, size_t views)
 {
-    *inference = (struct inference){model, reader, .batch = choose_batch(table, model)};
+    *inference = (struct inference){.model = model, .reader = reader};
+    size_up(inference, table);
     if (model_accepts(model, &reader->schema, false) < 0)
         return failure_in("%s", reader->name);
     if (views > 1 && !model_takes_images(model))
@@ -33,7 +67,7 @@ int inference_open(struct inference *inference, const struct backend_table *tabl
     reader->finite_only = true;
 
     struct arena *arena = &inference->arena;
-    size_t capacity = inference->capacity = inference->batch + 2 * model_context(model);
+    size_t capacity = inference->capacity;
     inference->rows = arena_allocate(arena, capacity, sizeof *inference->rows);
     inference->targets =
         arena_allocate(arena, capacity * reader->schema.target_count, sizeof(double));
@@ -69,8 +103,7 @@ static void let_go(struct inference *inference)
 {
     struct held_row *rows = inference->rows;
     size_t gone = inference->next, targets = inference->reader->schema.target_count;
-    while (gone > 0 && inference->next - gone < model_context(inference->model) &&
-           !rows[gone - 1].ends)
+    while (gone > 0 && inference->next - gone < inference->context && !rows[gone - 1].ends)
         gone--;
     if (gone == 0)
         return;
@@ -131,7 +164,7 @@ static int take_rows(struct inference *inference)
 static size_t answerable(const struct inference *inference)
 {
     size_t end = inference->count;
-    while (end > inference->next && inference->count - end < model_context(inference->model) &&
+    while (end > inference->next && inference->count - end < inference->context &&
            !inference->rows[end - 1].ends)
         end--;
     return end;
@@ -143,14 +176,20 @@ static bool would_wait(const struct inference *inference)
            inference->reader->next_row == inference->reader->chunk.count;
 }
 
+static bool has_enough(const struct inference *inference)
+{
+    if (inference->takes_items)
+        return inference->count && inference->rows[inference->count - 1].ends;
+    return would_wait(inference) && answerable(inference) > inference->next;
+}
+
 /*
  * Stops at the end of a chunk if it can. So when it does read on, it holds only part of one item,
  * and rows of two streams, whose types may differ, are never in hand together.
  */
 static int fill(struct inference *inference)
 {
-    while (inference->count < inference->capacity &&
-           !(would_wait(inference) && answerable(inference) > inference->next)) {
+    while (inference->count < inference->capacity && !has_enough(inference)) {
         int found = inference->rest.count ? 1 : reader_next(inference->reader, &inference->rest);
         if (found <= 0)
             return found;
@@ -164,18 +203,34 @@ static struct example example_at(const struct inference *inference, size_t row)
 {
     size_t context = model_context(inference->model);
     struct example example = {.row = row, .label = -1};
-    while (example.before < context && !inference->rows[row - example.before].begins)
+    while (example.before < smaller(context, row) && !inference->rows[row - example.before].begins)
         example.before++;
-    while (example.after < context && !inference->rows[row + example.after].ends)
+    while (example.after < smaller(context, inference->count - 1 - row) &&
+           !inference->rows[row + example.after].ends)
         example.after++;
     return example;
 }
 
+static size_t frames_a_row(const struct inference *inference)
+{
+    size_t stride = model_output(inference->model)->frames_a_row;
+    return stride == WHOLE_ITEM ? inference->count : stride;
+}
+
+/* A window of an item is run with its context, whose own outputs are of no use. */
 static int answer(struct inference *inference)
 {
     const struct reader *reader = inference->reader;
-    size_t first = inference->first_output = inference->next;
-    size_t count = smaller(answerable(inference) - first, inference->batch);
+    size_t first = inference->first_output = inference->takes_items ? 0 : inference->next;
+    size_t ready = smaller(answerable(inference), first + inference->batch);
+    size_t count = inference->takes_items ? inference->count : ready - first;
+    size_t stride = frames_a_row(inference), rows = divide_up(count, stride);
+    if (model_output(inference->model)->frames_a_row == WHOLE_ITEM &&
+        !inference->rows[count - 1].ends)
+        return failure("%s: item %" PRIu64 " is past the limit of %d rows for timepool; cut it up, "
+                       "as nn-prep audio --segments does",
+                       reader->name, inference->items, MOST_ITEM_ROWS);
+    inference->item = (struct item){.length = count};
     for (size_t i = 0; i < count; i++)
         inference->examples[i] = example_at(inference, first + i);
     struct span span = {inference->values.bytes, inference->type, 0, inference->count};
@@ -185,17 +240,23 @@ static int answer(struct inference *inference)
                     shape_size(&reader->schema.shape), span.count);
         span = (struct span){inference->cells, DTYPE_F32, 0, span.count};
     }
-    struct block block = {&span, 1, inference->examples, .count = count};
+    struct block block = {&span,
+                          1,
+                          inference->examples,
+                          .count = count,
+                          .items = &inference->item,
+                          .item_count = inference->takes_items};
     if (ensemble_load(inference->ensemble, 0, &block, ROWS_ALL) < 0 ||
-        ensemble_predict(inference->ensemble, 0, count, inference->outputs) < 0)
+        ensemble_predict(inference->ensemble, 0, rows, inference->outputs) < 0)
         return -1;
 
     size_t width = model_output_count(inference->model);
-    size_t finite = values_first_nonfinite(inference->outputs, DTYPE_F32, count * width) / width;
-    if (finite < count)
+    size_t finite = values_first_nonfinite(inference->outputs, DTYPE_F32, rows * width) / width;
+    if (finite < rows)
         return failure("%s: row %" PRIu64 " is so large that the model overflows", reader->name,
-                       inference->rows_given - reader->rows_before_file + finite + 1);
-    inference->ready = first + count;
+                       inference->rows_given - reader->rows_before_file +
+                           larger(first + finite * stride, inference->next) - inference->next + 1);
+    inference->ready = ready;
     return 1;
 }
 
@@ -208,12 +269,14 @@ int inference_next(struct inference *inference, struct prediction *prediction)
             return found == 0 ? 0 : -1;
     }
     const struct reader *reader = inference->reader;
-    size_t place = inference->next++, width = model_output_count(inference->model);
+    size_t place = inference->next, width = model_output_count(inference->model);
+    size_t stride = frames_a_row(inference), frames = smaller(stride, inference->ready - place);
     const struct held_row *row = &inference->rows[place];
     const char *class = row->label < 0 ? NULL : reader->classes.name[row->label];
-    inference->rows_given++;
+    inference->next += frames;
+    inference->rows_given += frames;
     *prediction = (struct prediction){
-        .outputs = inference->outputs + (place - inference->first_output) * width,
+        .outputs = inference->outputs + (place - inference->first_output) / stride * width,
         .label = row->label,
         .column = class ? names_find(&inference->model->classes, class) : -1,
         .targets = reader->schema.target_count
@@ -221,11 +284,18 @@ int inference_next(struct inference *inference, struct prediction *prediction)
                        : NULL,
         .name = inference->names.bytes[row->name] ? inference->names.bytes + row->name : NULL,
         .item = row->item,
+        .frames = frames,
         .begins = row->begins,
-        .ends = row->ends,
+        .ends = row[frames - 1].ends,
         .last_for_now = inference->next == inference->ready,
     };
     return 1;
+}
+
+int32_t inference_label(const struct inference *inference, const struct prediction *prediction,
+                        size_t frame)
+{
+    return inference->rows[inference->next - prediction->frames + frame].label;
 }
 
 void put_item(FILE *stream, const struct prediction *row)

@@ -2,6 +2,9 @@
  * Runs a model over a stream of rows, in constant memory, and gives its outputs a row at a time.
  * It never waits for more input while it could answer for what it has.
  *
+ * A model that takes items is given one at a time, so that its neighbours have no say in its
+ * result. A long one goes in windows that overlap. After strides, a row stands for several frames.
+ *
  * It borrows the model and the reader, and owns the rest. A prediction lasts until the next.
  */
 #ifndef EVAL_INFERENCE_H
@@ -18,6 +21,7 @@ struct prediction {
     const double *targets; /* or NULL */
     const char *name;      /* of the item; NULL where it is known by its number */
     uint64_t item;         /* from 1 */
+    size_t frames;         /* the data's rows that it stands for; the answer is the first's */
     bool begins, ends;     /* the item */
     bool last_for_now;     /* the next call may wait for input: time to flush any output */
 };
@@ -27,6 +31,9 @@ struct inference {
     struct reader *reader;
     struct ensemble *ensemble;
     size_t batch, capacity; /* in rows */
+    size_t context;         /* the rows on each side that have a say in one's outputs */
+    bool takes_items;
+    struct item item;
 
     /* The rows in hand. Those before `next` have been given, and stay only as context. */
     size_t next, ready, count;
@@ -55,6 +62,9 @@ int inference_open(struct inference *inference, const struct backend_table *tabl
                    struct model *model, struct reader *reader, size_t threads, size_t views);
 /* 1, or 0 once the data has ended properly. */
 int inference_next(struct inference *inference, struct prediction *prediction);
+/* In the reader's classes: that of one of the frames of the last prediction. */
+int32_t inference_label(const struct inference *inference, const struct prediction *prediction,
+                        size_t frame);
 void inference_close(struct inference *inference);
 
 /* The place of the highest score: the first, where several are equal. */

@@ -27,7 +27,7 @@ void interpret_outputs(const struct model *model, double *values, size_t rows)
         values[i] /= (double)rows;
     for (size_t i = 0; i < targets->count; i++)
         values[i] = targets->mean[i] + targets->scale[i] * values[i];
-    if (!model_find(model, &softmax_layer))
+    if (!model_ends_in_softmax(model))
         return;
     double most = -INFINITY, sum = 0;
     for (size_t i = 0; i < model->classes.count; i++)
@@ -72,8 +72,9 @@ static int open_writer(struct writer *writer, const struct inference *inference,
         .shape = {1, {model_output_count(model)}},
         .sequences = data->sequences,
     };
-    /* A typed row may lack its answer, which a plain stream has no way to say. */
-    if (!data->typed) {
+    /* A typed row may lack its answer, which a plain stream cannot say, and strides cut
+     * transcripts. */
+    if (!data->typed && !schema_has_transcripts(data)) {
         schema.answers = schema_has_labels(data) ? ANSWERS_CLASSES : data->answers;
         schema.target_count = data->target_count;
         meta_copy(&schema.settings, &data->settings, "answer.");
@@ -124,7 +125,7 @@ int predict_tensor(struct inference *inference, struct output *output, bool log_
 
 static void print_header(FILE *stream, const struct model *model)
 {
-    if (model->classes.count && !model_find(model, &softmax_layer))
+    if (model->classes.count && !model_ends_in_softmax(model))
         warning("the model has no softmax, so these are its raw outputs, and not probabilities");
     fputs("item", stream);
     for (size_t i = 0; i < model_output_count(model); i++) {

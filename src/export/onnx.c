@@ -80,6 +80,8 @@ static int translate(const struct model *model, const struct meta *meta, FILE *s
         add_inputs(&onnx);
         add_outputs(&onnx);
     }
+    if (model_output(model)->frames_a_row != 1)
+        onnx.file.rows = "output_rows";
     onnx.file.message.failed |= onnx.arena.failed;
     arena_free(&onnx.arena);
     return onnx_finish(&onnx.file, onnx.rows.wire, onnx.element, model_output_count(model), meta,

@@ -5,19 +5,7 @@
  */
 #include "model/auto.h"
 
-#include <string.h>
-
-#include "model/graph.h"
-
 enum { LARGEST_SIDE = 64, MOST_STEM_STRIDE = 4, LAST_SIDE = 3, FIRST_WIDTH = 64, LAST_WIDTH = 256 };
-
-struct words {
-    char text[2048];
-};
-
-#define SAY(words, ...)                                                                          \
-    snprintf((words)->text + strlen((words)->text), sizeof(words)->text - strlen((words)->text), \
-             __VA_ARGS__)
 
 /* Large images are cut into patches that do not overlap. Returns the shorter side that is left. */
 static size_t add_stem(struct words *words, struct extent image)
@@ -47,7 +35,7 @@ static int choose_layers(struct model *model)
     }
     /* A class is the same wherever it shows, but a target may well be a place. */
     SAY(&words, model->classes.count ? " maxpool dense softmax" : " dense");
-    return graph_parse(model, (const char *[]){words.text}, 1);
+    return adopt_layers(model, &words);
 }
 
 /* Few images are gone through many times, and so need the more augmentation. */
@@ -68,8 +56,7 @@ static int choose_training(struct model *model, double rows, bool mirrors)
         SAY(&words, " --label-smoothing 0.2 --shift %zu --erase %zu", side / 16, side / 3);
         SAY(&words, "%s%s", rows < 2e4 ? " --crop 0.3" : "", mirrors ? " --mirror alternate" : "");
     }
-    model->training = arena_copy(&model->arena, words.text, strlen(words.text) + 1);
-    return model->training ? 0 : -1;
+    return adopt_training(model, &words);
 }
 
 int auto_for_images(struct model *model, uint64_t rows, bool mirrors)

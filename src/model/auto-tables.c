@@ -4,10 +4,6 @@
  */
 #include "model/auto.h"
 
-#include <string.h>
-
-#include "model/graph.h"
-
 /* Small tables are quick to learn and easy to overfit, so they get more and narrower members. */
 static const struct tier {
     double below_rows;
@@ -25,11 +21,11 @@ static int choose_layers(struct model *model, const struct tier *tier)
 {
     size_t width =
         larger(tier->width, smaller(round_up(4 * model_output_count(model), 32), WIDEST));
-    char words[256];
-    snprintf(words, sizeof words,
-             "members:%zu embed residual repeat:2 dense:%zu gelu end dense shortcut dense end %s",
-             tier->members, width, model->classes.count ? "softmax" : "");
-    return graph_parse(model, (const char *[]){words}, 1);
+    struct words words = {""};
+    SAY(&words,
+        "members:%zu embed residual repeat:2 dense:%zu gelu end dense shortcut dense end %s",
+        tier->members, width, model->classes.count ? "softmax" : "");
+    return adopt_layers(model, &words);
 }
 
 static int choose_training(struct model *model, const struct tier *tier, double rows)
@@ -37,13 +33,12 @@ static int choose_training(struct model *model, const struct tier *tier, double 
     double steps = ceil(rows / (double)tier->batch);
     double epochs = fmax(ceil(STEPS * fmax(sqrt(rows / 5e4), 1) / steps), 4);
     double patience = fmax(ceil(PATIENT_STEPS * fmax(pow(rows / 3000, 0.4), 1) / steps), 2);
-    char words[256];
-    snprintf(words, sizeof words,
-             "--epochs %.0f --batch %zu --rate %g --decay 0.05 --average 0.2 --holdout %.2g "
-             "--patience %.0f --memory 32M",
-             epochs, tier->batch, tier->rate, fmin(0.12, 20 / sqrt(rows)), patience);
-    model->training = arena_copy(&model->arena, words, strlen(words) + 1);
-    return model->training ? 0 : -1;
+    struct words words = {""};
+    SAY(&words,
+        "--epochs %.0f --batch %zu --rate %g --decay 0.05 --average 0.2 --holdout %.2g "
+        "--patience %.0f --memory 32M",
+        epochs, tier->batch, tier->rate, fmin(0.12, 20 / sqrt(rows)), patience);
+    return adopt_training(model, &words);
 }
 
 int auto_for_table(struct model *model, uint64_t rows)

@@ -8,11 +8,11 @@
 #ifndef MODEL_BACKEND_H
 #define MODEL_BACKEND_H
 
-#include "kernels/network/augmentation.h"
 #include "kernels/network/objective.h"
 #include "model/model.h"
 
 enum { BLOCK_SLOTS = 3, MOST_STEPS_AT_ONCE = 4096, MOST_BATCH = 1 << 20, LOTS = 1 << 16 };
+enum { MOST_ITEM_ROWS = 1 << 16 };
 
 enum precision { PRECISION_AUTO, PRECISION_FP32, PRECISION_BF16 };
 #define PRECISION_CHOICES "auto|fp32|bf16"
@@ -32,11 +32,15 @@ struct block {
     const float *targets; /* standardised, for each example; NULL where there are none */
     size_t count;         /* of examples */
     const uint16_t *lots; /* for each, one of LOTS: they say which are held out; or NULL */
+    /* Where the model takes items, a step's places are among these, and not the examples. */
+    const struct item *items;
+    size_t item_count;
+    size_t planned_rows; /* that the loop counts, where whole items may come to more or fewer */
 };
 
 struct backend_setup {
-    struct model *model; /* it can be trained if it has an optimiser's state */
-    size_t batch, threads;
+    struct model *model;   /* it can be trained if it has an optimiser's state */
+    size_t batch, threads; /* the first is the most rows that a step may have */
     enum precision precision;
     /* These four apply to training steps alone. */
     const float *class_weights; /* or NULL */
@@ -44,6 +48,8 @@ struct backend_setup {
     struct augmentation augmentation;
     size_t views;      /* of each image, in inference; 0 is as 1 */
     bool term_by_term; /* no Winograd, so that small whole numbers are summed exactly */
+    size_t overrun;    /* of the batch: room for whole items beyond the rows of the loop's step */
+    size_t largest_lattice; /* for ctc: the largest ctc_lattice() of any item */
 };
 
 /* What a host has to offer. Workers on several hosts agree on their settings from this. */

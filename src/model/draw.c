@@ -27,7 +27,8 @@ static double gain_of(const struct model *model, const struct parameter *matrix,
         blocks++;
         ends_path |= last_with_parameters(end->path) == &model->layers[matrix->layer - 1];
     }
-    return last ? 0.1 : ends_path ? 1 / sqrt(2.0 * (double)blocks) : 1;
+    double own = model->layers[matrix->layer - 1].type->gain;
+    return own > 0 ? own : last ? 0.1 : ends_path ? 1 / sqrt(2.0 * (double)blocks) : 1;
 }
 
 /* He's rule. */

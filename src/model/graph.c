@@ -22,7 +22,8 @@ static int make_value(struct model *model, struct layer *layer)
 {
     const struct shape *input = &layer->input->shape;
     layer->output = &model->values[model->value_count++];
-    *layer->output = (struct value){*input, UNBOUNDED, .producer = layer};
+    *layer->output =
+        (struct value){*input, UNBOUNDED, layer, .frames_a_row = layer->input->frames_a_row};
     layer->input->readers++;
     if ((layer->type->is_input && check_input_layer(model, layer) < 0) ||
         (layer->type->connect && layer->type->connect(layer, model) < 0))
@@ -45,6 +46,10 @@ static int join(struct walk *walk, const struct layer *opener, struct value *pat
                        opener - walk->model->layers + 1, shape_text(&path->shape).text,
                        has_own ? "shortcut" : "input", shape_text(&shortcut->shape).text,
                        has_own ? "the two must have one shape" : "add a shortcut to match them");
+    if (path->frames_a_row != shortcut->frames_a_row)
+        return failure("the residual at layer %td and its %s step through time at different rates; "
+                       "give both paths the same strides",
+                       opener - walk->model->layers + 1, has_own ? "shortcut" : "input");
     struct layer *end = walk->layer;
     end->input = path > shortcut ? path : shortcut;
     end->addend = path > shortcut ? shortcut : path;
@@ -95,6 +100,20 @@ static int connect_path(struct walk *walk)
 }
 // NOLINTEND(misc-no-recursion)
 
+/* Only ctc can share a transcript out among rows, and nothing can share out labels. */
+static int check_rate(const struct model *model, const struct value *output)
+{
+    if (model_find(model, &ctc_layer))
+        return 0;
+    if (schema_has_transcripts(&model->schema))
+        return failure("the data has transcripts, so the last layer must be ctc");
+    if (output->frames_a_row > 1)
+        return failure("the strides leave one row for %zu frames, but each frame has an answer; "
+                       "use dilation instead, or timepool for an answer an item",
+                       output->frames_a_row);
+    return 0;
+}
+
 int graph_connect(struct model *model)
 {
     size_t outputs = model_output_count(model);
@@ -108,7 +127,8 @@ int graph_connect(struct model *model)
     bool embeds = model_find(model, &embed_layer) && model->encoder.field_count;
     if (!embeds && (model->schema.typed || model->encoder.field_count))
         return failure("typed data needs embed as its first layer");
-    *walk.value = (struct value){embeds ? cells : model->schema.shape, .bounds = UNBOUNDED};
+    *walk.value =
+        (struct value){embeds ? cells : model->schema.shape, UNBOUNDED, .frames_a_row = 1};
     if (connect_path(&walk) < 0)
         return failure_in("layer %td, %s", walk.layer - model->layers + 1,
                           layer_text(walk.layer).text);
@@ -117,5 +137,5 @@ int graph_connect(struct model *model)
                        "as wide as that",
                        shape_text(&walk.value->shape).text, outputs,
                        schema_has_labels(&model->schema) ? "classes" : "targets");
-    return 0;
+    return check_rate(model, walk.value);
 }

@@ -13,15 +13,19 @@
 #include "model/whitening.h"
 #include "tensor/outliers.h"
 
+/* The trainers' own batch would be less than one item. */
+static const char USUAL_FOR_ITEMS[] = "--batch 4096";
+
 /* What one pass over the data learns. */
 struct data_stats {
     struct moments inputs, targets;
     struct row_sample sample;
-    struct row_sample images;      /* for a whiten layer */
-    struct symmetry_test symmetry; /* for auto */
-    struct column_stats columns;   /* for an embed layer */
-    double *class_rows;            /* by the reader's numbers */
-    double *gray;                  /* one image, where colour is made gray before norm sees it */
+    struct row_sample images;        /* for a whiten layer */
+    struct symmetry_test symmetry;   /* for auto */
+    struct sequence_stats sequences; /* likewise */
+    struct column_stats columns;     /* for an embed layer */
+    double *class_rows;              /* by the reader's numbers */
+    double *gray;                    /* one image, where colour is made gray before norm sees it */
 };
 
 static int stats_start(struct data_stats *stats, const struct model *model,
@@ -33,12 +37,13 @@ static int stats_start(struct data_stats *stats, const struct model *model,
         !(stats->gray = allocate(image.height * image.width, sizeof *stats->gray)))
         return -1;
     size_t features = gray ? 1 : moments_features_of(&schema->shape);
-    bool auto_images = !model->layers && schema->shape.rank > 1;
+    bool auto_images = !model->layers && schema->shape.rank > 1 && !schema->sequences;
     if (((auto_images || model_find(model, &whiten_layer)) &&
          whitening_start(&stats->images, schema) < 0) ||
         (auto_images && symmetry_start(&stats->symmetry, &schema->shape) < 0))
         return -1;
-    if ((auto_images || model_find(model, &norm_layer)) &&
+    bool auto_sequences = !model->layers && schema->sequences;
+    if ((auto_images || auto_sequences || model_find(model, &norm_layer)) &&
         (moments_create(&stats->inputs, features) < 0 ||
          sample_for_outliers(&stats->sample, schema) < 0))
         return -1;
@@ -112,6 +117,8 @@ static int add_data(struct data_stats *stats, struct reader *reader)
         if (chunk.targets)
             moments_add(&stats->targets, chunk.targets, DTYPE_F64, chunk.count);
         row_sample_add(&stats->images, chunk.values, chunk.type, chunk.count);
+        if (reader->schema.sequences)
+            sequence_stats_add(&stats->sequences, reader, &chunk);
         if (chunk.labels)
             add_labels(stats, reader, &chunk);
         progress_update(&progress, reader->rows, "");
@@ -172,6 +179,8 @@ static int fit_encoder(struct model *model, const struct data_stats *stats, stru
 
 static int choose(struct model *model, const struct data_stats *stats, uint64_t rows)
 {
+    if (model->schema.sequences)
+        return auto_for_sequences(model, &stats->sequences);
     return model->schema.shape.rank == 1
                ? auto_for_table(model, rows)
                : auto_for_images(model, rows, symmetry_holds(&stats->symmetry));
@@ -181,10 +190,6 @@ static int fit(struct model *model, struct data_stats *stats, struct reader *rea
 {
     bool automatic = !model->layers;
     reader->keeps_categories = true;
-    if (automatic && reader->schema.sequences)
-        return failure(
-            "%s: auto has rules only for tables and images; name the layers, as nn-init(1) shows",
-            reader->name);
     if (!automatic && reader->schema.typed && graph_add_embed(model) < 0)
         return failure_in("%s", reader->name);
     if (stats_start(stats, model, &reader->schema) < 0 || add_data(stats, reader) < 0)
@@ -194,6 +199,8 @@ static int fit(struct model *model, struct data_stats *stats, struct reader *rea
         standardise(&model->inputs, &stats->inputs, "value") < 0 ||
         fit_targets(model, &stats->targets) < 0)
         return failure_in("%s", reader->name);
+    if (!model->training && model_takes_items(model))
+        model->training = USUAL_FOR_ITEMS;
     warn_of_outliers(&stats->sample, &stats->inputs, &model->schema, reader->name);
     for (size_t i = 0; i < reader->classes.count; i++)
         model->class_rows[names_find(&model->classes, reader->classes.name[i])] =

@@ -3,14 +3,15 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/memory.h"
+#include "model/model.h"
 
 const struct layer_type *const layer_types[] = {
-    &members_layer,   &gray_layer,    &norm_layer,     &splice_layer,   &embed_layer,
-    &whiten_layer,    &dense_layer,   &conv_layer,     &maxpool_layer,  &avgpool_layer,
-    &batchnorm_layer, &dropout_layer, &relu_layer,     &gelu_layer,     &sigmoid_layer,
-    &tanh_layer,      &softmax_layer, &residual_layer, &shortcut_layer, &repeat_layer,
-    &end_layer,       NULL,
+    &members_layer, &gray_layer,  &norm_layer,     &splice_layer,   &embed_layer,
+    &whiten_layer,  &dense_layer, &conv_layer,     &maxpool_layer,  &avgpool_layer,
+    &tdnn_layer,    &gru_layer,   &lstm_layer,     &timepool_layer, &batchnorm_layer,
+    &dropout_layer, &relu_layer,  &gelu_layer,     &sigmoid_layer,  &tanh_layer,
+    &softmax_layer, &ctc_layer,   &residual_layer, &shortcut_layer, &repeat_layer,
+    &end_layer,     NULL,
 };
 
 struct extent extent_of(const struct shape *shape)
@@ -34,6 +35,15 @@ int layer_needs_image(const struct layer *layer)
         return 0;
     return failure("needs an image, but its input is a vector of %s values",
                    shape_text(shape).text);
+}
+
+int layer_needs_time(const struct layer *layer, const struct model *model)
+{
+    if (!model->schema.sequences)
+        return failure("needs sequences of frames, but each row of the data stands alone");
+    if (layer->input->frames_a_row == WHOLE_ITEM)
+        return failure("needs an item's rows, but timepool has already made them one");
+    return 0;
 }
 
 int layer_slide_window(struct layer *layer, size_t pad_after, size_t channels)
@@ -77,10 +87,10 @@ static void append_argument(struct short_text *to, const struct argument *argume
                             const char *value)
 {
     append(to, ":");
-    if (argument->key) {
-        append(to, argument->key);
-        append(to, "=");
-    }
+    append(to, argument->key ? argument->key : "");
+    if (argument->is_flag)
+        return;
+    append(to, argument->key ? "=" : "");
     append(to, value);
 }
 
@@ -117,15 +127,19 @@ static int miswritten(const struct layer_type *type)
                       type->meaning);
 }
 
-/* `text` is "key=N", or else the N that has the place `position` in the word. */
+/* `text` is "key=N", a flag, or else the N that has the place `position` in the word. */
 static int parse_argument(struct layer *layer, char *text, size_t position)
 {
     const struct layer_type *type = layer->type;
     const char *key = strchr(text, '=') ? strsep(&text, "=") : NULL;
     for (size_t i = 0; i < argument_count(type); i++) {
         const struct argument *argument = &type->arguments[i];
+        if (argument->is_flag && !key && !layer_has(layer, i) && strcmp(text, argument->key) == 0) {
+            layer->arguments[i] = 1;
+            return 0;
+        }
         bool meant = argument->key ? key && strcmp(key, argument->key) == 0 : !key && i == position;
-        if (!meant || layer_has(layer, i))
+        if (!meant || argument->is_flag || layer_has(layer, i))
             continue;
         double *value = &layer->arguments[i];
         if (argument->is_chance)

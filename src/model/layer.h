@@ -9,6 +9,7 @@
 
 #include <math.h>
 
+#include "kernels/network/sequences.h"
 #include "kernels/network/window.h"
 #include "model/parameter.h"
 
@@ -22,7 +23,10 @@ struct value {
     struct bounds bounds;         /* that no weights take it past */
     const struct layer *producer; /* NULL for the data */
     size_t readers;
+    size_t frames_a_row; /* of the data's: the product of the strides in time, or WHOLE_ITEM */
 };
+
+enum { WHOLE_ITEM = 0, MOST_FRAMES_A_ROW = 1024 };
 
 /* Any row seen as an image: a vector is one pixel, and a matrix has one channel. */
 struct extent {
@@ -45,6 +49,7 @@ struct layer {
     struct value *addend;               /* which a sum adds to its input; else NULL */
     struct value *path;                 /* whichever of those two a residual's first path gives */
     struct window window;               /* of a convolution or a pooling */
+    struct time_window time_window;     /* of a tdnn */
     const struct parameter *parameters; /* its own, in the model's table */
     size_t parameter_count;
 };
@@ -56,6 +61,7 @@ struct argument {
     const char *key;
     bool optional;
     bool is_chance; /* a fraction below 1, in the place of a whole number */
+    bool is_flag;   /* written as its key alone */
 };
 
 struct model;
@@ -66,6 +72,8 @@ struct layer_type {
     struct argument arguments[MOST_ARGUMENTS];
     const char *meaning; /* of the arguments, for an error: "N outputs" */
     bool is_input;       /* it runs as a batch is gathered, and so comes first */
+    bool takes_items;    /* it reads an item's rows together, so batches must be whole items */
+    double gain;         /* of its first matrices, beside He's rule; 0 is as 1 */
 
     /*
      * Says why the layer cannot take its input, or else amends its output, which begins with the
@@ -84,7 +92,8 @@ struct layer_type {
 extern const struct layer_type members_layer, gray_layer, norm_layer, splice_layer, embed_layer,
     whiten_layer, dense_layer, conv_layer, maxpool_layer, avgpool_layer, batchnorm_layer,
     dropout_layer, relu_layer, gelu_layer, sigmoid_layer, tanh_layer, softmax_layer, residual_layer,
-    shortcut_layer, repeat_layer, end_layer;
+    shortcut_layer, repeat_layer, end_layer, tdnn_layer, gru_layer, lstm_layer, timepool_layer,
+    ctc_layer;
 
 /* Ends with NULL. The input layers are in the order in which they run. */
 extern const struct layer_type *const layer_types[];
@@ -108,12 +117,21 @@ static inline size_t layer_get(const struct layer *layer, size_t argument, size_
 /* Whether its window is the whole of its input. */
 bool layer_is_global(const struct layer *layer);
 
+struct recurrence {
+    size_t units, gates, directions;
+};
+
+/* Of a gru or an lstm. */
+struct recurrence recurrence_of(const struct layer *layer);
+
 /* For connect(). */
 
 /* As layer_get(), and an argument that only spells out `usual` is left out of the layer's text. */
 size_t layer_settle(struct layer *layer, size_t argument, size_t usual);
 /* Fails if the input is a vector. */
 int layer_needs_image(const struct layer *layer);
+/* Fails unless the input has a run of rows for each item. */
+int layer_needs_time(const struct layer *layer, const struct model *model);
 /* Shapes the output by the layer's window, with `pad_after` pixels below and to the right. */
 int layer_slide_window(struct layer *layer, size_t pad_after, size_t channels);
 

@@ -23,7 +23,22 @@ size_t model_output_count(const struct model *model)
 
 bool model_takes_images(const struct model *model)
 {
-    return model->schema.shape.rank > 1 && !model_find(model, &splice_layer);
+    return model->schema.shape.rank > 1 && !model_find(model, &splice_layer) &&
+           !model_takes_items(model);
+}
+
+bool model_takes_items(const struct model *model)
+{
+    for (size_t i = 0; i < model->layer_count; i++)
+        if (model->layers[i].type->takes_items)
+            return true;
+    return false;
+}
+
+bool model_ends_in_softmax(const struct model *model)
+{
+    const struct layer_type *last = model->layers[model->layer_count - 1].type;
+    return last == &softmax_layer || last == &ctc_layer;
 }
 
 static int list_parameters(struct model *model)
@@ -169,6 +184,8 @@ int model_accepts(const struct model *model, const struct schema *schema, bool a
         return -1;
     if (model_context(model) && !schema->sequences)
         return failure("each row stands alone here, but the model splices sequences of frames");
+    if (model_takes_items(model) && !schema->sequences)
+        return failure("each row stands alone here, but the model takes sequences");
     return answers ? schema_match_answers(schema, &model->schema, "the model") : 0;
 }
 

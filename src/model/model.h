@@ -111,6 +111,10 @@ size_t model_output_count(const struct model *model);
 /* The frames that are spliced to each side of a row. */
 size_t model_context(const struct model *model);
 bool model_takes_images(const struct model *model);
+/* Whether a batch must be whole items. */
+bool model_takes_items(const struct model *model);
+/* Its own, or that of ctc. */
+bool model_ends_in_softmax(const struct model *model);
 uint64_t model_hash(const struct model *model);
 /* Fails, naming the difference, unless the model is for such rows, and such answers if asked. */
 int model_accepts(const struct model *model, const struct schema *schema, bool answers);

@@ -15,6 +15,7 @@ enum {
     SETTING_NAME = 1,
     SETTING_FLOAT = 2,
     SETTING_INT = 3,
+    SETTING_STRING = 4,
     SETTING_INTS = 8,
     SETTING_STRINGS = 9,
     SETTING_TYPE = 20
@@ -48,7 +49,7 @@ static void put_port(struct onnx_file *file, unsigned field, const char *name, e
     for (size_t i = 0; i <= row->rank; i++) {
         size_t axis = protobuf_open(message, SHAPE_AXIS);
         if (i == 0)
-            protobuf_string(message, AXIS_NAME, "rows");
+            protobuf_string(message, AXIS_NAME, file->rows);
         else
             protobuf_integer(message, AXIS_SIZE, (int64_t)row->axis[i - 1]);
         protobuf_close(message, axis);
@@ -70,7 +71,8 @@ static void put_operator_set(struct protobuf *message, const char *domain, int64
 
 void onnx_begin(struct onnx_file *file, const struct schema *schema)
 {
-    *file = (struct onnx_file){.prefix = schema->typed ? "nnpipe/" : "t", .output = "output"};
+    *file = (struct onnx_file){
+        .prefix = schema->typed ? "nnpipe/" : "t", .output = "output", .rows = "rows"};
     struct protobuf *message = &file->message;
     protobuf_integer(message, MODEL_IR_VERSION, IR_VERSION);
     protobuf_string(message, MODEL_PRODUCER, "nnpipe");
@@ -131,6 +133,8 @@ static void put_attribute(struct protobuf *message, const struct attribute *attr
     size_t opened = open_attribute(message, attribute->name, attribute->type);
     if (attribute->type == ATTRIBUTE_FLOAT)
         protobuf_float(message, SETTING_FLOAT, attribute->real);
+    if (attribute->type == ATTRIBUTE_STRING)
+        protobuf_string(message, SETTING_STRING, attribute->text);
     for (size_t i = 0; i < attribute->count; i++)
         protobuf_integer(message, attribute->type == ATTRIBUTE_INT ? SETTING_INT : SETTING_INTS,
                          attribute->integers[i]);

@@ -18,10 +18,17 @@ typedef size_t wire;
 
 struct attribute {
     const char *name;
-    enum { ATTRIBUTE_FLOAT = 1, ATTRIBUTE_INT = 2, ATTRIBUTE_INTS = 7, ATTRIBUTE_STRINGS = 8 } type;
+    enum {
+        ATTRIBUTE_FLOAT = 1,
+        ATTRIBUTE_INT = 2,
+        ATTRIBUTE_STRING = 3,
+        ATTRIBUTE_INTS = 7,
+        ATTRIBUTE_STRINGS = 8
+    } type;
     size_t count; /* of integers */
     int64_t integers[MOST_AXES];
     float real;
+    const char *text;
 };
 
 struct onnx_node {
@@ -37,6 +44,7 @@ struct onnx_file {
     size_t opened;
     wire input, last;
     const char *prefix, *output; /* of our own tensors' names, which no column may have */
+    const char *rows;            /* the name of the first axis, for the inputs or output to come */
 };
 
 void onnx_begin(struct onnx_file *file, const struct schema *schema);

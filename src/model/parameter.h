@@ -27,6 +27,7 @@ struct parameter {
 
 /* The places of the usual parameters among a layer's own. */
 enum { WEIGHT, BIAS, RUNNING_MEAN, RUNNING_VARIANCE, MOST_LAYER_PARAMETERS };
+enum { STATE_WEIGHT = BIAS + 1, STATE_BIAS };
 
 /* The weights lie section by section, and within each in the table's order. nnt(5) promises it. */
 enum section { SECTION_MATRICES, SECTION_VECTORS, SECTION_STATISTICS, SECTIONS };

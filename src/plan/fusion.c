@@ -17,6 +17,10 @@ static const struct lowering {
     {&dense_layer, .kind = STAGE_DENSE},
     {&conv_layer, .kind = STAGE_CONV},
     {&whiten_layer, .kind = STAGE_CONV},
+    {&tdnn_layer, .kind = STAGE_TDNN},
+    {&gru_layer, .kind = STAGE_RECURRENT},
+    {&lstm_layer, .kind = STAGE_RECURRENT},
+    {&timepool_layer, .kind = STAGE_TIMEPOOL},
     {&batchnorm_layer, .kind = STAGE_BATCHNORM},
     {&maxpool_layer, .kind = STAGE_POOL},
     {&avgpool_layer, .kind = STAGE_POOL},
@@ -154,10 +158,11 @@ static int describe_input(struct plan *plan, const struct backend_setup *setup)
 int plan_create(struct plan *plan, const struct backend_setup *setup)
 {
     const struct model *model = setup->model;
-    bool softmax = model_find(model, &softmax_layer);
+    bool softmax = model_ends_in_softmax(model);
     bool stores = setup->clip > 0 || model->optimizer == OPTIMIZER_MUON;
     *plan = (struct plan){
         .objective = {model_output_count(model), softmax, setup->smoothing, setup->class_weights},
+        .blank = model_find(model, &ctc_layer) ? names_find(&model->classes, BLANK_CLASS) : -1,
         .updates = !model->moments ? UPDATE_NONE
                    : stores        ? UPDATE_STORED
                                    : UPDATE_FUSED,
@@ -176,7 +181,8 @@ double plan_multiplies(const struct plan *plan)
 {
     double multiplies = 0;
     for (const struct stage *stage = plan->stages + 1; stage <= plan_last(plan); stage++)
-        if (stage->kind == STAGE_DENSE || stage->kind == STAGE_CONV)
+        if (stage->kind != STAGE_EMBED && stage->kind != STAGE_BATCHNORM &&
+            stage->layer->parameter_count)
             multiplies += (double)(stage->unpooled.height * stage->unpooled.width) *
                           (double)stage->layer->parameters[WEIGHT].count;
     return multiplies;

@@ -16,6 +16,9 @@ enum stage_kind {
     STAGE_EMBED,
     STAGE_DENSE,
     STAGE_CONV,
+    STAGE_TDNN,
+    STAGE_RECURRENT,
+    STAGE_TIMEPOOL,
     STAGE_BATCHNORM,
     STAGE_POOL,
     STAGE_GLOBAL_POOL,
@@ -85,6 +88,7 @@ enum update_mode { UPDATE_NONE, UPDATE_FUSED, UPDATE_STORED };
 struct plan {
     struct input_transform transform;
     struct objective objective;
+    int32_t blank; /* the column, where the loss is ctc's; else -1 */
     enum update_mode updates;
     struct update_rule *rules; /* one for each of the model's parameters */
     struct stage *stages;

@@ -24,7 +24,8 @@ static int add_file(struct corpus *corpus, const char *path, const char *label)
     if (place < 0 || RESERVE(corpus->files, corpus->capacity, corpus->count + 1) < 0)
         return -1;
     struct corpus_file *file = &corpus->files[corpus->count++];
-    *file = (struct corpus_file){duplicate(path), NULL, label ? corpus->labels.name[place] : NULL};
+    *file =
+        (struct corpus_file){duplicate(path), .label = label ? corpus->labels.name[place] : NULL};
     return file->path ? 0 : -1;
 }
 

@@ -22,12 +22,14 @@ struct corpus_file {
     char *path;
     char *name;        /* the path, less its extension and the folders that all paths share */
     const char *label; /* or NULL */
+    double start, end; /* of a segment of a recording, in seconds; an end of 0 is the recording's */
 };
 
 struct corpus {
     struct corpus_file *files;
     size_t count, capacity;
     struct names labels;
+    bool named; /* by a list, and not after the paths */
 };
 
 /* In a folder, only files whose extension is among `extensions` ("png jpg") are taken. */

@@ -71,7 +71,7 @@ int job_begin(struct job *job)
 
 int job_finish(struct job *job, int result)
 {
-    if (job->begun && result >= 0)
+    if (job->begun && result >= 0 && !schema_has_transcripts(&job->schema))
         result = warn_of_lookalikes(&job->classes, meta_get(&job->schema.settings, "answer.label"));
     if (job->begun && (result = writer_finish(&job->writer, result)) == 0) {
         fflush(job->output->stream);

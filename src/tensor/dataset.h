@@ -35,4 +35,9 @@ void dataset_close(struct dataset *dataset);
 /* The place of the chunk or item that holds `row`, given the list of their ends. */
 size_t place_of_row(const uint64_t *ends, size_t count, uint64_t row);
 
+static inline uint64_t item_start(const struct dataset *dataset, size_t item)
+{
+    return item ? dataset->item_ends[item - 1] : 0;
+}
+
 #endif

@@ -14,7 +14,7 @@
 
 enum {
     FORMAT_VERSION = 1,
-    TYPED_FORMAT_VERSION = 2, /* of typed streams, which a reader of version 1 would misread */
+    SECOND_FORMAT_VERSION = 2, /* of typed rows and transcripts, which old readers would misread */
     RECORD_ALIGNMENT = 64,
     RECORD_NAME_SIZE = 32,
     MOST_PAYLOAD_BYTES = 256 << 20,

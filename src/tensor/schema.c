@@ -25,6 +25,9 @@ int schema_check(const struct schema *schema)
     if (schema->typed && (schema->type != DTYPE_F64 || schema->shape.rank != 1))
         return failure("typed rows are vectors of f64, not %s of the shape %s",
                        dtype_name(schema->type), shape_text(&schema->shape).text);
+    if (schema_has_transcripts(schema) &&
+        (!schema->sequences || schema->answers != ANSWERS_CLASSES))
+        return failure("transcripts need sequences, and named classes");
     return 0;
 }
 
@@ -197,7 +200,9 @@ static struct short_text describe_answers(const struct schema *schema)
                  schema->target_count == 1 ? "" : "s");
     else
         snprintf(result.text, sizeof result.text, "%s",
-                 schema_has_labels(schema) ? "class labels" : "no labels or targets");
+                 schema_has_transcripts(schema) ? "transcripts"
+                 : schema_has_labels(schema)    ? "class labels"
+                                                : "no labels or targets");
     return result;
 }
 
@@ -205,6 +210,7 @@ int schema_match_answers(const struct schema *here, const struct schema *other,
                          const char *other_name)
 {
     if (schema_has_labels(here) != schema_has_labels(other) ||
+        schema_has_transcripts(here) != schema_has_transcripts(other) ||
         here->target_count != other->target_count)
         return failure("rows have %s here, but %s in %s", describe_answers(here).text,
                        describe_answers(other).text, other_name);

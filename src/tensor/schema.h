@@ -48,6 +48,19 @@ static inline bool schema_has_labels(const struct schema *schema)
     return schema->answers == ANSWERS_CLASSES || schema->answers == ANSWERS_NUMBERS;
 }
 
+/*
+ * A transcript is stored as the labels of its item's first rows, a unit each, and the other rows
+ * are blank. The setting says whether units are characters or words.
+ */
+#define UNITS_KEY "answer.units"
+#define BLANK_CLASS "<blank>"
+#define SPACE_CLASS "<space>"
+
+static inline bool schema_has_transcripts(const struct schema *schema)
+{
+    return meta_get(&schema->settings, UNITS_KEY);
+}
+
 /* As a table called the value at this place in a row; NULL for other data. */
 const char *schema_column_name(const struct schema *schema, size_t place);
 enum column_type schema_column_type(const struct schema *schema, size_t place);

@@ -79,8 +79,9 @@ int sink_names(struct sink *sink, const char *name, const struct names *names, s
 
 int sink_begin(struct sink *sink, struct output *output, const struct meta *meta)
 {
-    *sink = (struct sink){.output = output,
-                          .version = meta_is_typed(meta) ? TYPED_FORMAT_VERSION : FORMAT_VERSION};
+    bool is_new = meta_is_typed(meta) || meta_get(meta, UNITS_KEY);
+    *sink =
+        (struct sink){.output = output, .version = is_new ? SECOND_FORMAT_VERSION : FORMAT_VERSION};
     struct buffer text = {0};
     return sink_text(sink, "begin", &text, meta_format(meta, &text));
 }

@@ -163,9 +163,9 @@ static int read_header(struct source *source, struct record_header *header)
         return cut_short(source);
     if (!has_magic || !sound)
         return damaged(start);
-    if (header->version != FORMAT_VERSION && header->version != TYPED_FORMAT_VERSION)
+    if (header->version != FORMAT_VERSION && header->version != SECOND_FORMAT_VERSION)
         return failure("format version %u, but this release reads versions %d and %d",
-                       header->version, FORMAT_VERSION, TYPED_FORMAT_VERSION);
+                       header->version, FORMAT_VERSION, SECOND_FORMAT_VERSION);
     return 1;
 }
 

@@ -53,6 +53,7 @@ void feed_close(struct feed *feed)
     dataset_close(&feed->data);
     free(feed->columns);
     free(feed->class_rows);
+    free(feed->items);
     *feed = (struct feed){0};
 }
 
@@ -96,7 +97,8 @@ void feed_plan(struct feed *feed, size_t batch, size_t memory, bool shuffled)
     size_t wanted =
         smaller(larger(feed->block_rows * row_bytes / RUN_BYTES, FAIR_STRIPES), MOST_STRIPES);
     size_t possible = feed->block_rows / larger(RUN_CONTEXTS * model_context(feed->model), 1);
-    feed->stripes = shuffled && feed->block_count > 1 ? smaller(wanted, larger(possible, 2)) : 1;
+    feed->shuffled = shuffled && feed->block_count > 1;
+    feed->stripes = feed->shuffled ? smaller(wanted, larger(possible, 2)) : 1;
 }
 
 /* Asks for a span's pages now, so that the disk works while an earlier block is trained on. */
@@ -141,6 +143,25 @@ static uint16_t lot_of(uint64_t row)
     return (uint16_t)((row + 1) * 0x9e3779b97f4a7c15 >> 48);
 }
 
+static struct answer answer_in(const struct feed *feed, size_t place, uint64_t row)
+{
+    const struct dataset *data = &feed->data;
+    const struct placed_chunk *at = &data->chunks[place];
+    size_t within = at->chunk.count - (data->chunk_ends[place] - row);
+    struct answer answer = {-1, NULL};
+    if (at->chunk.labels)
+        answer.label =
+            feed->columns[data->reader.class_map[at->class_base + at->chunk.labels[within]]];
+    if (at->chunk.targets)
+        answer.targets = at->chunk.targets + within * feed->model->targets.count;
+    return answer;
+}
+
+struct answer feed_answer(const struct feed *feed, uint64_t row)
+{
+    return answer_in(feed, place_of_row(feed->data.chunk_ends, feed->data.chunk_count, row), row);
+}
+
 /* Describes the rows from `row` to `end`, all but their places in the block. */
 static void add_examples(const struct feed *feed, struct block_buffer *buffer, uint64_t row,
                          uint64_t end)
@@ -152,20 +173,16 @@ static void add_examples(const struct feed *feed, struct block_buffer *buffer, u
     size_t item = place_of_row(data->item_ends, data->item_count, row);
     for (; row < end; row++) {
         place += row == data->chunk_ends[place];
-        const struct placed_chunk *at = &data->chunks[place];
-        size_t within = at->chunk.count - (data->chunk_ends[place] - row);
-        struct example example = {.label = -1};
-        if (at->chunk.labels)
-            example.label =
-                feed->columns[data->reader.class_map[at->class_base + at->chunk.labels[within]]];
+        struct answer answer = answer_in(feed, place, row);
+        struct example example = {.label = answer.label};
         if (context) {
             item += row == data->item_ends[item];
-            example.before = smaller(context, row - (item ? data->item_ends[item - 1] : 0));
+            example.before = smaller(context, row - item_start(data, item));
             example.after = smaller(context, data->item_ends[item] - 1 - row);
         }
-        if (at->chunk.targets)
+        if (answer.targets)
             scaling_apply(scaling, buffer->targets + buffer->block.count * scaling->count,
-                          at->chunk.targets + within * scaling->count);
+                          answer.targets);
         buffer->lots[buffer->block.count] = lot_of(row);
         buffer->examples[buffer->block.count++] = example;
     }
@@ -207,16 +224,9 @@ static int encode(const struct feed *feed, struct block_buffer *buffer)
     return 0;
 }
 
-int feed_pack(const struct feed *feed, struct block_buffer *buffer, size_t block, uint64_t key)
+static int deal_rows(const struct feed *feed, struct block_buffer *buffer, uint64_t begin,
+                     uint64_t end, uint64_t key)
 {
-    uint64_t begin = block * feed->block_rows, end = smaller(begin + feed->block_rows, feed->rows);
-    size_t target_count = feed->model->targets.count;
-    if (RESERVE(buffer->examples, buffer->example_capacity, end - begin) < 0 ||
-        RESERVE(buffer->lots, buffer->lot_capacity, end - begin) < 0 ||
-        RESERVE(buffer->targets, buffer->target_capacity, (end - begin) * target_count) < 0)
-        return -1;
-
-    buffer->block = (struct block){0};
     for (uint64_t stripe = 0, top = 0; stripe < feed->stripes && top < feed->rows; stripe++) {
         uint64_t length = dealt_from(feed, stripe, feed->rows);
         uint64_t turn = feed->stripes > 1 ? random_bits(key, stripe) % length : 0;
@@ -228,6 +238,42 @@ int feed_pack(const struct feed *feed, struct block_buffer *buffer, size_t block
             return -1;
         top += length;
     }
+    return 0;
+}
+
+/* Takes the items that begin between the two, once all lie end to end in the epoch's order. */
+static int deal_items(const struct feed *feed, struct block_buffer *buffer, uint64_t begin,
+                      uint64_t end, uint64_t key)
+{
+    struct block *block = &buffer->block;
+    for (uint64_t place = 0, row = 0; row < end; place++) {
+        size_t number = feed->shuffled ? shuffled(key, place, feed->data.item_count) : place;
+        struct item item = feed->items[number];
+        item.first = block->count;
+        if (row >= begin && item.answers) {
+            if (RESERVE(buffer->items, buffer->item_capacity, block->item_count + 1) < 0 ||
+                add_run(feed, buffer, item_start(&feed->data, number), item.length) < 0)
+                return -1;
+            buffer->items[block->item_count++] = item;
+            buffer->lots[item.first] = lot_of(number);
+        }
+        row += item.length;
+    }
+    block->items = buffer->items;
+    return 0;
+}
+
+int feed_pack(const struct feed *feed, struct block_buffer *buffer, size_t block, uint64_t key)
+{
+    uint64_t begin = block * feed->block_rows, end = smaller(begin + feed->block_rows, feed->rows);
+    size_t target_count = feed->model->targets.count;
+    size_t room = end - begin + (feed->items ? MOST_ITEM_ROWS : 0);
+    buffer->block = (struct block){.planned_rows = end - begin};
+    if (RESERVE(buffer->examples, buffer->example_capacity, room) < 0 ||
+        RESERVE(buffer->lots, buffer->lot_capacity, room) < 0 ||
+        RESERVE(buffer->targets, buffer->target_capacity, room * target_count) < 0 ||
+        (feed->items ? deal_items : deal_rows)(feed, buffer, begin, end, key) < 0)
+        return -1;
     buffer->block.spans = buffer->spans;
     buffer->block.examples = buffer->examples;
     buffer->block.targets = target_count ? buffer->targets : NULL;
@@ -242,5 +288,6 @@ void block_buffer_free(struct block_buffer *buffer)
     free(buffer->targets);
     free(buffer->lots);
     free(buffer->cells);
+    free(buffer->items);
     *buffer = (struct block_buffer){0};
 }

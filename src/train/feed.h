@@ -3,9 +3,10 @@
  *
  * Data that fits is one block. Otherwise the rows are cut into many stripes, and each block takes
  * a run from every stripe, so that it is a fair sample even of rows sorted by class. The runs
- * begin elsewhere in each epoch. Nothing depends on the back end.
+ * begin elsewhere in each epoch. Where the model takes whole items, a block is instead a stretch of
+ * the epoch's shuffle of them all. Nothing depends on the back end.
  *
- * A feed owns its data set and borrows its model. a block buffer owns its block's arrays.
+ * A feed owns its data set and borrows its model. A block buffer owns its block's arrays.
  */
 #ifndef TRAIN_FEED_H
 #define TRAIN_FEED_H
@@ -21,9 +22,13 @@ struct feed {
     double *class_rows; /* by the model's columns */
     uint64_t unknown_class_rows; /* rows of a class that the model lacks */
     const char *unknown_class;
+    /* Only where the model takes items. One without answers is left out: see items.h. */
+    struct item *items;
+    size_t unknown_class_items;
 
     size_t block_rows; /* a multiple of the batch */
     size_t block_count, stripes;
+    bool shuffled;
 };
 
 struct block_buffer {
@@ -33,12 +38,20 @@ struct block_buffer {
     float *targets;
     uint16_t *lots;
     struct cell *cells;
-    size_t span_capacity, example_capacity, target_capacity, lot_capacity, cell_capacity;
+    struct item *items;
+    size_t span_capacity, example_capacity, target_capacity, lot_capacity, cell_capacity,
+        item_capacity;
+};
+
+struct answer {
+    int32_t label;         /* a column of the model, or -1 */
+    const double *targets; /* as they are stored; or NULL */
 };
 
 /* Checks every byte, and that the data suits the model. Close it even on failure. */
 int feed_open(struct feed *feed, const struct model *model, char *const *paths, size_t count);
 void feed_close(struct feed *feed);
+struct answer feed_answer(const struct feed *feed, uint64_t row);
 
 /* 1 with the place of a feature whose spread would drown in bf16's rounding, or else 0. */
 int feed_find_lost_in_bf16(const struct feed *feed, size_t *place);

@@ -87,6 +87,11 @@ static bool is_sane(const struct training *run, double loss_sum, uint64_t rows)
            isfinite(loss_sum);
 }
 
+static bool has_accuracy(const struct training *run)
+{
+    return run->model.classes.count && !schema_has_transcripts(&run->model.schema);
+}
+
 static int validate(struct training *run, struct log_row *row)
 {
     const struct feed *feed = run->settings->valid ? &run->valid : &run->train;
@@ -100,7 +105,7 @@ static int validate(struct training *run, struct log_row *row)
                        feed->data.reader.name);
     double loss = totals.loss;
     row->valid_loss = loss / (totals.rows - (double)feed->unknown_class_rows);
-    row->valid_accuracy = run->model.classes.count ? totals.correct / totals.rows : NAN;
+    row->valid_accuracy = has_accuracy(run) ? totals.correct / totals.rows : NAN;
     if (!isfinite(loss) && run->state.step == 0)
         return failure("%s: the model overflows on it", feed->data.reader.name);
     return isfinite(loss) ? 0 : diverged(run, "validation loss", loss);
@@ -179,7 +184,7 @@ static void foretell(struct training *run)
     if (minutes >= MINUTES_WORTH_TELLING && !run->settings->round.count)
         warning("%zu epochs will take %s %.0f minutes here; fewer --epochs%s would be quicker",
                 run->settings->epochs, run->settings->patience ? "at most about" : "about", minutes,
-                run->table->device_info().gpus ? "" : ", or nn-train-gpu,");
+                run->table->device_info().gpus || run->train.items ? "" : ", or nn-train-gpu,");
 }
 
 /* An epoch's seconds are those spent training and waiting for blocks, and on nothing else. */
@@ -266,7 +271,7 @@ static int finish_epoch(struct training *run)
         .epoch = (double)state->step / (double)run->epoch_steps,
         .rate = rate_of(run, state->step - 1),
         .loss = state->loss / state->rows,
-        .accuracy = run->model.classes.count ? state->correct / state->rows : NAN,
+        .accuracy = has_accuracy(run) ? state->correct / state->rows : NAN,
         .valid_loss = NAN,
         .valid_accuracy = NAN,
         .seconds = state->seconds,

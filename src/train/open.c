@@ -7,6 +7,7 @@
 
 #include "base/random.h"
 #include "model/store.h"
+#include "train/items.h"
 
 static int open_training_data(struct training *run)
 {
@@ -17,6 +18,8 @@ static int open_training_data(struct training *run)
     if (feed->unknown_class)
         return failure("%s: has the class '%s', which the model lacks; nn-init makes one with it",
                        name, feed->unknown_class);
+    if (model_takes_items(&run->model) && items_list(feed) < 0)
+        return -1;
     /* A round's worker may well get an empty shard; it hands the model back with no weight. */
     return feed->rows == 0 && !run->settings->round.count ? failure("%s: has no rows", name) : 0;
 }
@@ -29,6 +32,15 @@ static int open_validation_data(struct training *run)
     const char *name = feed->data.reader.name;
     if (feed->rows == feed->unknown_class_rows)
         return failure("%s: has no rows%s", name, feed->rows ? " of the model's classes" : "");
+    if (model_takes_items(&run->model) && items_list(feed) < 0)
+        return -1;
+    if (feed->unknown_class_items) {
+        warning("%s: %zu items are left out, for the model lacks a class of theirs, such as '%s'",
+                name, feed->unknown_class_items, feed->unknown_class);
+        feed->unknown_class_rows = 0;
+    }
+    if (feed->unknown_class_items && feed->unknown_class_items == feed->data.item_count)
+        return failure("%s: has no items of the model's classes", name);
     if (feed->unknown_class_rows)
         warning("%s: %" PRIu64
                 " rows count as wrong, for the model lacks their class, such as '%s'",
@@ -232,8 +244,13 @@ int training_open(struct training *run)
         .smoothing = (float)settings->smoothing,
         .clip = (float)settings->clip,
         .augmentation = {settings->shift, settings->mirror, (uint32_t)(settings->crop * ZOOM_ONE),
-                         settings->erase},
+                         settings->erase, (uint32_t)(settings->speed * ZOOM_ONE),
+                         settings->time_mask, settings->frequency_mask},
     };
+    if (items_make_room(&run->train, run->batch, &setup) < 0 ||
+        items_make_room(&run->valid, run->batch, &setup) < 0)
+        return -1;
+    setup.batch += setup.overrun;
     run->ensemble = ensemble_create(run->table, &setup, settings->holdout);
     if (!run->ensemble)
         return -1;

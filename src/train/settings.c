@@ -56,7 +56,12 @@ int settings_check_model(const struct settings *settings, const struct model *mo
     if (settings->shift && settings->shift >= smaller(image.height, image.width))
         return failure("--shift %zu would move a %s image out of sight", settings->shift,
                        shape_text(&schema->shape).text);
-    if ((settings->class_weights || settings->smoothing > 0) && !schema_has_labels(schema))
+    if ((settings->speed > 0 || settings->time_mask || settings->frequency_mask) &&
+        !model_takes_items(model))
+        return failure("--speed, --time-mask and --frequency-mask need a model that takes whole "
+                       "items, as one with a tdnn layer does");
+    if ((settings->class_weights || settings->smoothing > 0) &&
+        (!schema_has_labels(schema) || schema_has_transcripts(schema)))
         return failure("--class-weights and --label-smoothing need a model of classes");
     return check_round(settings, model);
 }
@@ -102,6 +107,12 @@ void settings_format(const struct settings *settings, struct meta *meta)
         meta_set(meta, "option.--crop", "%s", double_text(settings->crop).text);
     if (settings->erase)
         meta_set(meta, "option.--erase", "%zu", settings->erase);
+    if (settings->speed > 0)
+        meta_set(meta, "option.--speed", "%s", double_text(settings->speed).text);
+    if (settings->time_mask)
+        meta_set(meta, "option.--time-mask", "%zu", settings->time_mask);
+    if (settings->frequency_mask)
+        meta_set(meta, "option.--frequency-mask", "%zu", settings->frequency_mask);
     if (settings->class_weights)
         meta_set(meta, "option.--class-weights", "%s", settings->class_weights);
     if (settings->round.count)

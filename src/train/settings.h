@@ -17,8 +17,8 @@ struct settings {
     size_t warmup, patience;                  /* 0 for none */
     double clip, smoothing, holdout, average; /* 0 for none */
     const char *class_weights;
-    size_t shift, erase;
-    double crop;
+    size_t shift, erase, time_mask, frequency_mask;
+    double crop, speed;
     int mirror;
     struct fraction round;
 

@@ -77,3 +77,25 @@ const struct trial_case trial_cases[] = {
      7, 50, .type = DTYPE_F32, .whole = true, .large = true},
     {0},
 };
+
+const struct trial_case item_cases[] = {
+    {"5", "dense ctc", 4, 6, .type = DTYPE_F32, .sequences = true},
+    {"7", "norm tdnn:9:3 tanh tdnn:5:4:dilation=3 gelu dense softmax", 3, 6, .type = DTYPE_F16,
+     .sequences = true, .smoothing = 0.1f},
+    {"6",
+     "tdnn:35:5:stride=2 batchnorm tanh residual tdnn:35:3:stride=3 batchnorm gelu dropout:0.2 "
+     "shortcut tdnn:35:1:stride=3 end residual tdnn:35:2 end dense ctc",
+     5, 30, .type = DTYPE_F32, .sequences = true,
+     .augmentation = {.speed = ZOOM_ONE / 4, .time_mask = 30, .frequency_mask = 2}},
+    {"4", "gru:7 dropout:0.2 gru:19:both dense ctc", 3, 9, .type = DTYPE_F32, .sequences = true,
+     .clip = 0.1f},
+    {"4", "tdnn:6:3:stride=2 batchnorm residual lstm:3:both end tanh lstm:17 ctc", 17, 12,
+     .type = DTYPE_F32, .sequences = true},
+    {"3", "splice:1 conv:2:3 tanh lstm:5:both dense softmax", 4, 80, .type = DTYPE_F32,
+     .sequences = true, .augmentation.speed = ZOOM_ONE / 10},
+    {"5", "dense:8 tanh residual gru:4:both end timepool tanh dense:6 batchnorm dense softmax", 3,
+     21, .type = DTYPE_F32, .sequences = true, .weighted = true},
+    {"2x3", "residual tdnn:7:3 relu timepool shortcut timepool dense:7 end dense", 2, 5,
+     .type = DTYPE_F64, .sequences = true, .regression = true},
+    {0},
+};

@@ -6,7 +6,7 @@
 #include "model/columns.h"
 #include "model/graph.h"
 
-enum { BATCHES = 3, ITEM_ROWS = 7, FITTED_ROWS = 300 };
+enum { BATCHES = 3, ITEM_ROWS = 7, FITTED_ROWS = 300, LONGEST_ITEM = 23 };
 
 static void must(bool done)
 {
@@ -67,9 +67,13 @@ static void make_model(struct model *model, const struct trial_case *the_case)
                         .answers = the_case->regression ? ANSWERS_TARGETS : ANSWERS_NUMBERS,
                         .target_count = the_case->regression ? the_case->outputs : 0};
     must(shape_parse(the_case->shape, &model->schema.shape));
-    for (size_t i = 0; !the_case->regression && i < the_case->outputs; i++)
-        must(names_add(&model->classes, double_text((double)i).text) >= 0);
     must(graph_parse(model, &the_case->layers, 1) == 0);
+    bool ctc = model_find(model, &ctc_layer);
+    if (ctc)
+        meta_set(&model->schema.settings, UNITS_KEY, "words");
+    for (size_t i = 0; !the_case->regression && i < the_case->outputs; i++)
+        must(names_add(&model->classes,
+                       ctc && i == 0 ? BLANK_CLASS : double_text((double)i).text) >= 0);
     if (model_find(model, &embed_layer))
         make_encoder(model);
     must(model_lay_out(model) == 0);
@@ -97,11 +101,62 @@ static void make_model(struct model *model, const struct trial_case *the_case)
     }
 }
 
+static size_t rows_of_item(const struct trial *trial, size_t length)
+{
+    size_t stride = model_output(&trial->model)->frames_a_row;
+    return stride == WHOLE_ITEM ? 1 : divide_up(length, stride);
+}
+
+/* Returns their rows. */
+static size_t make_items(struct trial *trial)
+{
+    struct item *items = array(trial, trial->places, sizeof *items);
+    uint32_t rows = 0;
+    trial->output_rows = 0;
+    for (size_t i = 0; i < trial->places; i++) {
+        uint32_t length = i % 3 == 1 ? 1 : 1 + random_bits(12, i) % LONGEST_ITEM;
+        items[i] = (struct item){rows, length, rows_of_item(trial, length), 1};
+        trial->output_rows += items[i].answers;
+        rows += length;
+    }
+    trial->block.items = items;
+    trial->block.item_count = trial->places;
+    return rows;
+}
+
+/* Of up to half the item's rows, so that even one unit over and over would fit. */
+static void make_transcript(const struct trial *trial, struct item *item, struct example *examples)
+{
+    uint32_t units = random_bits(13, item->first) % ((item->answers + 1) / 2 + 1);
+    for (uint32_t i = 0; i < item->length; i++)
+        examples[i].label =
+            i < units
+                ? 1 + (int32_t)(random_bits(5, item->first + i) % (trial->the_case->outputs - 1))
+                : 0;
+    item->answers = larger(units, 1);
+    item->shortest = (2 * item->answers - 2) * model_output(&trial->model)->frames_a_row + 1;
+}
+
+static void fit_examples_to_items(struct trial *trial, struct example *examples)
+{
+    size_t context = model_context(&trial->model);
+    for (size_t i = 0; i < trial->block.item_count; i++) {
+        struct item *item = (struct item *)&trial->block.items[i];
+        for (size_t frame = 0; frame < item->length; frame++) {
+            examples[item->first + frame].before = smaller(context, frame);
+            examples[item->first + frame].after = smaller(context, item->length - 1 - frame);
+        }
+        if (schema_has_transcripts(&trial->model.schema))
+            make_transcript(trial, item, examples + item->first);
+    }
+}
+
 static void make_block(struct trial *trial)
 {
     const struct trial_case *the_case = trial->the_case;
-    size_t rows = BATCHES * the_case->batch - the_case->batch / 3,
-           context = model_context(&trial->model);
+    trial->places = trial->output_rows = BATCHES * the_case->batch - the_case->batch / 3;
+    size_t rows = model_takes_items(&trial->model) ? make_items(trial) : trial->places;
+    size_t context = model_context(&trial->model);
     size_t width = shape_size(&trial->model.schema.shape), size = dtype_size(the_case->type);
     const struct encoder *encoder = &trial->model.encoder;
     char *values = array(trial, rows * width, size);
@@ -120,6 +175,7 @@ static void make_block(struct trial *trial)
             row, the_case->regression ? -1 : (int32_t)(random_bits(5, row) % the_case->outputs),
             smaller(context, row % ITEM_ROWS),
             smaller(context, smaller(ITEM_ROWS - 1 - row % ITEM_ROWS, rows - 1 - row))};
+    fit_examples_to_items(trial, examples);
     float *targets =
         the_case->regression ? array(trial, rows * the_case->outputs, sizeof *targets) : NULL;
     for (size_t i = 0; targets && i < rows * the_case->outputs; i++)
@@ -136,7 +192,13 @@ static void make_block(struct trial *trial)
            row_bytes = shape_size(&trial->model.values[0].shape) * dtype_size(type);
     trial->spans[0] = (struct span){values, type, 0, half};
     trial->spans[1] = (struct span){values + half * row_bytes, type, half, rows - half};
-    trial->block = (struct block){trial->spans, 2, examples, targets, rows, NULL};
+    trial->block = (struct block){trial->spans,
+                                  2,
+                                  examples,
+                                  targets,
+                                  rows,
+                                  .items = trial->block.items,
+                                  .item_count = trial->block.item_count};
 }
 
 static void create_backend(struct trial *trial)
@@ -156,16 +218,17 @@ void trial_start(struct trial *trial, const struct trial_case *the_case,
     float *weights = the_case->weighted ? array(trial, the_case->outputs, sizeof *weights) : NULL;
     for (size_t i = 0; weights && i < the_case->outputs; i++)
         weights[i] = (float)(2 * random_uniform(7, i));
-    trial->setup =
-        (struct backend_setup){&trial->model,
-                               the_case->batch,
-                               threads,
-                               precision,
-                               weights,
-                               the_case->smoothing,
-                               the_case->clip,
-                               the_case->augmentation,
-                               .term_by_term = the_case->whole || the_case->term_by_term};
+    trial->setup = (struct backend_setup){
+        &trial->model,
+        the_case->batch * (trial->block.items ? 2 * LONGEST_ITEM : 1),
+        threads,
+        precision,
+        weights,
+        the_case->smoothing,
+        the_case->clip,
+        the_case->augmentation,
+        .term_by_term = the_case->whole || the_case->term_by_term,
+        .largest_lattice = ctc_lattice(2 * (size_t)LONGEST_ITEM, LONGEST_ITEM)};
     create_backend(trial);
 }
 
@@ -183,7 +246,7 @@ struct step trial_step(const struct trial *trial, size_t number, float rate)
     return (struct step){
         .slot = 1,
         .first = first,
-        .count = smaller(batch, trial->block.count - first),
+        .count = smaller(batch, trial->places - first),
         .training = true,
         .order_key = random_bits(8, number / BATCHES),
         .noise_key = random_bits(9, number),
@@ -192,6 +255,18 @@ struct step trial_step(const struct trial *trial, size_t number, float rate)
         .update = {rate, 0.9f, rate > 0 ? 0.01f : 0, (float)(1 / (1 - pow(0.9, steps))),
                    (float)(1 / sqrt(1 - pow(ADAM_SQUARE_MOMENTUM, steps))), ADAM_EPSILON},
     };
+}
+
+size_t trial_answers(const struct trial *trial, const struct step *step)
+{
+    size_t answers = 0;
+    for (uint32_t i = 0; trial->block.items && i < step->count; i++) {
+        struct item item = trial->block.items[step_example(step, i, trial->places)];
+        size_t length = item_length(trial->setup.augmentation, step, item_key(step, i), item);
+        answers += schema_has_transcripts(&trial->model.schema) ? item.answers
+                                                                : rows_of_item(trial, length);
+    }
+    return trial->block.items ? answers : step->count;
 }
 
 struct score trial_train(struct trial *trial, size_t count, float rate)
@@ -213,7 +288,7 @@ const float *trial_outputs(struct trial *trial)
 {
     struct step steps[BATCHES];
     struct score scores[BATCHES];
-    float *outputs = array(trial, trial->block.count * trial->the_case->outputs, sizeof *outputs);
+    float *outputs = array(trial, trial->output_rows * trial->the_case->outputs, sizeof *outputs);
     for (size_t i = 0; i < BATCHES; i++) {
         steps[i] = trial_step(trial, i, 0);
         steps[i].training = false;

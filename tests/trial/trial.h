@@ -11,7 +11,7 @@
 
 struct trial_case {
     const char *shape, *layers;
-    size_t outputs, batch;
+    size_t outputs, batch; /* the second is in items, where the model takes those */
     enum dtype type;
     bool regression, sequences, weighted;
     struct augmentation augmentation;
@@ -24,6 +24,8 @@ struct trial_case {
 
 /* Every kind of layer, in odd sizes. Ends with a zeroed entry. */
 extern const struct trial_case trial_cases[];
+/* The same for the layers that take whole items, whose lengths are mixed, down to one frame. */
+extern const struct trial_case item_cases[];
 
 /* Nested blocks, odd sizes, strides and padding, all by the seed. It lasts until the next. */
 const struct trial_case *trial_random_case(uint64_t seed, bool whole);
@@ -36,6 +38,8 @@ struct trial {
     struct model model;
     struct span spans[2];
     struct block block; /* two whole batches and a short one */
+    size_t places;      /* in its order: examples, or items */
+    size_t output_rows; /* of all of it */
 };
 
 void trial_start(struct trial *trial, const struct trial_case *the_case,
@@ -43,6 +47,8 @@ void trial_start(struct trial *trial, const struct trial_case *the_case,
                  enum optimizer optimizer, size_t threads);
 /* Step `number` of a run that goes round and round the block. */
 struct step trial_step(const struct trial *trial, size_t number, float rate);
+/* What a step's loss is a sum over. */
+size_t trial_answers(const struct trial *trial, const struct step *step);
 /*
  * Takes the first `count` steps, and brings the model up to date. Returns their mean score a row.
  */

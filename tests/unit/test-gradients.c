@@ -14,9 +14,13 @@ enum { SAMPLES = 12, SHORT_STEP = 2, RANDOM_GRAPHS = 100 };
 enum { MOST_ROUGH = 5 }; /* among some ten thousand slopes */
 static const double CLOSE = 0.005, NEAR = 0.05;
 
-/* The cases that are not large, and then random graphs. NULL after the last. */
+/* The cases of items, the others that are not large, and then random graphs. NULL after the last.
+ */
 static const struct trial_case *small_case(size_t number)
 {
+    for (const struct trial_case *each = item_cases; each->layers; each++)
+        if (number-- == 0)
+            return each;
     size_t listed = 0;
     while (!trial_cases[listed].large)
         listed++;
@@ -34,7 +38,7 @@ static double loss_and_gradient(struct trial *trial)
     struct score score;
     step.update.momentum = 0;
     assert_int_equal(cpu_backend.train(trial->backend, &step, 1, &score), 0);
-    return (double)score.loss / step.count;
+    return (double)score.loss / (double)trial_answers(trial, &step);
 }
 
 static double loss_with(struct trial *trial, size_t place, float change)
@@ -139,7 +143,7 @@ static void compare_with_one_exact_thread(const struct trial_case *each, enum pr
     trial_train(&reference, 4, rate);
     double moments = worst_moment_distance(&trial, &reference);
     double outputs = relative_distance(trial_outputs(&trial), trial_outputs(&reference),
-                                       trial.block.count * each->outputs);
+                                       trial.output_rows * each->outputs);
     if (!(moments <= for_moments && outputs <= for_outputs))
         fail_msg("%s on %s: moments differ by %g, outputs by %g", each->layers, each->shape,
                  moments, outputs);
@@ -178,6 +182,8 @@ static void threads_do_not_change_muon_s_result(void **state)
 static void bf16_follows_fp32(void **state)
 {
     (void)state;
+    for (const struct trial_case *each = item_cases; each->layers; each++)
+        compare_with_one_exact_thread(each, PRECISION_BF16, 3, 0.2, 0.02);
     for (const struct trial_case *each = trial_cases; !each->large; each++) {
         compare_with_one_exact_thread(each, PRECISION_BF16, 1, 0.2, 0.02);
         compare_with_one_exact_thread(each, PRECISION_BF16, 4, 0.2, 0.02);
@@ -220,7 +226,7 @@ static void inference_gives_a_trainer_s_outputs(void **state)
         const float *before = trial_outputs(&trial);
         trial_stop_training(&trial);
         assert_memory_equal(before, trial_outputs(&trial),
-                            trial.block.count * each->outputs * sizeof *before);
+                            trial.output_rows * each->outputs * sizeof *before);
         trial_end(&trial);
     }
 }

@@ -4,9 +4,11 @@
 #include "backend/cpu/step.h"
 
 static const struct node_kind *const node_kinds[STAGE_KINDS] = {
-    [STAGE_EMBED] = &cpu_embed,         [STAGE_DENSE] = &cpu_dense, [STAGE_CONV] = &cpu_conv,
-    [STAGE_BATCHNORM] = &cpu_batchnorm, [STAGE_POOL] = &cpu_pool,   [STAGE_GLOBAL_POOL] = &cpu_pool,
-    [STAGE_IDENTITY] = &cpu_identity,
+    [STAGE_EMBED] = &cpu_embed,         [STAGE_DENSE] = &cpu_dense,
+    [STAGE_CONV] = &cpu_conv,           [STAGE_BATCHNORM] = &cpu_batchnorm,
+    [STAGE_POOL] = &cpu_pool,           [STAGE_GLOBAL_POOL] = &cpu_pool,
+    [STAGE_IDENTITY] = &cpu_identity,   [STAGE_TDNN] = &cpu_tdnn,
+    [STAGE_RECURRENT] = &cpu_recurrent, [STAGE_TIMEPOOL] = &cpu_timepool,
 };
 
 /* With less arithmetic a step than this for each, threads spend longer waiting than working. */
@@ -49,6 +51,7 @@ static void create_node(struct backend *backend, const struct stage *stage)
     *node = (struct node){
         .stage = stage,
         .kind = kind_for(&backend->setup, stage),
+        .timeline = timeline_for(backend, stage->layer->output->frames_a_row),
         .inputs = {ROLE_INPUTS, batch, extent_size(stage->input),
                    .values = node_of(backend, stage->source)->outputs},
         .gradient = {ROLE_GRADIENT, batch, extent_size(stage->output),
@@ -80,8 +83,11 @@ static int create_arrays(struct backend *backend)
     for (size_t i = 0; plan->updates && i < backend->model->parameter_count; i++)
         if (plan->rules[i].kind == RULE_ORTHOGONAL)
             need_shared(backend, muon_scratch(&backend->model->parameters[i]));
+    if (model_takes_items(backend->model))
+        create_item_arrays(backend);
     if (!arena->failed)
-        backend->nodes[0] = (struct node){plan->stages, .outputs = gathered};
+        backend->nodes[0] =
+            (struct node){plan->stages, .timeline = timeline_for(backend, 1), .outputs = gathered};
     for (size_t place = 1; !arena->failed && place < plan->stage_count; place++)
         create_node(backend, &plan->stages[place]);
     backend->scratch =
@@ -112,9 +118,9 @@ static void run_steps(void *context, size_t member)
     unsigned mode = subnormals_flush();
     for (size_t i = 0; i < job->count; i++) {
         worker.step = &job->steps[i];
-        step_run(&worker, &job->scores[i], outputs);
+        size_t rows = step_run(&worker, &job->scores[i], outputs);
         if (outputs)
-            outputs += (size_t)worker.step->count * job->backend->plan.objective.outputs;
+            outputs += rows * job->backend->plan.objective.outputs;
     }
     subnormals_restore(mode);
 }

@@ -37,7 +37,8 @@ static void create(struct backend *backend, struct node *node)
     const struct stage *stage = node->stage, *reader = stage->completed_by;
     struct node *source = node_of(backend, stage->source);
     node->inputs_come_summed = stage->source->kind == STAGE_CONV && !source->sums_for;
-    node->gradient_comes_summed = reader && reader->kind != STAGE_DENSE;
+    node->gradient_comes_summed =
+        reader && reader->kind != STAGE_DENSE && reader->kind != STAGE_RECURRENT;
     if (node->inputs_come_summed)
         source->sums_for = node;
 }

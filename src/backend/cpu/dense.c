@@ -6,11 +6,16 @@
 
 #include "backend/cpu/network.h"
 
-static void create(struct backend *backend, struct node *node)
+void linear_create(struct backend *backend, struct node *node)
 {
     prepare_products(backend, node);
     add_copies(backend, node, &node->inputs);
     add_copies(backend, node, &node->gradient);
+}
+
+static void create(struct backend *backend, struct node *node)
+{
+    linear_create(backend, node);
     struct node *source = node_of(backend, node->stage->source);
     if (source->kind == &cpu_dense && !source->packs_for) {
         source->packs_for = node;
@@ -44,7 +49,7 @@ static void multiply(const struct worker *worker, const struct gemm *gemm,
         &(struct product){left, right, depth, patch, worker->scratch, patch.columns, false});
 }
 
-static void forward(const struct worker *worker, struct node *node)
+void linear_forward(const struct worker *worker, struct node *node, float *raw)
 {
     const struct backend *backend = worker->backend;
     const float *bias = weights_of(backend, node, BIAS);
@@ -57,16 +62,18 @@ static void forward(const struct worker *worker, struct node *node)
                  patch);
         for (size_t r = 0; r < patch.rows; r++) {
             size_t place = (patch.row + r) * width + patch.column;
-            add_rows(node->outputs + place, worker->scratch + r * patch.columns,
+            add_rows((raw ? raw : node->outputs) + place, worker->scratch + r * patch.columns,
                      bias + patch.column, patch.columns);
-            finish_outputs(worker, node, place, patch.columns);
+            if (!raw)
+                finish_outputs(worker, node, place, patch.columns);
         }
         if (node->packs_for)
             pack(&node->packs_for->inputs, patch);
     }
 }
 
-static void backward(const struct worker *worker, struct node *node, const struct route *route)
+void linear_backward(const struct worker *worker, struct node *node, const struct route *route,
+                     float *raw)
 {
     size_t width = node->inputs.columns;
     if (!node->gradient_comes_packed)
@@ -74,8 +81,8 @@ static void backward(const struct worker *worker, struct node *node, const struc
     if (!route->to)
         return;
     const struct node *source = node_of(worker->backend, route->to);
-    float *result = values_of(worker->backend, route->result);
-    struct tile tile = my_tile(worker, &source->gradient);
+    float *result = raw ? raw : values_of(worker->backend, route->result);
+    struct tile tile = my_tile(worker, &node->inputs);
     for (struct tile patch = {0}; next_patch(node->backward_gemm, tile, &patch);) {
         multiply(worker, node->backward_gemm, &node->gradient, &node->weights, node->weights.rows,
                  patch);
@@ -83,27 +90,28 @@ static void backward(const struct worker *worker, struct node *node, const struc
             size_t place = (patch.row + r) * width + patch.column;
             memcpy(result + place, worker->scratch + r * patch.columns,
                    patch.columns * sizeof(float));
-            finish_gradient(worker, route, place, patch.columns);
+            if (!raw)
+                finish_gradient(worker, route, place, patch.columns);
         }
         if (route->completes && source->gradient_comes_packed)
             pack(&source->gradient, patch);
     }
 }
 
-static void update_bias(const struct worker *worker, struct node *node)
+void update_bias(const struct worker *worker, const struct parameter *bias,
+                 const struct matrix *gradient)
 {
-    struct range mine = my_share(worker, node->weights.rows, LANES);
+    struct range mine = my_share(worker, gradient->columns, LANES);
     for (size_t first = mine.first, end = first + mine.count, count; first < end; first += count) {
         count = smaller(end - first, worker->backend->scratch_size);
         memset(worker->scratch, 0, count * sizeof *worker->scratch);
-        add_rows_up(worker->scratch, node->gradient.values + first,
-                    (struct grid){worker->step->count, count, node->gradient.columns});
-        update_parameter(worker, parameter_of(node, BIAS), first, flat_grid(count),
-                         worker->scratch);
+        add_rows_up(worker->scratch, gradient->values + first,
+                    (struct grid){worker->step->count, count, gradient->columns});
+        update_parameter(worker, bias, first, flat_grid(count), worker->scratch);
     }
 }
 
-static void update_node(const struct worker *worker, struct node *node)
+void linear_update(const struct worker *worker, struct node *node)
 {
     size_t width = node->weights.columns;
     struct tile tile = my_tile(worker, &node->weights);
@@ -115,7 +123,17 @@ static void update_node(const struct worker *worker, struct node *node)
         if (worker->backend->plan.updates == UPDATE_FUSED)
             pack(&node->weights, patch);
     }
-    update_bias(worker, node);
+    update_bias(worker, parameter_of(node, BIAS), &node->gradient);
 }
 
-const struct node_kind cpu_dense = {create, forward, backward, update_node};
+static void forward(const struct worker *worker, struct node *node)
+{
+    linear_forward(worker, node, NULL);
+}
+
+static void backward(const struct worker *worker, struct node *node, const struct route *route)
+{
+    linear_backward(worker, node, route, NULL);
+}
+
+const struct node_kind cpu_dense = {create, forward, backward, linear_update};

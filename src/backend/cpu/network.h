@@ -13,10 +13,18 @@
 #include "kernels/network/cpu/pointwise.h"
 #include "plan/plan.h"
 
+/* How the present step's items lie among the rows of all the values that have one rate. */
+struct timeline {
+    size_t frames_a_row;
+    uint32_t *starts; /* each item's first row, and then the end */
+    struct step step; /* whose count is of these rows */
+};
+
 /* A stage, with its arrays. Each has a row for each of the batch's, without padding. */
 struct node {
     const struct stage *stage;
     const struct node_kind *kind;
+    const struct timeline *timeline; /* of its outputs, where the model takes items; else NULL */
     const struct gemm *forward_gemm, *backward_gemm; /* the second makes both gradients */
     struct matrix inputs, weights, gradient;
     const float *addend;
@@ -43,17 +51,21 @@ struct backend {
     float *workspace;     /* the plan's */
     struct block blocks[BLOCK_SLOTS];
 
-    uint32_t *examples;       /* the batch's */
-    struct score *row_scores; /* likewise */
-    float *scratch;           /* for each thread: a patch of a product, or a frame */
-    float *shared;            /* the team's scratch, for the length of one stage or task */
+    uint32_t *examples;         /* the batch's */
+    struct score *row_scores;   /* likewise */
+    struct item *items;         /* likewise, where the model takes items */
+    struct timeline *timelines; /* the data's first */
+    size_t item_count, answer_count, timeline_count;
+    double *lattices; /* for each thread: ctc's */
+    float *scratch;   /* for each thread: a patch of a product, or a frame */
+    float *shared;    /* the team's scratch, for the length of one stage or task */
     size_t scratch_size, shared_size;
     float *gradients; /* stored ones, laid out as the weights are */
     double *squares;  /* each thread's share of a squared norm */
     struct arena arena;
 };
 
-/* One thread's view of one step. */
+/* One thread's view of one step. A node sees a step whose count is of its own outputs' rows. */
 struct worker {
     struct backend *backend;
     const struct step *step;
@@ -70,7 +82,7 @@ struct node_kind {
 };
 
 extern const struct node_kind cpu_embed, cpu_dense, cpu_conv, cpu_winograd, cpu_batchnorm, cpu_pool,
-    cpu_identity;
+    cpu_identity, cpu_tdnn, cpu_recurrent, cpu_timepool;
 
 /* A convolution's time by cpu_winograd, as a share of its time in fp32 without. It may be infinite.
  */
@@ -138,6 +150,27 @@ static inline struct range my_share(const struct worker *worker, size_t total, s
 {
     return share_of(total, grain, worker->member, worker->backend->threads);
 }
+
+/* Moves `*item` on to the one that has `row`, and gives that row's place in it. */
+static inline size_t place_in_item(const uint32_t *starts, size_t *item, size_t row)
+{
+    while (starts[*item + 1] <= row)
+        ++*item;
+    return row - starts[*item];
+}
+
+/*
+ * dense.c: the products of a node's `inputs`, `weights` and `gradient`. A result goes to `raw` as
+ * it is, or if that is NULL through the stage's epilogue.
+ */
+
+void linear_create(struct backend *backend, struct node *node);
+void linear_forward(const struct worker *worker, struct node *node, float *raw);
+void linear_backward(const struct worker *worker, struct node *node, const struct route *route,
+                     float *raw);
+void linear_update(const struct worker *worker, struct node *node);
+void update_bias(const struct worker *worker, const struct parameter *bias,
+                 const struct matrix *gradient);
 
 /* products.c */
 

@@ -27,7 +27,7 @@ void prepare_products(struct backend *backend, struct node *node)
     const struct stage *stage = node->stage, *source = stage->source;
     enum precision precision = backend->setup.precision;
     /* To pass over zeros a convolution must copy its patches, which only pooling's many repay. */
-    bool dense = stage->kind == STAGE_DENSE;
+    bool dense = stage->kind != STAGE_CONV;
     node->forward_gemm =
         choose_gemm(precision, dense && has_relu(source) && source->activation.sum != SUM_LAST);
     node->backward_gemm = choose_gemm(precision, dense ? has_relu(stage) : stage->pools);

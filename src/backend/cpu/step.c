@@ -37,8 +37,8 @@ static void fetch_early(const struct input_transform *transform, const struct bl
         __builtin_prefetch(bytes + at);
 }
 
-static void gather_row(const struct input_transform *transform, const struct block *block,
-                       struct example example, float *to)
+void gather_row(const struct input_transform *transform, const struct block *block,
+                struct example example, float *to)
 {
     const struct span *span = span_of(block, example.row - example.before);
     int32_t context = (int32_t)transform->context;
@@ -81,9 +81,11 @@ static void compute_loss(const struct worker *worker, struct node *last, float *
     const struct step *step = worker->step;
     const struct block *block = &backend->blocks[step->slot];
     size_t width = backend->plan.objective.outputs;
+    bool pooled = last->timeline && last->timeline->frames_a_row == WHOLE_ITEM;
     struct range mine = my_share(worker, step->count, 1);
     for (size_t row = mine.first; row < mine.first + mine.count; row++) {
-        size_t example = backend->examples[row], place = row * width;
+        size_t example = pooled ? backend->items[row].first : backend->examples[row];
+        size_t place = row * width;
         struct target target =
             target_of(&backend->plan.objective, step, block->examples[example].label,
                       block->targets ? block->targets + example * width : NULL);
@@ -131,41 +133,54 @@ static void pass_gradient(const struct worker *worker, const struct task *task)
     }
 }
 
+static struct worker at_node(const struct worker *worker, const struct node *node)
+{
+    struct worker view = *worker;
+    view.step = node->timeline ? &node->timeline->step : worker->step;
+    return view;
+}
+
 static void run_task(const struct worker *worker, const struct task *task)
 {
     if (task->kind == TASK_PASS) {
-        pass_gradient(worker, task);
+        struct worker view = at_node(worker, node_of(worker->backend, task->route.to));
+        pass_gradient(&view, task);
     } else if (task->kind == TASK_APPLY_STORED) {
         update_stored(worker);
         barrier(worker);
         step_pack_weights(worker);
     } else {
         struct node *node = node_of(worker->backend, task->stage);
+        struct worker view = at_node(worker, node);
         if (task->kind == TASK_UPDATE && node->kind->update)
-            node->kind->update(worker, node);
+            node->kind->update(&view, node);
         if (task->kind == TASK_BACKWARD && node->kind->backward)
-            node->kind->backward(worker, node, &task->route);
+            node->kind->backward(&view, node, &task->route);
     }
 }
 
-void step_run(const struct worker *worker, struct score *score, float *outputs)
+size_t step_run(const struct worker *worker, struct score *score, float *outputs)
 {
     const struct backend *backend = worker->backend;
     const struct plan *plan = &backend->plan;
     struct node *last = node_of(backend, plan_last(plan));
-    gather(worker);
+    (backend->timelines ? gather_items : gather)(worker);
     barrier(worker);
+    struct worker view = *worker;
     for (struct node *node = backend->nodes + 1; node <= last; node++) {
-        node->kind->forward(worker, node);
+        view = at_node(worker, node);
+        node->kind->forward(&view, node);
         barrier(worker);
     }
-    compute_loss(worker, last, outputs);
+    size_t rows = view.step->count;
+    (plan->blank >= 0 ? compute_transcript_loss : compute_loss)(&view, last, outputs);
     barrier(worker);
     if (worker->member == 0)
-        *score = add_scores(backend->row_scores, worker->step->count);
+        *score = add_scores(backend->row_scores, plan->blank >= 0 ? backend->item_count : rows);
     for (size_t i = 1; worker->step->training && i < plan->task_count; i++) {
         run_task(worker, &plan->tasks[i]);
         if (i + 1 == plan->task_count || !plan->tasks[i + 1].overlaps)
             barrier(worker);
     }
+    return rows;
 }

@@ -67,6 +67,9 @@ static int capture(struct backend *backend, size_t steps, cudaGraphExec_t *execu
 static int set_up(struct backend *backend)
 {
     const struct backend_setup *setup = &backend->setup;
+    if (model_takes_items(setup->model))
+        return failure("tdnn, gru, lstm, timepool and ctc have no GPU kernels; use nn-train-cpu, "
+                       "nn-eval or nn-predict");
     if (init_device() < 0 || plan_create(&backend->plan, setup) < 0)
         return -1;
     backend->queue = (struct queue){

@@ -17,11 +17,9 @@ size_t model_context(const struct model *model)
 
 static int connect(struct layer *layer, const struct model *model)
 {
-    if (!model->schema.sequences)
-        return failure("needs sequences of frames, but each row of the data stands alone");
     layer->output->shape =
         (struct shape){3, {frames_of(layer), shape_size(&layer->input->shape), 1}};
-    return 0;
+    return layer_needs_time(layer, model);
 }
 
 /* The rows are one item's frames. Row r gathers r - context to r + context, kept within them. */

@@ -3,8 +3,11 @@
 #include <inttypes.h>
 
 #include "base/input.h"
+#include "prep/audio/kaldi-folder.h"
 
 enum { RUN_FRAMES = 256 };
+/* The seconds by which a segment may run past its recording, as in Kaldi. */
+static const double MOST_OVERSHOOT = 0.5;
 
 /* Some of these libsndfile cannot read. They are taken so as to be refused, not passed over. */
 static const char extensions[] = "wav wave flac sph nist wv1 wv2 aif aiff aifc au snd caf w64 rf64 "
@@ -13,7 +16,11 @@ static const char extensions[] = "wav wave flac sph nist wv1 wv2 aif aiff aifc a
 struct audio {
     struct job *job;
     const struct audio_options *options;
+    struct corpus corpus;
     struct label_store store;
+    struct transcripts transcripts;
+    struct buffer units; /* of the transcript being written */
+    size_t too_short;
     uint64_t like_rate;
     size_t first_rate;
     const char *first_path;
@@ -38,17 +45,22 @@ static int choose_rate(const struct audio *audio, size_t own, size_t *rate)
     return 0;
 }
 
-static int read_clip(const struct audio *audio, const char *path, struct sound *sound,
+static int read_clip(const struct audio *audio, const struct corpus_file *file, struct sound *sound,
                      struct clip *clip)
 {
     const struct audio_options *options = audio->options;
+    const char *path = file->path;
     size_t rate;
     spill_clear(&clip->rows);
     if (sound_open(sound, path, options->channel) < 0 ||
+        sound_cut(sound, file->start, file->end) < 0 ||
         choose_rate(audio, sound->rate, &rate) < 0 || sound_resample(sound, rate) < 0 ||
         analyser_tune(&clip->analyser, &options->mel, rate) < 0 ||
         frames_extract(sound, &clip->analyser, options->deltas, &clip->rows, &clip->extent) < 0)
         return -1;
+    if (file->end > 0 && (double)sound->left > MOST_OVERSHOOT * (double)sound->rate)
+        return failure("ends %.2f s before its segment '%s' does",
+                       (double)sound->left / (double)sound->rate, file->name);
     clip->has_losses = sound->has_losses;
     if (!options->labels.path || clip->extent.frames == 0)
         return 0;
@@ -64,7 +76,7 @@ static int read_clip(const struct audio *audio, const char *path, struct sound *
 static int prepare(const void *context, const struct corpus_file *file, void *workspace)
 {
     struct sound sound;
-    int result = read_clip(context, file->path, &sound, workspace);
+    int result = read_clip(context, file, &sound, workspace);
     sound_close(&sound);
     return result;
 }
@@ -90,6 +102,8 @@ static void describe(struct meta *meta, const struct audio_options *options,
         meta_set(meta, "prep.tier", "%s", options->labels.tier);
     if (options->labels.path && options->labels.unlabelled)
         meta_set(meta, "prep.unlabelled", "%s", options->labels.unlabelled);
+    if (options->transcripts)
+        meta_set(meta, UNITS_KEY, "%s", options->units == UNITS_WORDS ? "words" : "characters");
     if (options->rate)
         meta_set(meta, "prep.rate", "%zu", options->rate);
     if (options->channel == CHANNEL_MIX)
@@ -106,7 +120,8 @@ static int begin(struct audio *audio, const struct corpus_file *file, const stru
         .type = DTYPE_F32,
         .shape = {1, {clip->analyser.width * (options->deltas ? DELTA_PARTS : 1)}},
         .sequences = true,
-        .answers = options->labels.path || file->label ? ANSWERS_CLASSES : ANSWERS_NONE,
+        .answers = options->labels.path || options->transcripts || file->label ? ANSWERS_CLASSES
+                                                                               : ANSWERS_NONE,
     };
     describe(&schema->settings, options, &clip->analyser);
     audio->first_rate = clip->analyser.rate;
@@ -123,16 +138,19 @@ static int write_clip(struct audio *audio, const struct corpus_file *file, struc
                                   .classes = &job->classes};
     bool aligned = audio->options->labels.path;
     int32_t labels[RUN_FRAMES];
-    int32_t class = file->label && !aligned ? names_add(&job->classes, file->label) : 0;
+    const char *label = audio->options->transcripts ? BLANK_CLASS : aligned ? NULL : file->label;
+    int32_t class = label ? names_add(&job->classes, label) : 0;
     if (class < 0 || spill_rewind(&clip->rows) < 0)
         return -1;
-    for (size_t i = 0; i < RUN_FRAMES; i++)
-        labels[i] = class;
 
+    const int32_t *units = (const int32_t *)audio->units.bytes;
+    size_t unit_count = audio->units.size / sizeof *units;
     struct row_range range = {.type = DTYPE_F32, .labels = labels, .name = file->name};
     for (uint64_t left = clip->extent.frames; left; left -= range.count) {
         range.count = smaller(left, RUN_FRAMES);
         range.ends = range.count == left;
+        for (size_t i = 0, frame = clip->extent.frames - left; i < range.count; i++, frame++)
+            labels[i] = frame < unit_count ? units[frame] : class;
         range.values =
             spill_read(&clip->rows, range.count * job->schema.shape.axis[0] * sizeof(float));
         if (!range.values || (aligned && alignment_next(&alignment, labels, range.count) < 0) ||
@@ -154,10 +172,22 @@ static int deliver(void *context, const struct corpus_file *file, void *workspac
     if (clip->has_losses)
         warning("%s: is damaged or cut short; the %.2f s of sound that it holds are used",
                 input_name(file->path), (double)clip->extent.samples / (double)clip->analyser.rate);
-    if (clip->extent.frames)
+    if (audio->options->transcripts &&
+        transcript_spell(audio->transcripts.texts[file - audio->corpus.files],
+                         audio->options->units, &audio->job->classes, &audio->units) < 0)
+        return -1;
+    size_t units = audio->units.size / sizeof(int32_t);
+    const char *name = audio->corpus.named ? file->name : input_name(file->path);
+    if (clip->extent.frames >= larger(units, 1))
         return write_clip(audio, file, clip);
-    warning("%s: left out: its %" PRIu64 " samples are fewer than the %zu of a frame",
-            input_name(file->path), clip->extent.samples, clip->analyser.length);
+    audio->too_short++;
+    if (clip->extent.frames)
+        warning("%s: left out: its %" PRIu64
+                " frames are fewer than the %zu units of its transcript",
+                name, clip->extent.frames, units);
+    else
+        warning("%s: left out: its %" PRIu64 " samples are fewer than the %zu of a frame", name,
+                clip->extent.samples, clip->analyser.length);
     return 0;
 }
 
@@ -169,6 +199,20 @@ static void release(void *workspace)
     spill_free(&clip->rows);
 }
 
+static int find_items(struct audio *audio)
+{
+    const struct audio_options *options = audio->options;
+    struct corpus *corpus = &audio->corpus;
+    if ((options->scp ? corpus_read_scp(corpus, options->scp)
+                      : corpus_gather(corpus, &options->corpus, extensions)) < 0 ||
+        (options->segments && corpus_cut_segments(corpus, options->segments) < 0))
+        return -1;
+    if (options->transcripts)
+        return transcripts_read(&audio->transcripts, options->transcripts, corpus);
+    return options->labels.path ? label_store_open(&audio->store, &options->labels)
+                                : corpus_check_labels(corpus);
+}
+
 int prep_audio(struct job *job, const struct audio_options *options)
 {
     struct audio audio = {.job = job, .options = options};
@@ -177,17 +221,18 @@ int prep_audio(struct job *job, const struct audio_options *options)
          audio.like_rate < LEAST_RATE || audio.like_rate > MOST_RATE))
         return failure("%s: its rows were not made by nn-prep audio", job->like_name);
 
-    struct corpus corpus = {0};
     struct converter converter = {&audio, sizeof(struct clip), prepare, deliver, release};
-    int result = corpus_gather(&corpus, &options->corpus, extensions);
+    int result = find_items(&audio);
     if (result == 0)
-        result = options->labels.path ? label_store_open(&audio.store, &options->labels)
-                                      : corpus_check_labels(&corpus);
-    if (result == 0)
-        result = corpus_convert(&corpus, &options->corpus, &converter);
+        result = corpus_convert(&audio.corpus, &options->corpus, &converter);
     if (result == 0 && job->writer.rows == 0)
-        result = failure("no recording is as long as one frame");
+        result = failure("no recording is as long as %s",
+                         options->transcripts ? "its transcript" : "one frame");
+    if (result == 0 && options->transcripts && audio.too_short)
+        warning("left out %zu of %zu recordings as too short", audio.too_short, audio.corpus.count);
     label_store_free(&audio.store);
-    corpus_free(&corpus);
+    transcripts_free(&audio.transcripts);
+    buffer_free(&audio.units);
+    corpus_free(&audio.corpus);
     return result;
 }

@@ -6,7 +6,7 @@
 
 #include "prep/audio/align.h"
 #include "prep/audio/store.h"
-#include "prep/corpus.h"
+#include "prep/audio/transcripts.h"
 #include "prep/job.h"
 
 struct audio_options {
@@ -17,6 +17,8 @@ struct audio_options {
     int channel; /* as sound_open() takes it */
     struct label_options labels;
     size_t states;
+    const char *transcripts, *scp, *segments; /* paths, or NULL */
+    int units;
 };
 
 int prep_audio(struct job *job, const struct audio_options *options);

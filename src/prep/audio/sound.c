@@ -73,7 +73,7 @@ static int part_channels(const struct sound *sound)
 
 int sound_open(struct sound *sound, const char *path, int channel)
 {
-    *sound = (struct sound){.channel = channel};
+    *sound = (struct sound){.channel = channel, .left = UINT64_MAX};
     if (container_open(&sound->container, path) < 0 || open_first_part(sound) < 0)
         return -1;
 
@@ -154,15 +154,33 @@ static int next_part(struct sound *sound)
 static ssize_t decode(struct sound *sound, float *samples, size_t count)
 {
     ssize_t got = 0;
-    count = smaller(count, BLOCK_VALUES / sound->channels);
-    while (!sound->ended && (got = read_part(sound, count)) == 0)
+    count = smaller(smaller(count, BLOCK_VALUES / sound->channels), sound->left);
+    while (count && !sound->ended && (got = read_part(sound, count)) == 0)
         if (next_part(sound) < 0)
             return -1;
     if (got < 0)
         return -1;
     sound->decoded += got;
+    sound->left -= (uint64_t)got;
     take_channel(samples, sound->block, (size_t)got, sound->channels, sound->channel);
     return got;
+}
+
+/* A file that is one part can be sought in. Others are decoded up to the place. */
+int sound_cut(struct sound *sound, double start, double end)
+{
+    sf_count_t first = (sf_count_t)(start * (double)sound->rate);
+    bool seeks = sound->file && sound->info.seekable && !sound->container.is_ogg &&
+                 first < sound->info.frames;
+    if (first && seeks && (sound->decoded = sf_seek(sound->file, first, SEEK_SET)) != first)
+        return failure("damaged: %s", sf_strerror(sound->file));
+    for (sound->left = seeks ? 0 : (uint64_t)first; sound->left;) {
+        ssize_t got = decode(sound, sound->block, BLOCK_VALUES);
+        if (got <= 0)
+            return got < 0 ? -1 : failure("ends before %g s, where a segment begins", start);
+    }
+    sound->left = end > 0 ? (uint64_t)(end * (double)sound->rate) - (uint64_t)first : UINT64_MAX;
+    return 0;
 }
 
 static size_t feed_resampler(void *context, soxr_in_t *samples, size_t count)

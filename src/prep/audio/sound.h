@@ -31,6 +31,7 @@ struct sound {
     SF_INFO info;
     int64_t decoded; /* of this part */
     bool ended;
+    uint64_t left; /* of the samples that are wanted */
     float *block;
     soxr_t resampler;
     bool failed;
@@ -38,7 +39,8 @@ struct sound {
 
 /* Close it even on failure. */
 int sound_open(struct sound *sound, const char *path, int channel);
-/* Before the first read. */
+/* Both come before the first read. Times are in seconds, and an end of 0 is the recording's. */
+int sound_cut(struct sound *sound, double start, double end);
 int sound_resample(struct sound *sound, size_t rate);
 /* Up to `count` samples on the scale of ±32768, as Kaldi has them. 0 at the end. */
 ssize_t sound_read(struct sound *sound, float *samples, size_t count);

@@ -184,6 +184,7 @@ int layout_choose_roles(struct layout *layout, const struct table_options *optio
         {"label", options->label, ROLE_LABEL},
         {"target", options->targets, ROLE_TARGET},
         {"id", options->id, ROLE_ID},
+        {"item", options->item, ROLE_ID},
         {"ignore", options->ignored, ROLE_IGNORED},
         {"columns", options->columns, ROLE_FEATURE},
         {"text", options->text, ROLE_NONE},
@@ -222,8 +223,8 @@ int layout_place(struct layout *layout)
 
 int expect_option_names(struct names *names, const struct table_options *options)
 {
-    const char *lists[] = {options->label,   options->id,      options->targets,
-                           options->columns, options->ignored, options->text};
+    const char *lists[] = {options->label,   options->id,   options->targets, options->columns,
+                           options->ignored, options->text, options->item};
     int32_t place = 0;
     for (size_t i = 0; place >= 0 && i < COUNT_OF(lists); i++) {
         char *copy = duplicate(lists[i] ? lists[i] : ""), *rest = copy;

@@ -26,6 +26,12 @@ struct encoder {
     bool forgot;
     struct surprises *surprises; /* by column */
     struct sighting misfits;     /* rows with too few cells, or too many */
+
+    /* With --item. */
+    struct names items;
+    int32_t item;
+    const struct table_file *item_file;
+    struct sighting resumed; /* runs of an item that had come before */
 };
 
 static int not_readable(const struct column *column, const char *cell)
@@ -126,6 +132,25 @@ static int encode_cells(struct encoder *encoder, const struct selection *selecti
     return 0;
 }
 
+/* Ends the sequence before, if this row begins another. */
+static int follow_item(struct encoder *encoder, const char *name)
+{
+    const struct table *table = encoder->table;
+    if (!*name)
+        return failure("is empty, but must say which --item the row belongs to");
+    if (table->file != encoder->item_file)
+        names_free(&encoder->items);
+    size_t known = encoder->items.count;
+    int32_t item = names_add(&encoder->items, name);
+    if (item < 0 || (item == encoder->item && table->file == encoder->item_file))
+        return item < 0 ? -1 : 0;
+    if ((size_t)item < known)
+        table_sight(table, &encoder->resumed, name);
+    encoder->item = item;
+    encoder->item_file = table->file;
+    return writer_add(&encoder->job->writer, &(struct row_range){.ends = true});
+}
+
 static int write_row(struct encoder *encoder)
 {
     const struct table *table = encoder->table;
@@ -145,6 +170,8 @@ static int write_row(struct encoder *encoder)
     if (encoder->numbers_rows)
         snprintf(number, sizeof number, "%" PRIu64, table->rows);
     const char *name = layout->id ? table_cell(table, layout->id) : number;
+    if (table->options->item && follow_item(encoder, name) < 0)
+        return failure_in_cell(table, layout->id);
     struct row_range range = {1, DTYPE_F64, values, &label, targets, .name = name};
     return writer_add(&encoder->job->writer, &range) < 0
                ? failure_in("line %" PRIu64, table->file->sheet.line)
@@ -229,6 +256,12 @@ static void warn_of_surprises(struct encoder *encoder)
         if (encoder->surprises[i].unreadable.count > told)
             warn_of_unreadable(encoder, &layout->columns[i]);
     warn_of_new_categories(encoder);
+    const struct sighting *runs = &encoder->resumed;
+    if (runs->count)
+        warning("%s: line %" PRIu64
+                ": '%s' comes again after other rows, and begins another item, as "
+                "%" PRIu64 " such runs do; sort the rows by --item to keep each whole",
+                input_name(runs->file->path), runs->line, runs->cell.text, runs->count);
 }
 
 int table_write_rows(struct table *table, struct job *job)
@@ -247,5 +280,6 @@ int table_write_rows(struct table *table, struct job *job)
     free(encoder.values);
     free(encoder.surprises);
     buffer_free(&encoder.entry);
+    names_free(&encoder.items);
     return result;
 }

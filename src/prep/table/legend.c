@@ -76,7 +76,7 @@ void legend_write(struct meta *settings, const struct layout *layout,
         meta_set(settings, layout->labelled ? "answer.label" : key_at("answer.target", i).text,
                  "%s", layout->answers.column[i]->name);
     if (layout->id)
-        meta_set(settings, "prep.id", "%s", layout->id->name);
+        meta_set(settings, options->item ? "prep.item" : "prep.id", "%s", layout->id->name);
     static const char *const missing_words[] = {
         [MISSING_DROP] = "drop", [MISSING_MEAN] = "mean", [MISSING_KEEP] = "keep"};
     if (options->missing != MISSING_REFUSE && !layout->typed)

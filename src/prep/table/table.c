@@ -99,7 +99,7 @@ static void warn_of_absent_id(const struct table *table, const struct table_file
 {
     const struct column *column = table->layout.id;
     const char *id = job_like_setting(job, "prep.id");
-    if (column ? file->places[column->place] == ABSENT : id != NULL)
+    if (!table->options->item && (column ? file->places[column->place] == ABSENT : id != NULL))
         warning("%s: lacks the column '%s' that names the rows of %s, so its rows go by their "
                 "numbers; see --id",
                 input_name(file->path), column ? column->name : id,
@@ -135,6 +135,8 @@ static int check_file(const struct table *table, const struct table_file *file,
     if (check_present(file, &layout->features, job, may_lack) < 0 ||
         check_present(file, &layout->answers, job, may_lack) < 0)
         return -1;
+    if (table->options->item && file->places[layout->id->place] == ABSENT)
+        return failure("lacks the column '%s' of --item", layout->id->name);
     if (table->options->line_buffered)
         warn_of_absent_id(table, file, job);
     return 0;
@@ -222,6 +224,7 @@ static int convert(struct table *table, struct job *job, const struct table_opti
     job->schema = (struct schema){
         .type = layout->typed ? DTYPE_F64 : DTYPE_F32,
         .shape = {1, {layout->width}},
+        .sequences = options->item,
         .typed = layout->typed,
         .answers = layout->labelled        ? ANSWERS_CLASSES
                    : layout->answers.count ? ANSWERS_TARGETS

@@ -27,7 +27,7 @@ struct table_options {
     bool typed, line_buffered;
     bool no_labels; /* leaves out the --like file's labels or targets */
     /* Each is NULL, or names columns as the user typed them. */
-    const char *label, *id;
+    const char *label, *id, *item;
     const char *targets, *columns, *ignored, *text; /* lists, joined by commas */
 };
 

@@ -1,4 +1,4 @@
-#include "eval/viterbi.h"
+#include "decode/viterbi.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -128,21 +128,17 @@ static struct link last_link(const struct viterbi *viterbi)
     return (struct link){inventory->states[best].phone, viterbi->frames, NO_LINK};
 }
 
-int viterbi_finish(struct viterbi *viterbi, struct phone_string *string)
+int viterbi_finish(struct viterbi *viterbi, struct symbols *string)
 {
     string->count = 0;
     for (struct link link = last_link(viterbi);; link = viterbi->links[link.before]) {
         uint64_t start = link.before == NO_LINK ? 0 : viterbi->links[link.before].end;
-        if (phone_string_add(string, (struct spoken_phone){link.phone, start, link.end}) < 0)
+        if (symbols_add(string, (struct symbol){link.phone, start, link.end}) < 0)
             return -1;
         if (link.before == NO_LINK)
             break;
     }
-    for (size_t i = 0, j = string->count - 1; i < j; i++, j--) {
-        struct spoken_phone later = string->spoken[i];
-        string->spoken[i] = string->spoken[j];
-        string->spoken[j] = later;
-    }
+    symbols_reverse(string);
     viterbi->frames = viterbi->link_count = 0;
     return 0;
 }

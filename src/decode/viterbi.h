@@ -4,10 +4,10 @@
  * A token remembers only where its phones ended, so memory grows by a link or a few each frame,
  * and not by a pointer for each state. The search borrows its grammar, and owns the rest.
  */
-#ifndef EVAL_VITERBI_H
-#define EVAL_VITERBI_H
+#ifndef DECODE_VITERBI_H
+#define DECODE_VITERBI_H
 
-#include "eval/phones.h"
+#include "decode/phones.h"
 
 struct grammar {
     const struct inventory *inventory;
@@ -30,7 +30,7 @@ int viterbi_create(struct viterbi *viterbi, const struct grammar *grammar);
 /* Takes a frame's log likelihoods, by the model's columns. */
 int viterbi_step(struct viterbi *viterbi, const double *likelihoods);
 /* After at least one frame: replaces `string` with the best path's, and starts afresh. */
-int viterbi_finish(struct viterbi *viterbi, struct phone_string *string);
+int viterbi_finish(struct viterbi *viterbi, struct symbols *string);
 void viterbi_free(struct viterbi *viterbi);
 
 #endif

@@ -1,10 +1,10 @@
 /*
  * How likely each phone is after each other, estimated from the labels of a data set.
  */
-#ifndef EVAL_BIGRAM_H
-#define EVAL_BIGRAM_H
+#ifndef DECODE_BIGRAM_H
+#define DECODE_BIGRAM_H
 
-#include "eval/phones.h"
+#include "decode/phones.h"
 
 enum { MOST_BIGRAM_PHONES = 4096 };
 

@@ -1,4 +1,4 @@
-#include "eval/phones.h"
+#include "decode/phones.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -50,69 +50,14 @@ void inventory_free(struct inventory *inventory)
     free(inventory->states);
 }
 
-int phone_string_add(struct phone_string *string, struct spoken_phone spoken)
-{
-    if (RESERVE(string->spoken, string->capacity, string->count + 1) < 0)
-        return -1;
-    string->spoken[string->count++] = spoken;
-    return 0;
-}
-
 int phone_string_follow(struct phone_string *string, struct inventory *inventory, const char *class)
 {
     struct phone_state state;
+    struct symbols *phones = &string->phones;
     if (parse_state(inventory, class, &state) < 0)
         return -1;
-    bool goes_on = string->count && string->spoken[string->count - 1].phone == state.phone &&
+    bool goes_on = phones->count && phones->at[phones->count - 1].id == state.phone &&
                    string->last_state <= state.number;
     string->last_state = state.number;
-    return goes_on ? 0 : phone_string_add(string, (struct spoken_phone){.phone = state.phone});
-}
-
-void phone_string_remove(struct phone_string *string, int32_t phone)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < string->count; i++)
-        if (string->spoken[i].phone != phone)
-            string->spoken[kept++] = string->spoken[i];
-    string->count = kept;
-}
-
-static struct edits cheaper(struct edits one, struct edits other)
-{
-    return edit_count(other) < edit_count(one) ? other : one;
-}
-
-/* Levenshtein's table, a row at a time. Each cell carries its own counts, so none is traced back.
- */
-int phone_string_compare(const struct phone_string *reference, const struct phone_string *guess,
-                         struct edits *total)
-{
-    struct edits *row = allocate(guess->count + 1, sizeof *row);
-    if (!row)
-        return -1;
-    for (size_t j = 0; j <= guess->count; j++)
-        row[j].insertions = j;
-    for (size_t i = 0; i < reference->count; i++) {
-        struct edits diagonal = row[0];
-        row[0].deletions++;
-        for (size_t j = 0; j < guess->count; j++) {
-            struct edits matched = diagonal, deleted = row[j + 1], inserted = row[j];
-            matched.substitutions += reference->spoken[i].phone != guess->spoken[j].phone;
-            deleted.deletions++;
-            inserted.insertions++;
-            diagonal = row[j + 1];
-            row[j + 1] = cheaper(matched, cheaper(deleted, inserted));
-        }
-    }
-    total->substitutions += row[guess->count].substitutions;
-    total->deletions += row[guess->count].deletions;
-    total->insertions += row[guess->count].insertions;
-    free(row);
-    return 0;
-}
-
-void phone_string_free(struct phone_string *string)
-{
-    free(string->spoken);
+    return goes_on ? 0 : symbols_add(phones, (struct symbol){.id = state.phone});
 }

@@ -1,17 +1,17 @@
-#include "eval/bigram.h"
+#include "decode/bigram.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #include "tensor/reader.h"
 
-static void count_pairs(double *counts, size_t side, const struct phone_string *string)
+static void count_pairs(double *counts, size_t side, const struct symbols *string)
 {
     size_t edge = side - 1;
     for (size_t i = 0; i <= string->count; i++) {
         bool starts = i == 0, ends = i == string->count;
-        size_t first = starts ? edge : (size_t)string->spoken[i - 1].phone;
-        size_t second = ends ? edge : (size_t)string->spoken[i].phone;
+        size_t first = starts ? edge : (size_t)string->at[i - 1].id;
+        size_t second = ends ? edge : (size_t)string->at[i].id;
         /* A pair with a phone that the model lacks can never be asked for. */
         if ((starts || first < edge) && (ends || second < edge))
             counts[first * side + second]++;
@@ -31,11 +31,11 @@ static int count_data(double *counts, struct inventory *inventory, struct reader
         if (found < 0)
             break;
         if (range.ends) {
-            count_pairs(counts, inventory->phone_count + 1, &string);
-            string.count = 0;
+            count_pairs(counts, inventory->phone_count + 1, &string.phones);
+            string.phones.count = 0;
         }
     }
-    phone_string_free(&string);
+    symbols_free(&string.phones);
     return found == 0 && reader->rows == 0 ? failure("%s: has no rows", reader->name) : found;
 }
 
