@@ -66,6 +66,8 @@ cuda-target-%:
 # PYTHON must have PyTorch, or JAX. BENCH holds options for tests/bench/train.py.
 bench: $(SAMPLE) $(TRAINING_TOOLS)
 	$(WITH_TOOLS) $(PYTHON) tests/bench/train.py cpu $(SAMPLE) $(BENCH)
+bench-sequences: $(SAMPLE) $(TRAINING_TOOLS)
+	$(WITH_TOOLS) $(PYTHON) tests/bench/sequences.py $(SAMPLE) $(BENCH)
 bench-shapes: $(SAMPLE) $(TRAINING_TOOLS)
 	$(WITH_TOOLS) sh tests/bench/shapes $(BENCH)
 bench-gpu: $(SAMPLE) $(BIN)/nn-init $(BIN)/nn-info $(BIN)/nn-train-gpu
@@ -107,5 +109,5 @@ tidy/%:
 format:
 	clang-format -i $(FORMATTED)
 
-.PHONY: bench-tables bench-builds check-gpu-ptx cuda-targets check-interop check-irstlm check-spark bench-shards bench-hat-gpu
+.PHONY: bench-sequences bench-tables bench-builds check-gpu-ptx cuda-targets check-interop check-irstlm check-spark bench-shards bench-hat-gpu
 .PHONY: check gpu-tests check-gpu bench bench-shapes bench-gpu lint lint-format lint-shell lint-man lint-python format

@@ -88,7 +88,6 @@ GROUPS = {
         "hitters": Table("ISLR/Hitters", TARGET, "Salary"),
         "hmda": Table("AER/HMDA", LABEL, "deny"),
         "juice": Table("ISLR/OJ", LABEL, "Purchase"),
-        "leaves": Table("modeldata/leaf_id_flavia", LABEL, "species"),
         "penguins": Table("palmerpenguins/penguins", LABEL, "sex"),
         "salaries": Table("modeldata/stackoverflow", TARGET, "Salary"),
         "wa_churn": Table("modeldata/wa_churn", LABEL, "churn"),

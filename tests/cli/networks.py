@@ -91,6 +91,14 @@ def set_weights(path, choose):
     save(path, stream(*parts, ""))
 
 
+def scramble(path, random):
+    def choose(name, size):
+        values = random.normal(size=size) / math.sqrt(math.prod(size[1:]))
+        return 0.01 + abs(values) if "variance" in name else values
+
+    set_weights(path, choose)
+
+
 def make_mirror(path, classes, settings="", counts=None):
     """A model whose logits are its inputs, with the classes in byte order."""
     labels = list(np.repeat(classes, counts or 1))
@@ -114,12 +122,7 @@ def make_case(shape, kind, sequences, targets, layers):
         answers = random.normal(300, 4, (count, targets))
     save("data.nnt", data(rows, answers, lengths, kind))
     shell(f"nn-init --data data.nnt {layers} -o model.nnt")
-
-    def choose(name, size):
-        values = random.normal(size=size) / math.sqrt(math.prod(size[1:]))
-        return 0.01 + abs(values) if "variance" in name else values
-
-    set_weights("model.nnt", choose)
+    scramble("model.nnt", random)
     return rows, answers, lengths
 
 
@@ -151,6 +154,36 @@ def pool(x, reduce, side, stride=None, pad=0):
     return reduce(windows(x, int(side), stride or int(side), (pad, pad), -np.inf), (4, 5))
 
 
+def convolve_in_time(x, weight, stride=1, dilation=1):
+    reach = (weight.shape[1] - 1) * dilation
+    x = np.pad(x.reshape(len(x), -1), [(reach // 2, reach - reach // 2), (0, 0)])
+    taps = np.lib.stride_tricks.sliding_window_view(x, reach + 1, 0)[::stride, :, ::dilation]
+    return np.einsum("rck,nkc->rn", taps, weight)
+
+
+def sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
+def recur(x, kind, own):
+    gates, units = 3 + (kind == "lstm"), own["state_weight"].shape[1]
+    outputs = np.zeros((len(x), len(own["bias"]) // gates // units, units))
+    for way in range(outputs.shape[1]):
+        part = {key: np.split(value, outputs.shape[1])[way] for key, value in own.items()}
+        state = cell = np.zeros(units)
+        for time in range(len(x))[:: 1 - 2 * way]:
+            a = (part["weight"] @ x[time].ravel() + part["bias"]).reshape(gates, units)
+            b = (part["state_weight"] @ state + part["state_bias"]).reshape(gates, units)
+            gate = sigmoid(a + b)
+            if kind == "gru":
+                state = (1 - gate[1]) * np.tanh(a[2] + gate[0] * b[2]) + gate[1] * state
+            else:
+                cell = gate[1] * cell + gate[0] * np.tanh(a[2] + b[2])
+                state = gate[3] * np.tanh(cell)
+            outputs[time, way] = state
+    return outputs.reshape(len(x), -1)
+
+
 def log_softmax(x):
     return x - np.logaddexp.reduce(x, axis=1, keepdims=True)
 
@@ -174,19 +207,25 @@ def apply_layer(x, kind, size, options, own, lengths):
             return pool(x, np.max if kind == "maxpool" else np.mean, size, **options)
         case "batchnorm":
             return (x - own["mean"]) / np.sqrt(own["variance"] + 1e-5) * own["weight"] + own["bias"]
-        case "softmax":
+        case "tdnn":
+            return convolve_in_time(x, own["weight"], **options) + own["bias"]
+        case "gru" | "lstm":
+            return recur(x, kind, own)
+        case "timepool":
+            return x.reshape(len(x), -1).mean(0, keepdims=True)
+        case "softmax" | "ctc":
             return np.exp(log_softmax(x.reshape(len(x), -1)))
     return {
         "dropout": lambda: x,
         "relu": lambda: np.maximum(x, 0),
         "gelu": lambda: x * (1 + np.vectorize(math.erf)(x / math.sqrt(2))) / 2,
-        "sigmoid": lambda: 1 / (1 + np.exp(-x)),
+        "sigmoid": lambda: sigmoid(x),
         "tanh": lambda: np.tanh(x),
     }[kind]()
 
 
 def forward(meta, tensors, rows, lengths=None):
-    """What nn-predict should give, in double precision."""
+    """What nn-predict should give, in double precision. Layers over time take one item."""
     x, forks = np.asarray(rows, float), []
     for number, word in enumerate(meta["layers"].split(), 1):
         kind, size, *_ = *word.split(":"), None

@@ -139,11 +139,9 @@ EOF
     nn-init --data users.nnt auto | nn-train-cpu --epochs 2 - users.nnt | nn-eval --min accuracy=0.99 - users.nnt
 }
 
-@test "what auto and embed cannot do is refused" {
+@test "what embed and members cannot do is refused" {
     numpy <<<'np.save("x.npy", np.ones((4, 3, 3, 1))), np.save("y.npy", np.arange(4) % 2)'
     nn-prep npy x.npy y.npy >images.nnt
-    numpy <<<'import networks; networks.save("frames.nnt", networks.data([[1], [2]], ["a", "b"], [2]))'
-    refuses 'auto has rules only for tables and images' nn-init --data frames.nnt auto
     refuses 'layer 1, embed: needs the rows of a table' nn-init --data images.nnt embed dense
     refuses 'layer 2, embed: must be the first' nn-init --data train.nnt dense:3 embed dense
     refuses 'layer 3, members:2: ' nn-init --data train.nnt dense members:2

@@ -26,6 +26,8 @@ for i in range(20):
     wav(f"wav/{i}.wav", np.concatenate([tone(pitches[phone]) for phone in phones]))
     lines = (f"{k * 2000000} {(k + 1) * 2000000} {phone}\n" for k, phone in enumerate(phones))
     save(f"lab/{i}.lab", "".join(lines).encode())
+    print(i, "".join(phones), file=open("text", "a"))
+print("none ia", file=open("text", "a"))
 plans = "".join(f"c{i},{'ab'[i % 2]},{'ny'[i % 2]}\n" for i in range(60))
 save("past.csv", f"customer,plan,churn\n{plans}".encode())
 save("new.csv", b"customer,plan\nstays,a\n")
@@ -42,6 +44,7 @@ EOF
     [ "$(value item_accuracy <out | xargs)" = '1 1' ]
     [ "$(value phone_error_rate <out)" = 0 ]
     [ "$(awk '$1 == "heard" && NF == 4 { print $4 }' out | xargs)" = 'i a' ]
+    grep -qxE 'heard.[aiu]+' out
     holds "$(value stays <out) > 0.9"
     grep -q 'replaced: accuracy was 1' out
     [ "$(find sheet.png mistakes.png model.onnx -size +1k | wc -l)" = 3 ]

@@ -24,11 +24,11 @@ $(FUZZ_TARGETS): fuzz-%: $(FUZZ_BUILD)/inputs fuzzers
 	$(FUZZ_BUILD)/tests/fuzz/$@ $(FUZZ_LENGTH) -max_len=4096 -timeout=25 \
 	    -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix=$(FUZZ_BUILD)/$*- $</$*
 
-$(FUZZ_BUILD)/inputs: tests/fuzz/seeds | $(BIN)/nn-prep $(BIN)/nn-dump $(BIN)/nn-info
+$(FUZZ_BUILD)/inputs: tests/fuzz/seeds | $(BIN)/nn-prep $(BIN)/nn-dump $(BIN)/nn-info $(BIN)/nn-lm
 	sh $< $(BIN) $@ && touch $@
 
 $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/%): %: %.o $(BUILD)/tests/fuzz/harness.o \
-                                            $(PREP) $(call archives,src/dump) $(CORE)
+                                            $(PREP) $(call archives,src/dump src/lm) $(CORE)
 	$(LINK)
 $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/%): LIBRARIES = -fsanitize=fuzzer $(PREP_LIBS)
 

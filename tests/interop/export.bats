@@ -24,6 +24,15 @@ for case in CASES:
 EOF
 }
 
+@test "onnxruntime: the layers that take items" {
+    numpy <<'EOF'
+from runtimes import TOLERANCE, largest_difference
+from sequences import ITEM_CASES, make_item_case
+for case in ITEM_CASES:
+    assert largest_difference("model.nnt", "data.nnt", make_item_case(*case)[0]) < TOLERANCE, case
+EOF
+}
+
 @test "onnxruntime: a mean that dwarfs its spread, and the model's metadata" {
     numpy <<'EOF'
 import json, onnx
