@@ -5,6 +5,7 @@
 #define COMMON_SIMD_H
 
 #include <stddef.h>
+#include <stdint.h> /* __GLIBC__ is unknown until one of its headers has been read */
 
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
 #define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))

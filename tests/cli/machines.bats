@@ -62,3 +62,11 @@ END
     LD_PRELOAD=$PWD/blas.so nn-eval --threads 6 wide.nnt train.nnt 2>calls
     holds "$(grep -c called calls) >= 6"
 }
+
+@test "where loops are compiled for each width of vector, all of them are" {
+    nm "$(command -v nn-train-cpu)" | sed -n 's/.* \(.*\)\.avx2$/\1/p' | sort -u >cloned
+    [ -s cloned ] || skip 'needs gcc on x86-64'
+    sed -n 's/^VECTORISED .*[ *]\([a-z0-9_]*\)(.*/\1/p' "$ROOT"/kernels/network/cpu/*.c | sort -u >marked
+    [ -s marked ]
+    comm -23 marked cloned | diff /dev/null -
+}
