@@ -98,6 +98,8 @@ $(BIN)/nn-dump: LIBRARIES = -lpng
 $(BIN)/nn-prep: $(call objects,src/cmd/prep*.c) $(PREP) $(CORE)
 $(BIN)/nn-prep: LIBRARIES = $(PREP_LIBS)
 $(BIN)/nn-export: $(call archives,src/export) $(MODEL)
+$(BIN)/nn-import: $(call archives,src/import) $(MODEL)
+$(BIN)/nn-import: LIBRARIES = -ljansson
 $(BIN)/nn-plot: $(call archives,src/plot) $(SHEET) $(CORE)
 $(BIN)/nn-plot: LIBRARIES = -lcsv
 $(BIN)/nn-eval $(BIN)/nn-eval-gpu: $(call objects,src/cmd/evaluator.c) $(call archives,src/eval) \

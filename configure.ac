@@ -36,6 +36,7 @@ NEED([jpeglib.h], [jpeg_std_error], [-ljpeg], [libjpeg-dev])
 NEED([webp/decode.h], [WebPDecode], [-lwebp], [libwebp-dev])
 NEED([csv.h], [csv_parse], [-lcsv], [libcsv-dev])
 NEED([utf8proc.h], [utf8proc_map], [-lutf8proc], [libutf8proc-dev])
+NEED([jansson.h], [json_loadb], [-ljansson], [libjansson-dev])
 NEED([CL/cl.h], [clGetPlatformIDs], [-lOpenCL], [ocl-icd-opencl-dev])
 CPPFLAGS=$users_cppflags
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([libraries are missing; on Debian, install$missing])])

@@ -13,7 +13,7 @@ enum mirror { MIRROR_OFF, MIRROR_RANDOM, MIRROR_ALTERNATE };
 
 enum { ZOOM_BITS = 16, ZOOM_ONE = 1 << ZOOM_BITS, MOST_VIEWS = 10, SIDE_A_VIEW_SHIFT = 32 };
 
-/* Zeros change nothing. The last three are for sequences: see sequences.h. */
+/* Zeros change nothing. The last four are for sequences: see sequences.h. */
 struct augmentation {
     uint32_t shift;  /* the most pixels, each way */
     uint32_t mirror; /* an enum mirror */
@@ -21,6 +21,7 @@ struct augmentation {
     uint32_t erase;  /* the side of a square of zeros */
     uint32_t speed;  /* the most by which an item's length changes, in ZOOM_ONEths */
     uint32_t time_mask, frequency_mask; /* the most frames, and features, that one mask hides */
+    float gain;                         /* the most by which its features are raised or lowered */
 };
 
 /* What is done along one side. */

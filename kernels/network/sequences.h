@@ -56,6 +56,30 @@ SHARED uint32_t example_at_frame(struct item item, uint32_t length, uint32_t fra
     return item.first + (uint32_t)((2 * (uint64_t)frame + 1) * item.length / (2 * length));
 }
 
+/* Another loudness and microphone, for one item of log energies: the terms of a parabola. */
+struct colouring {
+    float level, tilt, bow;
+};
+
+SHARED float signed_noise(uint32_t key, uint32_t number)
+{
+    return (float)(int32_t)noise(~key, number) * 0x1p-31f;
+}
+
+SHARED struct colouring draw_colouring(float gain, uint32_t key)
+{
+    struct colouring colouring = {gain * signed_noise(key, 1), gain / 2 * signed_noise(key, 2),
+                                  gain / 2 * signed_noise(key, 3)};
+    return colouring;
+}
+
+/* What is added to one of `count` features. */
+SHARED float colouring_at(struct colouring colouring, uint32_t count, uint32_t place)
+{
+    float side = (2 * (float)place + 1) / (float)count - 1;
+    return colouring.level + side * colouring.tilt + (2 * side * side - 1) * colouring.bow;
+}
+
 /* One of SpecAugment's masks (Park et al., 2019): up to `most` of `count` things in a row. */
 struct mask {
     uint32_t first, count;

@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-enum wire_type { WIRE_VARINT = 0, WIRE_SIZED = 2, WIRE_FIXED32 = 5 };
+#include "base/error.h"
+
+enum wire_type { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_SIZED = 2, WIRE_FIXED32 = 5 };
 enum { MOST_VARINT_BYTES = 10 };
 
 static void append(struct protobuf *message, const void *bytes, size_t size)
@@ -72,4 +74,46 @@ void protobuf_close(struct protobuf *message, size_t opened)
     char *contents = message->buffer.bytes + opened;
     memmove(contents + length, contents, size);
     memcpy(contents, bytes, length);
+}
+
+static int malformed(void)
+{
+    return failure("is damaged or cut short");
+}
+
+int protobuf_varint(struct slice *bytes, uint64_t *value)
+{
+    *value = 0;
+    for (size_t i = 0; i < MOST_VARINT_BYTES && bytes->size; i++) {
+        uint8_t byte = *bytes->at++;
+        bytes->size--;
+        *value |= (uint64_t)(byte & 0x7f) << 7 * i;
+        if (byte < 0x80)
+            return 0;
+    }
+    return malformed();
+}
+
+int protobuf_next(struct slice *message, struct protobuf_field *field)
+{
+    uint64_t tag, size;
+    if (message->size == 0)
+        return 0;
+    if (protobuf_varint(message, &tag) < 0)
+        return -1;
+    *field = (struct protobuf_field){.number = tag >> 3};
+    enum wire_type type = tag & 7;
+    if (type == WIRE_VARINT)
+        return protobuf_varint(message, &field->value) < 0 ? -1 : 1;
+    size = type == WIRE_FIXED32   ? sizeof(uint32_t)
+           : type == WIRE_FIXED64 ? sizeof(uint64_t)
+                                  : UINT64_MAX;
+    if ((type == WIRE_SIZED && protobuf_varint(message, &size) < 0) || size > message->size)
+        return malformed();
+    if (type == WIRE_SIZED)
+        field->bytes = (struct slice){message->at, size};
+    else
+        memcpy(&field->value, message->at, size);
+    *message = (struct slice){message->at + size, message->size - size};
+    return 1;
 }

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_BATCH_ROWS = 512 };
 /* In frames. A recurrence has no end to its reach, but it is given no more than this. */
 enum { WINDOW = 8192, RECURRENT_REACH = 1024 };
 
@@ -13,14 +12,6 @@ struct held_row {
     uint64_t item;
     bool begins, ends;
 };
-
-static size_t choose_batch(const struct backend_table *table, const struct model *model)
-{
-    size_t widest = 1;
-    for (size_t i = 0; i < model->value_count; i++)
-        widest = larger(widest, shape_size(&model->values[i].shape));
-    return larger(smaller(table->batch_values / widest, MOST_BATCH_ROWS), 1);
-}
 
 static size_t reach_of(const struct model *model)
 {
@@ -43,7 +34,7 @@ static void size_up(struct inference *inference, const struct backend_table *tab
     inference->takes_items = model_takes_items(model);
     if (!inference->takes_items) {
         inference->context = model_context(model);
-        inference->batch = choose_batch(table, model);
+        inference->batch = inference_batch(table, model);
         inference->capacity = inference->batch + 2 * inference->context;
     } else if (stride == WHOLE_ITEM) {
         inference->batch = inference->capacity = MOST_ITEM_ROWS;

@@ -1,5 +1,6 @@
 #include "eval/predict.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -62,9 +63,20 @@ static void name_columns(struct meta *settings, const struct model *model)
     }
 }
 
-static int open_writer(struct writer *writer, const struct inference *inference,
-                       struct output *output, bool log_likelihood)
+/* Those of other weights, or of another layer, do not go with these. */
+static void describe_embedding(struct schema *schema, const struct model *model)
 {
+    const struct value *output = model_output(model);
+    if (extent_of(&output->shape).channels < shape_size(&output->shape))
+        schema->shape = output->shape;
+    schema->sequences &= output->frames_a_row != WHOLE_ITEM;
+    meta_set(&schema->settings, "feature.model", "%" PRIu64, model_hash(model));
+}
+
+static int open_writer(struct writer *writer, const struct inference *inference,
+                       struct output *output, enum prediction_tensor form)
+{
+    static const char *const names[] = {"prediction", "log-likelihood", "embedding"};
     const struct model *model = inference->model;
     const struct schema *data = &inference->reader->schema;
     struct schema schema = {
@@ -79,9 +91,11 @@ static int open_writer(struct writer *writer, const struct inference *inference,
         schema.target_count = data->target_count;
         meta_copy(&schema.settings, &data->settings, "answer.");
     }
-    meta_set(&schema.settings, "feature.feature", "%s",
-             log_likelihood ? "log-likelihood" : "prediction");
-    name_columns(&schema.settings, model);
+    meta_set(&schema.settings, "feature.feature", "%s", names[form]);
+    if (form == TENSOR_EMBEDDINGS)
+        describe_embedding(&schema, model);
+    else
+        name_columns(&schema.settings, model);
     int result = writer_open(writer, output, &schema, &inference->reader->classes, NULL);
     schema_free(&schema);
     return result;
@@ -108,14 +122,15 @@ static int write_rows(struct writer *writer, struct inference *inference, double
     return found;
 }
 
-int predict_tensor(struct inference *inference, struct output *output, bool log_likelihood)
+int predict_tensor(struct inference *inference, struct output *output, enum prediction_tensor form)
 {
+    bool log_likelihood = form == TENSOR_LOG_LIKELIHOODS;
     struct writer writer = {0};
     double *log_priors = log_likelihood ? log_priors_of(inference->model) : NULL;
     if (log_likelihood && !log_priors)
         return -1;
     double *values = allocate(model_output_count(inference->model), sizeof *values);
-    int result = values ? open_writer(&writer, inference, output, log_likelihood) : -1;
+    int result = values ? open_writer(&writer, inference, output, form) : -1;
     if (result == 0)
         result = write_rows(&writer, inference, values, log_priors);
     free(values);

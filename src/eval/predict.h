@@ -8,6 +8,7 @@
 #include "base/output.h"
 #include "eval/inference.h"
 
+enum prediction_tensor { TENSOR_PREDICTIONS, TENSOR_LOG_LIKELIHOODS, TENSOR_EMBEDDINGS };
 enum prediction_text {
     TEXT_LABELS,        /* the best class and its probability */
     TEXT_PROBABILITIES, /* that of each class, under a header */
@@ -17,7 +18,7 @@ enum prediction_text {
  * Posteriors, or targets in the user's units. The rows keep their items, and their answers unless
  * the data is typed.
  */
-int predict_tensor(struct inference *inference, struct output *output, bool log_likelihood);
+int predict_tensor(struct inference *inference, struct output *output, enum prediction_tensor form);
 /* A line for each row or item: its name, and then what `form` says, or its targets. */
 int predict_text(struct inference *inference, struct output *output, enum prediction_text form,
                  bool per_item);

@@ -10,14 +10,17 @@
 #include <string.h>
 
 #include "model/graph.h"
+#include "model/inherit.h"
 #include "model/sequence-stats.h"
 
 int auto_for_table(struct model *model, uint64_t rows);
 /* `mirrors` says that a mirror image has the same answer. */
 int auto_for_images(struct model *model, uint64_t rows, bool mirrors);
 int auto_for_sequences(struct model *model, const struct sequence_stats *stats);
+/* nn-init --from: only the trainer's defaults, for a model that has been laid out. */
+int auto_for_tuning(struct model *model, const struct heir *heir, uint64_t rows, bool mirrors);
 
-/* For those three. */
+/* For those. */
 
 struct words {
     char text[2048];

@@ -12,7 +12,7 @@
 #include "model/model.h"
 
 enum { BLOCK_SLOTS = 3, MOST_STEPS_AT_ONCE = 4096, MOST_BATCH = 1 << 20, LOTS = 1 << 16 };
-enum { MOST_ITEM_ROWS = 1 << 16 };
+enum { MOST_ITEM_ROWS = 1 << 16, MOST_INFERENCE_ROWS = 512 };
 
 enum precision { PRECISION_AUTO, PRECISION_FP32, PRECISION_BF16 };
 #define PRECISION_CHOICES "auto|fp32|bf16"
@@ -46,9 +46,10 @@ struct backend_setup {
     const float *class_weights; /* or NULL */
     float smoothing, clip;
     struct augmentation augmentation;
-    size_t views;      /* of each image, in inference; 0 is as 1 */
-    bool term_by_term; /* no Winograd, so that small whole numbers are summed exactly */
-    size_t overrun;    /* of the batch: room for whole items beyond the rows of the loop's step */
+    size_t views;       /* of each image, in inference; 0 is as 1 */
+    bool term_by_term;  /* no Winograd, so that small whole numbers are summed exactly */
+    size_t first_layer; /* from 0: the rows of a block are the outputs of those before it */
+    size_t overrun;     /* of the batch: room for whole items beyond the rows of the loop's step */
     size_t largest_lattice; /* for ctc: the largest ctc_lattice() of any item */
 };
 
@@ -82,6 +83,21 @@ struct backend_table {
     /* A batch for inference should have about this many values at its widest layer. */
     size_t batch_values;
 };
+
+static inline size_t inference_batch(const struct backend_table *table, const struct model *model)
+{
+    size_t widest = 1;
+    for (size_t i = 0; i < model->value_count; i++)
+        widest = larger(widest, shape_size(&model->values[i].shape));
+    return larger(smaller(table->batch_values / widest, MOST_INFERENCE_ROWS), 1);
+}
+
+/* What a block's rows are. */
+static inline const struct value *setup_input(const struct backend_setup *setup)
+{
+    return setup->first_layer ? setup->model->layers[setup->first_layer].input
+                              : setup->model->values;
+}
 
 /* A tool links only the one that it names. */
 extern const struct backend_table cpu_backend, cuda_backend;

@@ -29,7 +29,7 @@ struct data_stats {
 };
 
 static int stats_start(struct data_stats *stats, const struct model *model,
-                       const struct schema *schema)
+                       const struct schema *schema, bool tunes)
 {
     struct extent image = extent_of(&schema->shape);
     bool gray = model_find(model, &gray_layer) && schema->shape.rank > 1;
@@ -40,7 +40,8 @@ static int stats_start(struct data_stats *stats, const struct model *model,
     bool auto_images = !model->layers && schema->shape.rank > 1 && !schema->sequences;
     if (((auto_images || model_find(model, &whiten_layer)) &&
          whitening_start(&stats->images, schema) < 0) ||
-        (auto_images && symmetry_start(&stats->symmetry, &schema->shape) < 0))
+        ((auto_images || (tunes && schema->shape.rank > 1)) &&
+         symmetry_start(&stats->symmetry, &schema->shape) < 0))
         return -1;
     bool auto_sequences = !model->layers && schema->sequences;
     if ((auto_images || auto_sequences || model_find(model, &norm_layer)) &&
@@ -186,18 +187,21 @@ static int choose(struct model *model, const struct data_stats *stats, uint64_t 
                : auto_for_images(model, rows, symmetry_holds(&stats->symmetry));
 }
 
-static int fit(struct model *model, struct data_stats *stats, struct reader *reader)
+static int fit(struct model *model, struct data_stats *stats, struct reader *reader,
+               const struct heir *heir)
 {
     bool automatic = !model->layers;
     reader->keeps_categories = true;
-    if (!automatic && reader->schema.typed && graph_add_embed(model) < 0)
+    if (!automatic && !heir && reader->schema.typed && graph_add_embed(model) < 0)
         return failure_in("%s", reader->name);
-    if (stats_start(stats, model, &reader->schema) < 0 || add_data(stats, reader) < 0)
+    if (stats_start(stats, model, &reader->schema, heir) < 0 || add_data(stats, reader) < 0)
         return -1;
     if (adopt_classes(model, reader) < 0 || fit_encoder(model, stats, reader) < 0 ||
+        (heir && inherit_names(heir, model) < 0) ||
         (automatic && choose(model, stats, reader->rows) < 0) || model_lay_out(model) < 0 ||
         standardise(&model->inputs, &stats->inputs, "value") < 0 ||
-        fit_targets(model, &stats->targets) < 0)
+        fit_targets(model, &stats->targets) < 0 ||
+        (heir && auto_for_tuning(model, heir, reader->rows, symmetry_holds(&stats->symmetry)) < 0))
         return failure_in("%s", reader->name);
     if (!model->training && model_takes_items(model))
         model->training = USUAL_FOR_ITEMS;
@@ -208,13 +212,15 @@ static int fit(struct model *model, struct data_stats *stats, struct reader *rea
     return 0;
 }
 
-int model_init(struct model *model, struct reader *reader, uint64_t seed)
+int model_init(struct model *model, struct reader *reader, uint64_t seed, const struct heir *heir)
 {
     struct data_stats stats = {0};
-    int result = fit(model, &stats, reader);
+    int result = fit(model, &stats, reader, heir);
     if (result == 0) {
         model_draw_weights(model, seed);
         result = whitening_fit(model, &stats.images);
+        if (heir)
+            inherit_weights(heir, model);
         model->lineage.origin = model_hash(model);
     }
     row_sample_free(&stats.images);

@@ -4,14 +4,14 @@
 #ifndef MODEL_INIT_H
 #define MODEL_INIT_H
 
-#include "model/model.h"
+#include "model/inherit.h"
 #include "tensor/reader.h"
 
 /*
  * `model` has its layers and nothing else; or not even those, to have them chosen. Reads the data
- * to its end, in memory that grows only with its categories.
+ * to its end, in memory that grows only with its categories. `heir` may be NULL.
  */
-int model_init(struct model *model, struct reader *reader, uint64_t seed);
+int model_init(struct model *model, struct reader *reader, uint64_t seed, const struct heir *heir);
 void model_draw_weights(struct model *model, uint64_t seed);
 
 #endif

@@ -1,6 +1,5 @@
 /*
  * An ONNX model as it is written: a graph of operators, each of which may also take constants.
- * The numbers of fields and types are those of onnx.proto.
  *
  * A file owns its message, whose failures stick until onnx_finish().
  */
@@ -8,10 +7,10 @@
 #define MODEL_ONNX_FILE_H
 
 #include "base/protobuf.h"
+#include "model/onnx-fields.h"
 #include "tensor/schema.h"
 
 enum { MOST_NODE_INPUTS = 5, MOST_NODE_ATTRIBUTES = 3 };
-enum element { ELEMENT_FLOAT = 1, ELEMENT_INT64 = 7, ELEMENT_STRING = 8, ELEMENT_DOUBLE = 11 };
 
 /* A tensor in the graph, by number. 0 is none. */
 typedef size_t wire;

@@ -79,7 +79,7 @@ static bool can_join(const struct stage *stage, const struct layer *layer)
 static struct stage *begin_stage(struct plan *plan, const struct layer *layer, struct stage *source)
 {
     struct stage *stage = &plan->stages[plan->stage_count];
-    bool learns = layer->parameter_count && !layer->parameters->frozen;
+    bool learns = plan->updates && layer->parameter_count && !layer->parameters->frozen;
     *stage = (struct stage){
         .kind = kind_of(layer),
         .layer = layer,
@@ -87,7 +87,8 @@ static struct stage *begin_stage(struct plan *plan, const struct layer *layer, s
         .input = extent_of(&layer->input->shape),
         .unpooled = extent_of(&layer->output->shape),
         .activation = {.keep_gain = 1, .salt = (uint32_t)plan->stage_count++},
-        .needs_gradient = source->needs_gradient || (plan->updates && learns),
+        .learns = learns,
+        .needs_gradient = source->needs_gradient || learns,
     };
     source->readers++;
     return stage;
@@ -114,12 +115,13 @@ static void absorb(struct stage *stage, const struct layer *layer)
 }
 
 /* `makers` has the number of the stage that makes each of the model's values. */
-static void fuse(struct plan *plan, const struct model *model, size_t *makers)
+static void fuse(struct plan *plan, const struct backend_setup *setup, size_t *makers)
 {
+    const struct model *model = setup->model;
     plan->stages[plan->stage_count++] =
-        (struct stage){STAGE_GATHER, .output = extent_of(&model->values[0].shape)};
-    for (const struct layer *layer = model->layers; layer < model->layers + model->layer_count;
-         layer++) {
+        (struct stage){STAGE_GATHER, .output = extent_of(&setup_input(setup)->shape)};
+    for (const struct layer *layer = model->layers + setup->first_layer;
+         layer < model->layers + model->layer_count; layer++) {
         struct stage *stage = &plan->stages[makers[layer->input - model->values]];
         if (!layer->type->is_input && !lowering_of(layer))
             continue;
@@ -138,9 +140,10 @@ static void fuse(struct plan *plan, const struct model *model, size_t *makers)
 static int describe_input(struct plan *plan, const struct backend_setup *setup)
 {
     const struct model *model = setup->model;
-    struct extent image = extent_of(&model->values[0].shape);
-    bool gray = model_find(model, &gray_layer) && image.channels == 3;
-    size_t frame = extent_size(image) / (gray ? 3 : 1), features = model->inputs.count;
+    struct extent image = extent_of(&setup_input(setup)->shape);
+    bool raw = setup->first_layer == 0,
+         gray = raw && model_find(model, &gray_layer) && image.channels == 3;
+    size_t frame = extent_size(image) / (gray ? 3 : 1), features = raw ? model->inputs.count : 0;
     double *mean = arena_allocate(&plan->arena, frame, sizeof *mean);
     double *gain = arena_allocate(&plan->arena, frame, sizeof *gain);
     if (plan->arena.failed)
@@ -149,9 +152,9 @@ static int describe_input(struct plan *plan, const struct backend_setup *setup)
         mean[i] = features ? model->inputs.mean[i % features] : 0;
         gain[i] = features ? 1 / model->inputs.scale[i % features] : 1;
     }
-    plan->transform = (struct input_transform){gray,         frame,       model_context(model),
-                                               image.height, image.width, setup->augmentation,
-                                               mean,         gain};
+    plan->transform = (struct input_transform){
+        gray, frame, raw ? model_context(model) : 0, image.height, image.width, setup->augmentation,
+        mean, gain};
     return 0;
 }
 
@@ -173,7 +176,7 @@ int plan_create(struct plan *plan, const struct backend_setup *setup)
     if (describe_input(plan, setup) < 0)
         return -1;
     choose_update_rules(model, plan->rules);
-    fuse(plan, model, makers);
+    fuse(plan, setup, makers);
     return 0;
 }
 

@@ -44,6 +44,7 @@ struct stage {
     struct extent input, unpooled, output;
     bool pools; /* a convolution may take the largest of each 2 by 2 pixels */
     struct activation activation;
+    bool learns; /* it has parameters that are not frozen, and the plan has updates */
     bool needs_gradient;
     const struct stage *completed_by; /* the reader whose backward task completes it; or NULL */
 

@@ -99,7 +99,7 @@ static void add_updates(struct scheduler *scheduler, size_t end, bool overlap)
 {
     for (size_t place = end; place-- > scheduler->first_waiting;) {
         const struct task *task = &scheduler->plan->tasks[place];
-        if (task->kind == TASK_BACKWARD && task->stage->layer->parameter_count) {
+        if (task->kind == TASK_BACKWARD && task->stage->learns) {
             use(scheduler, task->stage->gradient);
             add_task(scheduler, (struct task){TASK_UPDATE, task->stage, .overlaps = overlap});
         }
@@ -150,7 +150,7 @@ static void schedule_backward(struct scheduler *scheduler)
         bool in_head = stage + scheduler->request->head > plan_last(plan);
         if (stage->kind == STAGE_IDENTITY)
             pass(scheduler, stage->gradient, stage->source);
-        else if (stage->source->needs_gradient || stage->layer->parameter_count)
+        else if (stage->source->needs_gradient || stage->learns)
             add_gradient_task(scheduler, (struct task){TASK_BACKWARD, stage, .in_head = in_head},
                               stage->gradient, stage->source);
     }

@@ -54,6 +54,8 @@ void feed_close(struct feed *feed)
     free(feed->columns);
     free(feed->class_rows);
     free(feed->items);
+    if (feed->features)
+        munmap((void *)feed->features, feed_feature_bytes(feed));
     *feed = (struct feed){0};
 }
 
@@ -84,7 +86,8 @@ int feed_find_lost_in_bf16(const struct feed *feed, size_t *place)
 void feed_plan(struct feed *feed, size_t batch, size_t memory, bool shuffled)
 {
     const struct schema *schema = &feed->data.reader.schema;
-    size_t row_bytes = shape_size(&schema->shape) * dtype_size(schema->type) +
+    size_t row_bytes = (feed->features ? feed->feature_count * sizeof(float)
+                                       : shape_size(&schema->shape) * dtype_size(schema->type)) +
                        sizeof(struct example) + schema->target_count * sizeof(float) +
                        feed->model->encoder.field_count * sizeof(struct cell);
     size_t room = smaller(memory / row_bytes, MOST_BLOCK_ROWS);
@@ -115,23 +118,32 @@ static size_t buffered_rows(const struct block_buffer *buffer)
     return count ? buffer->spans[count - 1].first + buffer->spans[count - 1].count : 0;
 }
 
+static int add_span(struct block_buffer *buffer, const void *values, enum dtype type, size_t count)
+{
+    struct span span = {values, type, buffered_rows(buffer), count};
+    if (RESERVE(buffer->spans, buffer->span_capacity, buffer->block.span_count + 1) < 0)
+        return -1;
+    buffer->spans[buffer->block.span_count++] = span;
+    return 0;
+}
+
 static int add_spans(const struct feed *feed, struct block_buffer *buffer, uint64_t row,
                      uint64_t end)
 {
     const struct dataset *data = &feed->data;
+    if (feed->features)
+        return add_span(buffer, feed->features + row * feed->feature_count, DTYPE_F32, end - row);
     for (size_t place = place_of_row(data->chunk_ends, data->chunk_count, row); row < end;
          place++) {
         const struct chunk *chunk = &data->chunks[place].chunk;
         size_t row_bytes = shape_size(&data->reader.schema.shape) * dtype_size(chunk->type);
         size_t skipped = chunk->count - (data->chunk_ends[place] - row);
         size_t count = smaller(data->chunk_ends[place], end) - row;
-        struct span span = {(const char *)chunk->values + skipped * row_bytes, chunk->type,
-                            buffered_rows(buffer), count};
-        if (RESERVE(buffer->spans, buffer->span_capacity, buffer->block.span_count + 1) < 0)
+        const char *values = (const char *)chunk->values + skipped * row_bytes;
+        if (add_span(buffer, values, chunk->type, count) < 0)
             return -1;
-        buffer->spans[buffer->block.span_count++] = span;
         if (feed->block_count > 1)
-            read_ahead(span.values, count * row_bytes);
+            read_ahead(values, count * row_bytes);
         row += count;
     }
     return 0;
@@ -168,7 +180,7 @@ static void add_examples(const struct feed *feed, struct block_buffer *buffer, u
 {
     const struct dataset *data = &feed->data;
     const struct scaling *scaling = &feed->model->targets;
-    size_t context = model_context(feed->model);
+    size_t context = feed->features ? 0 : model_context(feed->model);
     size_t place = place_of_row(data->chunk_ends, data->chunk_count, row);
     size_t item = place_of_row(data->item_ends, data->item_count, row);
     for (; row < end; row++) {

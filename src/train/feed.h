@@ -25,6 +25,9 @@ struct feed {
     /* Only where the model takes items. One without answers is left out: see items.h. */
     struct item *items;
     size_t unknown_class_items;
+    /* Where they have been computed, these stand for the rows: see features.h. */
+    const float *features;
+    size_t feature_count;
 
     size_t block_rows; /* a multiple of the batch */
     size_t block_count, stripes;
@@ -61,5 +64,10 @@ void feed_plan(struct feed *feed, size_t batch, size_t memory, bool shuffled);
 /* Fills a block buffer with one block of the epoch that `key` stands for. */
 int feed_pack(const struct feed *feed, struct block_buffer *buffer, size_t block, uint64_t key);
 void block_buffer_free(struct block_buffer *buffer);
+
+static inline size_t feed_feature_bytes(const struct feed *feed)
+{
+    return feed->rows * feed->feature_count * sizeof *feed->features;
+}
 
 #endif

@@ -6,8 +6,16 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "model/cuts.h"
 #include "model/store.h"
+#include "train/features.h"
 #include "train/items.h"
+
+/* A model's own options are for all its layers. These have no augmentation, so the body runs once.
+ */
+static const char LAST_LAYER_TRAINING[] = "--epochs 40 --batch 64 --rate 0.005 --decay 0.01";
+/* Outputs that are computed once may always be as wide as this, and otherwise as the rows. */
+enum { SMALL_FEATURES = 1 << 13 };
 
 static int open_training_data(struct training *run)
 {
@@ -50,7 +58,10 @@ static int open_validation_data(struct training *run)
 
 static int preset(struct training *run, option_set given)
 {
-    if (run->model.training && options_preset(run->command, given, run->model.training) < 0)
+    const char *freeze = run->settings->freeze, *options = run->model.training;
+    if (freeze && strcmp(freeze, "body") == 0 && !model_takes_items(&run->model))
+        options = LAST_LAYER_TRAINING;
+    if (options && options_preset(run->command, given, options) < 0)
         return failure("%s: its training options do not suit this release: %s", run->model_path,
                        run->model.training);
     return 0;
@@ -92,13 +103,23 @@ static int take_model_defaults(struct training *run)
     return settings_check(settings);
 }
 
+static int freeze_layers(struct training *run)
+{
+    struct layer_range range;
+    const char *text = run->settings->freeze;
+    if (text &&
+        (layer_range_parse(&run->model, text, &range) < 0 || model_freeze(&run->model, range) < 0))
+        return failure_in("--freeze");
+    return 0;
+}
+
 static int read_inputs(void *context)
 {
     struct training *run = context;
     const struct settings *settings = run->settings;
     if (model_load(&run->model, run->model_path) < 0 || take_model_defaults(run) < 0 ||
-        settings_check_model(settings, &run->model) < 0 || open_training_data(run) < 0 ||
-        (settings->valid && open_validation_data(run) < 0))
+        freeze_layers(run) < 0 || settings_check_model(settings, &run->model) < 0 ||
+        open_training_data(run) < 0 || (settings->valid && open_validation_data(run) < 0))
         return -1;
     if (!settings->class_weights)
         return 0;
@@ -130,14 +151,12 @@ static int plan_steps(struct training *run)
     run->average_steps = smaller(larger(run->epoch_steps / 8, 4), 256);
     run->first_step = part_of(run->total_steps, round.number - 1, round.count);
     run->end_step = part_of(run->total_steps, round.number, round.count);
-    feed_plan(&run->train, run->batch, settings->memory, true);
-    if (settings->valid)
-        feed_plan(&run->valid, run->batch, settings->memory, false);
 
     for (size_t i = 0; run->batch == 1 && run->train.rows && i < run->model.layer_count; i++) {
         const struct layer *layer = &run->model.layers[i];
         struct extent image = extent_of(&layer->input->shape);
-        if (layer->type == &batchnorm_layer && image.height * image.width == 1)
+        if (layer->type == &batchnorm_layer && image.height * image.width == 1 &&
+            !layer->parameters->frozen)
             return failure("layer %zu, batchnorm, learns nothing from batches of one row", i + 1);
     }
     return 0;
@@ -226,6 +245,25 @@ static int choose_precision(const struct training *run, enum precision *precisio
     return found < 0 ? -1 : 0;
 }
 
+static int prepare_feeds(struct training *run, struct backend_setup *setup)
+{
+    const struct settings *settings = run->settings;
+    if (settings->freeze && !settings_augment(settings))
+        setup->first_layer = model_fixed_layers(
+            &run->model, larger(shape_size(&run->model.schema.shape), SMALL_FEATURES));
+    if (setup->first_layer && (features_compute(&run->train, run->table, setup) < 0 ||
+                               features_compute(&run->valid, run->table, setup) < 0))
+        return -1;
+    feed_plan(&run->train, run->batch, settings->memory, true);
+    if (settings->valid)
+        feed_plan(&run->valid, run->batch, settings->memory, false);
+    if (items_make_room(&run->train, run->batch, setup) < 0 ||
+        items_make_room(&run->valid, run->batch, setup) < 0)
+        return -1;
+    setup->batch += setup->overrun;
+    return 0;
+}
+
 int training_open(struct training *run)
 {
     const struct settings *settings = run->settings;
@@ -245,12 +283,10 @@ int training_open(struct training *run)
         .clip = (float)settings->clip,
         .augmentation = {settings->shift, settings->mirror, (uint32_t)(settings->crop * ZOOM_ONE),
                          settings->erase, (uint32_t)(settings->speed * ZOOM_ONE),
-                         settings->time_mask, settings->frequency_mask},
+                         settings->time_mask, settings->frequency_mask, (float)settings->gain},
     };
-    if (items_make_room(&run->train, run->batch, &setup) < 0 ||
-        items_make_room(&run->valid, run->batch, &setup) < 0)
+    if (prepare_feeds(run, &setup) < 0)
         return -1;
-    setup.batch += setup.overrun;
     run->ensemble = ensemble_create(run->table, &setup, settings->holdout);
     if (!run->ensemble)
         return -1;

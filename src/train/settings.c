@@ -56,10 +56,10 @@ int settings_check_model(const struct settings *settings, const struct model *mo
     if (settings->shift && settings->shift >= smaller(image.height, image.width))
         return failure("--shift %zu would move a %s image out of sight", settings->shift,
                        shape_text(&schema->shape).text);
-    if ((settings->speed > 0 || settings->time_mask || settings->frequency_mask) &&
-        !model_takes_items(model))
-        return failure("--speed, --time-mask and --frequency-mask need a model that takes whole "
-                       "items, as one with a tdnn layer does");
+    bool masks = settings->time_mask || settings->frequency_mask;
+    if ((masks || settings->speed + settings->gain > 0) && !model_takes_items(model))
+        return failure("--speed, --gain and the masks need a model that takes whole items, "
+                       "as one with a tdnn layer does");
     if ((settings->class_weights || settings->smoothing > 0) &&
         (!schema_has_labels(schema) || schema_has_transcripts(schema)))
         return failure("--class-weights and --label-smoothing need a model of classes");
@@ -73,12 +73,14 @@ static void format_choice(struct meta *meta, const char *key, const char *choice
     meta_set(meta, key, "%.*s", (int)strcspn(choices, "|"), choices);
 }
 
+struct keyed_number {
+    const char *key;
+    double value;
+};
+
 void settings_format(const struct settings *settings, struct meta *meta)
 {
-    const struct {
-        const char *key;
-        double value;
-    } numbers[] = {
+    const struct keyed_number numbers[] = {
         {"option.--epochs", settings->epochs},
         {"option.--batch", settings->batch},
         {"option.--seed", settings->seed},
@@ -92,27 +94,28 @@ void settings_format(const struct settings *settings, struct meta *meta)
         {"option.--shift", settings->shift},
         {"option.--label-smoothing", settings->smoothing},
     };
+    /* Checkpoints from before these existed have no key for them, so they have none at 0. */
+    const struct keyed_number later[] = {
+        {"option.--holdout", settings->holdout},
+        {"option.--average", settings->average},
+        {"option.--crop", settings->crop},
+        {"option.--erase", settings->erase},
+        {"option.--speed", settings->speed},
+        {"option.--gain", settings->gain},
+        {"option.--time-mask", settings->time_mask},
+        {"option.--frequency-mask", settings->frequency_mask},
+    };
     format_choice(meta, "option.--optimizer", OPTIMIZER_CHOICES, settings->optimizer);
     format_choice(meta, "option.--schedule", SCHEDULE_CHOICES, settings->schedule);
     format_choice(meta, "option.--precision", PRECISION_CHOICES, settings->precision);
     format_choice(meta, "option.--flip", "off|on|alternate", settings->mirror);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         meta_set(meta, numbers[i].key, "%s", double_text(numbers[i].value).text);
-    /* Checkpoints from before these existed have no key for them. */
-    if (settings->holdout > 0)
-        meta_set(meta, "option.--holdout", "%s", double_text(settings->holdout).text);
-    if (settings->average > 0)
-        meta_set(meta, "option.--average", "%s", double_text(settings->average).text);
-    if (settings->crop > 0)
-        meta_set(meta, "option.--crop", "%s", double_text(settings->crop).text);
-    if (settings->erase)
-        meta_set(meta, "option.--erase", "%zu", settings->erase);
-    if (settings->speed > 0)
-        meta_set(meta, "option.--speed", "%s", double_text(settings->speed).text);
-    if (settings->time_mask)
-        meta_set(meta, "option.--time-mask", "%zu", settings->time_mask);
-    if (settings->frequency_mask)
-        meta_set(meta, "option.--frequency-mask", "%zu", settings->frequency_mask);
+    for (size_t i = 0; i < COUNT_OF(later); i++)
+        if (later[i].value > 0)
+            meta_set(meta, later[i].key, "%s", double_text(later[i].value).text);
+    if (settings->freeze)
+        meta_set(meta, "option.--freeze", "%s", settings->freeze);
     if (settings->class_weights)
         meta_set(meta, "option.--class-weights", "%s", settings->class_weights);
     if (settings->round.count)

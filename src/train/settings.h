@@ -16,9 +16,9 @@ struct settings {
     double rate, momentum, decay;
     size_t warmup, patience;                  /* 0 for none */
     double clip, smoothing, holdout, average; /* 0 for none */
-    const char *class_weights;
+    const char *class_weights, *freeze;
     size_t shift, erase, time_mask, frequency_mask;
-    double crop, speed;
+    double crop, speed, gain;
     int mirror;
     struct fraction round;
 
@@ -36,6 +36,11 @@ static inline bool settings_keep_best(const struct settings *settings)
 static inline bool settings_validate(const struct settings *settings)
 {
     return settings->valid || settings->holdout > 0;
+}
+
+static inline bool settings_augment(const struct settings *settings)
+{
+    return settings->shift || settings->erase || settings->crop > 0 || settings->mirror;
 }
 
 /* Refuses settings that contradict each other. */

@@ -96,7 +96,7 @@ END
 
 @test "a killed run resumes to the same bytes, and each augmentation is part of it" {
     options=(--batch 400 --epochs 12 --memory 300K --threads 2)
-    changes=(--speed 0.2 --time-mask 5 --frequency-mask 3)
+    changes=(--speed 0.2 --gain 1 --time-mask 5 --frequency-mask 3)
     nn-train-cpu "${options[@]}" "${changes[@]}" first.nnt train.nnt >whole.nnt
     resumable=(nn-train-cpu "${options[@]}" --checkpoint saved --checkpoint-every 0 -o model.nnt)
     for _ in 1 2; do
@@ -106,10 +106,10 @@ END
     refuses '--speed' "${resumable[@]}" "${changes[@]:2}" first.nnt train.nnt
     "${resumable[@]}" "${changes[@]}" first.nnt train.nnt
     cmp whole.nnt model.nnt
-    for change in '' --speed=0.2 --time-mask=5 --frequency-mask=3; do
+    for change in '' --speed=0.2 --gain=1 --time-mask=5 --frequency-mask=3; do
         nn-train-cpu --epochs 1 ${change:+"$change"} first.nnt train.nnt | nn-info | value hash
     done >hashes
-    [ "$(sort -u hashes | wc -l)" = 4 ]
+    [ "$(sort -u hashes | wc -l)" = 5 ]
 }
 
 @test "an item too short for its transcript is named and counted, and makes no NaN" {

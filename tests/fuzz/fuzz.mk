@@ -24,12 +24,12 @@ $(FUZZ_TARGETS): fuzz-%: $(FUZZ_BUILD)/inputs fuzzers
 	$(FUZZ_BUILD)/tests/fuzz/$@ $(FUZZ_LENGTH) -max_len=4096 -timeout=25 \
 	    -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix=$(FUZZ_BUILD)/$*- $</$*
 
-$(FUZZ_BUILD)/inputs: tests/fuzz/seeds | $(BIN)/nn-prep $(BIN)/nn-dump $(BIN)/nn-info $(BIN)/nn-lm
+$(FUZZ_BUILD)/inputs: tests/fuzz/seeds | $(addprefix $(BIN)/nn-,prep dump info lm init export)
 	sh $< $(BIN) $@ && touch $@
 
 $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/%): %: %.o $(BUILD)/tests/fuzz/harness.o \
-                                            $(PREP) $(call archives,src/dump src/lm) $(CORE)
+                                            $(PREP) $(call archives,src/dump src/lm src/import) $(MODEL)
 	$(LINK)
-$(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/%): LIBRARIES = -fsanitize=fuzzer $(PREP_LIBS)
+$(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/%): LIBRARIES = -fsanitize=fuzzer $(PREP_LIBS) -ljansson
 
 .PHONY: fuzz check-fuzz fuzzers $(FUZZ_TARGETS)

@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "model/columns.h"
+#include "model/cuts.h"
 #include "model/graph.h"
 
 enum { BATCHES = 3, ITEM_ROWS = 7, FITTED_ROWS = 300, LONGEST_ITEM = 23 };
@@ -77,6 +78,9 @@ static void make_model(struct model *model, const struct trial_case *the_case)
     if (model_find(model, &embed_layer))
         make_encoder(model);
     must(model_lay_out(model) == 0);
+    struct layer_range range;
+    must(!the_case->frozen || (layer_range_parse(model, the_case->frozen, &range) == 0 &&
+                               model_freeze(model, range) == 0));
 
     if (the_case->whole) {
         draw_whole_weights(model);

@@ -18,8 +18,9 @@ struct trial_case {
     float smoothing, clip;
     /* Small whole numbers, so that bf16 goes forward exactly, and flips no ReLU. Use no rate. */
     bool whole;
-    bool term_by_term; /* see struct backend_setup; whole numbers imply it */
-    bool large;        /* too slow for finite differences; here to reach a GPU's large tiles */
+    const char *frozen; /* as --freeze takes it */
+    bool term_by_term;  /* see struct backend_setup; whole numbers imply it */
+    bool large;         /* too slow for finite differences; here to reach a GPU's large tiles */
 };
 
 /* Every kind of layer, in odd sizes. Ends with a zeroed entry. */

@@ -9,7 +9,7 @@
 
 constexpr uint32_t THREADS = 256, LEAST_PIXELS_A_THREAD = 8;
 
-/* An op's scratch. Padding channels keep their zeros. */
+/* An op's scratch. Padding channels keep their zeros, as do a frozen op's last two figures. */
 struct BatchnormScratch {
     enum { CENTRE, INVERSE, GAIN, OFFSET, BACK_GAIN, BACK_OFFSET, FIGURES };
     float *figures; /* [figure][channel] */
@@ -90,12 +90,13 @@ static __global__ void settle_forward(BatchnormScratch scratch, op op, Master<T>
     enter();
     if (channel >= op.input.channels)
         return;
-    double2 total = step->training ? scratch.total(channel) : double2{};
+    bool learns = step->training && op.learns;
+    double2 total = learns ? scratch.total(channel) : double2{};
     if (threadIdx.x % WARP)
         return;
     float *mean = op.statistics + channel, *variance = mean + op.input.channels;
     spread spread = {*mean, *variance};
-    if (step->training) {
+    if (learns) {
         spread = spread_of(total.x, total.y, double(step->count) * scratch.pixels);
         follow_spread(mean, variance, spread, step->statistics_rate);
     }
@@ -175,7 +176,7 @@ void batchnorm_forward(const queue *queue, const device_parameters *parameters, 
         using T = decltype(type);
         BatchnormScratch scratch(*queue, *op);
         const T *inputs = static_cast<const T *>(op->inputs);
-        if (training)
+        if (training && op->learns)
             sum(*queue, scratch, inputs, inputs);
         launch(*queue, ORDER_AFTER, settle_forward<T>, ceil_div(scratch.pitch, THREADS / WARP),
                THREADS, 0, scratch, *op, Master<T>(*parameters), queue->step);
@@ -191,9 +192,11 @@ void batchnorm_backward(const queue *queue, const device_parameters *parameters,
         BatchnormScratch scratch(*queue, *op);
         const T *inputs = static_cast<const T *>(op->inputs),
                 *gradient = static_cast<const T *>(op->gradient);
-        sum(*queue, scratch, gradient, inputs);
-        launch(*queue, ORDER_AFTER, settle_backward<T>, ceil_div(scratch.pitch, THREADS / WARP),
-               THREADS, 0, scratch, *op, Optimizer<T>(*parameters), queue->step);
+        if (op->learns) {
+            sum(*queue, scratch, gradient, inputs);
+            launch(*queue, ORDER_AFTER, settle_backward<T>, ceil_div(scratch.pitch, THREADS / WARP),
+                   THREADS, 0, scratch, *op, Optimizer<T>(*parameters), queue->step);
+        }
         if (sink)
             map(*queue, op->input, Mapped<T>{scratch, inputs, gradient},
                 Backward<T>(*sink, scratch.pitch));

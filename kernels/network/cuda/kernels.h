@@ -94,6 +94,7 @@ struct op {
     struct layout input, unpooled, output;
     struct window window;
     bool convolves, pools, averages; /* a convolution pools 2 by 2; a pooling may average */
+    bool learns;                     /* else batch normalisation is a fixed map, even in training */
     struct activation activation;
     struct tile_choice tiles[FORMS];
     uint32_t weight, bias; /* places in the parameters */

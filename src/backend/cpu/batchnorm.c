@@ -1,7 +1,7 @@
 /*
  * Batch normalisation. Each thread sums its own rows; after a barrier, each adds up all the sums
  * for itself, which is cheaper than a second barrier. Where it can, the node that makes the values
- * sums them while they are in its cache.
+ * sums them while they are in its cache. A frozen layer is the same map in training as out of it.
  */
 #include "kernels/network/batchnorm.h"
 #include "backend/cpu/network.h"
@@ -36,9 +36,10 @@ static void create(struct backend *backend, struct node *node)
     }
     const struct stage *stage = node->stage, *reader = stage->completed_by;
     struct node *source = node_of(backend, stage->source);
-    node->inputs_come_summed = stage->source->kind == STAGE_CONV && !source->sums_for;
+    node->inputs_come_summed =
+        stage->learns && stage->source->kind == STAGE_CONV && !source->sums_for;
     node->gradient_comes_summed =
-        reader && reader->kind != STAGE_DENSE && reader->kind != STAGE_RECURRENT;
+        stage->learns && reader && reader->kind != STAGE_DENSE && reader->kind != STAGE_RECURRENT;
     if (node->inputs_come_summed)
         source->sums_for = node;
 }
@@ -105,11 +106,12 @@ static void forward(const struct worker *worker, struct node *node)
     const float *biases = weights_of(worker->backend, node, BIAS);
     float *means = weights_of(worker->backend, node, RUNNING_MEAN);
     float *variances = weights_of(worker->backend, node, RUNNING_VARIANCE);
-    if (step->training)
+    bool learns = step->training && node->stage->learns;
+    if (learns)
         sum_together(worker, node, false);
     for (size_t i = 0; i < channels; i++) {
         struct spread spread;
-        if (step->training) {
+        if (learns) {
             struct totals totals = totals_of(worker, node, false, i);
             spread = spread_of(totals.sum, totals.product, totals.count);
             if (worker->member == 0)
@@ -136,8 +138,9 @@ static void backward(const struct worker *worker, struct node *node, const struc
 {
     struct batchnorm_scratch *scratch = my_scratch(worker, node);
     const float *weights = weights_of(worker->backend, node, WEIGHT);
-    sum_together(worker, node, true);
-    for (size_t i = 0; i < node->stage->input.channels; i++) {
+    if (node->stage->learns)
+        sum_together(worker, node, true);
+    for (size_t i = 0; node->stage->learns && i < node->stage->input.channels; i++) {
         struct totals totals = totals_of(worker, node, true, i);
         struct batchnorm_gradient gradient =
             batchnorm_gradient_of(totals.sum, totals.product, totals.count,

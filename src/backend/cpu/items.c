@@ -49,6 +49,14 @@ static void lay_out(const struct worker *worker)
     }
 }
 
+static void colour_row(float *row, const struct input_transform *transform, uint32_t key)
+{
+    struct colouring colouring = draw_colouring(transform->augmentation.gain, key);
+    for (size_t frame = 0; frame <= 2 * transform->context; frame++, row += transform->frame)
+        for (uint32_t i = 0; i < transform->frame; i++)
+            row[i] += colouring_at(colouring, transform->frame, i);
+}
+
 static void mask_row(float *row, const struct input_transform *transform, uint32_t key,
                      uint32_t frame)
 {
@@ -80,6 +88,8 @@ void gather_items(const struct worker *worker)
         backend->examples[row] =
             example_at_frame(backend->items[item], starts[item + 1] - starts[item], frame);
         gather_row(&backend->plan.transform, block, block->examples[backend->examples[row]], to);
+        if (step->training && backend->plan.transform.augmentation.gain > 0)
+            colour_row(to, &backend->plan.transform, item_key(step, item));
         if (step->training)
             mask_row(to, &backend->plan.transform, item_key(step, item), frame);
     }

@@ -23,6 +23,8 @@ void update_parameter(const struct worker *worker, const struct parameter *param
                       struct grid grid, const float *gradient)
 {
     float *stored = worker->backend->gradients;
+    if (parameter->frozen)
+        return;
     if (worker->backend->plan.updates == UPDATE_FUSED) {
         optimize(worker, parameter, first, grid, gradient, 1);
         return;

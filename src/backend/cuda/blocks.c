@@ -72,7 +72,7 @@ int block_load(struct backend *backend, size_t slot, const struct block *block)
     enum dtype type = last->type;
     for (const struct span *span = block->spans; span < last; span++)
         type = dtype_common(type, span->type);
-    size_t width = shape_size(&backend->model->values[0].shape);
+    size_t width = shape_size(&setup_input(&backend->setup)->shape);
     size_t example_bytes = block->count * sizeof *block->examples;
     size_t target_bytes =
         block->targets ? block->count * backend->plan.objective.outputs * sizeof(float) : 0;

@@ -43,7 +43,8 @@ static int create_node(struct backend *backend, const struct stage *stage)
     *node = (struct node){stage, node_kinds[stage->kind],
                           .op = {input, identity ? input : layout_of(stage->unpooled),
                                  identity ? input : layout_of(stage->output), stage->layer->window,
-                                 .pools = stage->pools, .activation = stage->activation},
+                                 .pools = stage->pools, .learns = stage->learns,
+                                 .activation = stage->activation},
                           .has_argmax = stage->pools};
     if (larger(batch_size(backend, input), batch_size(backend, node->op.unpooled)) >= MOST_VALUES)
         return failure("a batch of %zu rows has 2^31 values or more at %s; lower --batch",

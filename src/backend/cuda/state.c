@@ -18,8 +18,9 @@ static void rearrange(const struct transfer *transfer, float *plain)
     for (size_t i = 0; i < model->parameter_count; i++) {
         const struct parameter *parameter = &model->parameters[i];
         struct placement placement = transfer->backend->placements[i];
-        for (size_t run = 0; is_trained(parameter) && run < parameter->count / placement.length;
-             run++) {
+        size_t runs =
+            placement.length ? parameter->count / placement.length : 0; /* if it is there */
+        for (size_t run = 0; run < runs; run++) {
             float *ours = plain + parameter->offset + run * placement.length;
             float *theirs = transfer->padded + placement.offset + run * placement.pitch;
             memcpy(transfer->to_device ? theirs : ours, transfer->to_device ? ours : theirs,
