@@ -7,11 +7,12 @@ load common
 # shellcheck disable=SC2016 # nothing in it is meant to expand
 FOLDER='my "$(touch ran)" photo'\''s'
 
-# pictures FOLDER SEED SHADE: ten pictures that are dark, or light.
+# pictures FOLDER SEED SHADE: ten pictures that are dark, light, or halved into both.
 pictures() {
     numpy "$@" <<'EOF'
 from samples import png
-folder, seed, shade = sys.argv[1], int(sys.argv[2]), {"dark": 0, "light": 100}[sys.argv[3]]
+shades = {"dark": 0, "light": 100, "halved": np.array([0, 0, 100, 100])}
+folder, seed, shade = sys.argv[1], int(sys.argv[2]), shades[sys.argv[3]]
 for i, pixels in enumerate(np.random.default_rng(seed).integers(0, 150, (10, 4, 4))):
     png(f"{folder}/{seed} it's *{i}.PNG", pixels + shade)
 EOF
@@ -49,7 +50,7 @@ as_cron() {
 night() {
     run -0 as_cron
     [ -z "$output" ]
-    [[ $(grep -v warning "$FOLDER/log" | tail -n 1 | cut -f 2) == "$1: "* ]]
+    [[ $(grep -vE 'warning|set aside' "$FOLDER/log" | tail -n 1 | cut -f 2) == "$1: "* ]]
 }
 
 @test "several nights: better models go in, worse ones do not, and the last few are kept" {
@@ -111,15 +112,67 @@ EOF
     [ "$(wc -l <"$FOLDER/prepare-calls")" = 20 ]
 }
 
+@test "three nights: a bad file is set aside, and a new class grows the model" {
+    start_pictures
+    echo 'KEY=accuracy; train() { nn-train-cpu --epochs 30 --batch 8 --rate 0.02 "$@"; }' \
+        >>"$FOLDER/settings"
+    night replaced
+
+    echo damaged >"$FOLDER/incoming/dark/bad.png"
+    cp test/dark/*0.PNG "$FOLDER/incoming/unlabelled.png"
+    pictures "$FOLDER/incoming/dark" 5 dark
+    night replaced
+    grep -q 'set aside incoming/dark/bad.png: .*bad.png: ' "$FOLDER/log"
+    grep -q 'set aside incoming/unlabelled.png: .*label' "$FOLDER/log"
+    [ "$(nn-info "$FOLDER/model.nnt" | value rows)" = $((30 * 30)) ]
+    [ "$(cat "$FOLDER/incoming/dark/bad.png")" = damaged ]
+
+    cp test/dark/*1.PNG "$FOLDER/incoming/dark/bad.png"
+    pictures "$FOLDER/incoming/halved" 6 halved
+    night replaced
+    [ "$(grep -c growing "$FOLDER/log")" = 1 ]
+    [ "$(nn-info "$FOLDER/model.nnt" | value rows)" = $((30 * 41)) ]
+    nn-eval --min accuracy=1 "$FOLDER/model.nnt" "$FOLDER/test.nnt"
+    pictures test/halved 7 halved
+    nn-prep image test | nn-eval --min accuracy=0.9 "$FOLDER/model.nnt"
+    night idle
+}
+
+@test "typed tables: a new category is learnt, and a file of other columns is set aside" {
+    install_recipe
+    mkdir -p "$FOLDER/incoming"
+    table() { echo shop,sold && for _ in $(seq 100); do printf '%s\n' "$@"; done; }
+    table a,yes b,no | nn-prep table --typed --label sold >"$FOLDER/base.nnt"
+    cp "$FOLDER/base.nnt" "$FOLDER/test.nnt"
+    nn-init --data "$FOLDER/base.nnt" -o "$FOLDER/model.nnt" dense softmax
+    echo 'KIND=table; train() { nn-train-cpu --epochs 20 --batch 16 --rate 0.01 "$@"; }' \
+        >"$FOLDER/settings"
+    night replaced
+
+    table c,yes d,no >"$FOLDER/incoming/new.csv"
+    printf 'town,sold\nx,yes\n' >"$FOLDER/incoming/other.csv"
+    table a,yes a, >"$FOLDER/incoming/unanswered.csv"
+    night replaced
+    grep -q "set aside incoming/other.csv: .*other.csv: " "$FOLDER/log"
+    grep -q 'set aside incoming/unanswered.csv' "$FOLDER/log"
+    table a,yes b,no c,yes d,no | nn-prep table --like "$FOLDER/model.nnt" |
+        nn-eval --min accuracy=1 "$FOLDER/model.nnt"
+}
+
 @test "a failure is told, and leaves the model alone" {
     start_pictures
     cp "$FOLDER/model.nnt" first.nnt
-    echo damaged >"$FOLDER/incoming/dark/bad.png"
-    refuses 'incoming/dark/bad.png' as_cron
-    rm "$FOLDER/incoming/dark/bad.png"
-    pictures "$FOLDER/incoming/grey" 5 dark
-    refuses "'grey'" as_cron
-    rm -r "$FOLDER/incoming/grey"
+    mv "$FOLDER/incoming" good
+    mkdir "$FOLDER/incoming"
+    echo damaged >"$FOLDER/incoming/bad.png"
+    run -1 as_cron
+    [[ $output == *'set aside incoming/bad.png'*'no file can be used' ]]
+    mv good/* "$FOLDER/incoming"
+    echo 'prepare() { nn-prep image --sise 4x4 "$@"; }' >>"$FOLDER/settings"
+    run -1 as_cron
+    [[ $output == *--sise* && $output != *'set aside'* ]]
+    rm "$FOLDER/incoming/bad.png"
+    sed -i '$d' "$FOLDER/settings"
     echo 'KEY=acuracy' >>"$FOLDER/settings"
     fails 2 "'acuracy' is not a figure" as_cron
     [ "$(cut -f 2 "$FOLDER/log" | xargs)" = 'failed failed failed' ]
