@@ -82,6 +82,9 @@ bench-hat-gpu: $(SAMPLE) $(HAT_MAP) $(BIN)/nn-hat $(BIN)/nn-dump
 # PYTHON must have catboost, scikit-learn, and the packages that tests/bench/table_sets.py names.
 bench-tables: all
 	$(WITH_TOOLS) $(PYTHON) tests/bench/tables.py $(BENCH)
+# PYTHON must have torchvision and onnxruntime. BENCH names the weights and the photographs.
+bench-photos: all
+	$(WITH_TOOLS) $(PYTHON) tests/bench/photos.py $(BENCH)
 bench-shards: all $(SAMPLE)
 	$(WITH_TOOLS) tests/bench/shards $(BENCH)
 
@@ -109,5 +112,5 @@ tidy/%:
 format:
 	clang-format -i $(FORMATTED)
 
-.PHONY: bench-sequences bench-tables bench-builds check-gpu-ptx cuda-targets check-interop check-irstlm check-spark bench-shards bench-hat-gpu
+.PHONY: bench-photos bench-sequences bench-tables bench-builds check-gpu-ptx cuda-targets check-interop check-irstlm check-spark bench-shards bench-hat-gpu
 .PHONY: check gpu-tests check-gpu bench bench-shapes bench-gpu lint lint-format lint-shell lint-man lint-python format

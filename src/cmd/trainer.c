@@ -104,7 +104,7 @@ int trainer_main(const struct variant *variant, int argc, char **argv)
         {"gain", "X", "raise or lower each item's features by up to X, and tilt them",
          .real = &s.gain, .most = 1e6, .presettable = true},
         {"time-mask", "N", "blank up to N frames in a row, in each hundred", .whole = &s.time_mask,
-         .most = FRAMES_A_TIME_MASK / 2, .presettable = true},
+         .most = FRAMES_A_TIME_MASK / 2.0, .presettable = true},
         {"frequency-mask", "N", "blank two bands of up to N features, in each item",
          .whole = &s.frequency_mask, .most = 1e6, .presettable = true},
         {"valid", "DATA", "score DATA after each epoch", .text = &s.valid},

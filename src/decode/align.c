@@ -49,7 +49,8 @@ static size_t fill_row(const struct trellis *trellis, size_t row)
     size_t best = 0;
     for (size_t i = 0, state = trellis->firsts[row]; i < trellis->band; i++, state++) {
         uint8_t *move = &trellis->moves[row * trellis->band + i];
-        for (uint8_t back = 1; back <= (is_reached_by_skip(trellis, state) ? 2 : 1); back++)
+        uint8_t furthest = is_reached_by_skip(trellis, state) ? 2 : 1;
+        for (uint8_t back = 1; back <= furthest; back++)
             if (score_before(trellis, row, state - back) >
                 score_before(trellis, row, state - *move))
                 *move = back;

@@ -239,11 +239,12 @@ int decode_ctc(const struct decoding *settings, struct inference *inference, str
         .blank = names_find(&inference->model->classes, BLANK_CLASS),
     };
     int result = decode_items(&decoder, output) < 0 ? -1 : conclude(&decoder, output->stream);
-    struct symbols *strings[] = {&decoder.units,         &decoder.said,
-                                 &decoder.guess,         &decoder.reference,
-                                 &decoder.characters[0], &decoder.characters[1]};
-    for (size_t i = 0; i < COUNT_OF(strings); i++)
-        symbols_free(strings[i]);
+    symbols_free(&decoder.units);
+    symbols_free(&decoder.said);
+    symbols_free(&decoder.guess);
+    symbols_free(&decoder.reference);
+    symbols_free(&decoder.characters[0]);
+    symbols_free(&decoder.characters[1]);
     buffer_free(&decoder.posteriors);
     buffer_free(&decoder.spelling);
     names_free(&decoder.words);

@@ -205,7 +205,7 @@ static struct example example_at(const struct inference *inference, size_t row)
 static size_t frames_a_row(const struct inference *inference)
 {
     size_t stride = model_output(inference->model)->frames_a_row;
-    return stride == WHOLE_ITEM ? inference->count : stride;
+    return stride == WHOLE_ITEM ? larger(inference->count, 1) : stride;
 }
 
 /* A window of an item is run with its context, whose own outputs are of no use. */

@@ -19,8 +19,8 @@ enum parameter_role {
 struct parameter {
     const char *name;
     enum parameter_role role;
+    bool frozen; /* it keeps its first values */
     struct shape shape;
-    bool frozen;          /* it keeps its first values */
     size_t layer;         /* its place, from 1 */
     size_t offset, count; /* in a member's weights */
 };

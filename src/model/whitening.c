@@ -102,7 +102,7 @@ static void set_weights(float *weights, const struct layer *layer, const struct 
     float *filters = weights + layer->parameters[WEIGHT].offset;
     float *biases = weights + layer->parameters[BIAS].offset;
     for (size_t filter = 0; filter < 2 * size; filter++) {
-        size_t component = filter % size;
+        size_t component = filter < size ? filter : filter - size;
         double variance = of->covariance[component * (size + 1)] + least_variance, bias = 0;
         double gain = (filter < size ? 1 : -1) / sqrt(variance);
         for (size_t i = 0; i < size; i++) {

@@ -37,11 +37,11 @@ def train(name: str, mode: str) -> None:
             return last(body(rows.contiguous())[0] if body else rows).float().log_softmax(-1)
 
     forward = torch.compile(network) if "compiled" in mode else network
-    weights = nn.ModuleList([front, body, last]).parameters()
+    weights = nn.ModuleList([front, body or nn.Identity(), last]).parameters()
     optimizer = torch.optim.AdamW(weights, 0.0001, weight_decay=0, fused=True)
     x = torch.randn(size.ITEMS, size.FEATURES, size.FRAMES)
     units = torch.randint(1, size.CLASSES, (size.ITEMS, size.UNITS))
-    lengths = [size.FRAMES // 4] * size.ITEMS, [size.UNITS] * size.ITEMS
+    lengths: Any = [size.FRAMES // 4] * size.ITEMS, [size.UNITS] * size.ITEMS
     for _ in range(size.EPOCHS):
         start = time.perf_counter()
         for _ in range(size.STEPS):

@@ -67,7 +67,8 @@ def limit(bf16: bool) -> None:
     """The better of PyTorch's library and NumPy's, since neither is best on every processor."""
     size, best = 2048, 0.0
     matrix = torch.randn(size, size)
-    for a in [matrix.to(torch.bfloat16)] if bf16 else [matrix, np.array(matrix.numpy())]:
+    kinds: list[Any] = [matrix.to(torch.bfloat16)] if bf16 else [matrix, np.array(matrix.numpy())]
+    for a in kinds:
         for _ in range(8):
             start = time.perf_counter()
             _ = a @ a

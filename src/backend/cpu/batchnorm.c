@@ -3,8 +3,10 @@
  * for itself, which is cheaper than a second barrier. Where it can, the node that makes the values
  * sums them while they are in its cache. A frozen layer is the same map in training as out of it.
  */
-#include "kernels/network/batchnorm.h"
+#include <string.h>
+
 #include "backend/cpu/network.h"
+#include "kernels/network/batchnorm.h"
 #include "kernels/network/cpu/channels.h"
 
 /* One for each thread. Each array has a value for each channel. */
@@ -73,8 +75,9 @@ static void sum_together(const struct worker *worker, const struct node *node, b
     struct batchnorm_scratch *scratch = my_scratch(worker, node);
     struct range mine = my_share(worker, worker->step->count, 1);
     size_t size = node->inputs.columns;
-    for (size_t i = 0; i < node->stage->input.channels; i++)
-        scratch->sums[!of_gradient][i] = scratch->products[!of_gradient][i] = 0;
+    size_t channels = node->stage->input.channels;
+    memset(scratch->sums[!of_gradient], 0, channels * sizeof **scratch->sums);
+    memset(scratch->products[!of_gradient], 0, channels * sizeof **scratch->products);
     if (of_gradient ? node->gradient_comes_summed : node->inputs_come_summed)
         return;
     batchnorm_sum(worker, node, of_gradient, mine.first * size, mine.count * size);

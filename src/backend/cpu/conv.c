@@ -197,7 +197,7 @@ static void backward(const struct worker *worker, struct node *node, const struc
             memset(scratch->image_gradient, 0, group.count * conv->image_size * sizeof(float));
         for_bands(worker, node, group, backward_band);
         if (passes_gradient(node)) {
-            copy_images(node, group, values_of(worker->backend, route->result),
+            copy_images(node, group, worker->backend->workspace + route->result->offset,
                         scratch->image_gradient, false);
             finish_gradient(worker, route, group.first * size, group.count * size);
         }

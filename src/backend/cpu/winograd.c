@@ -155,8 +155,8 @@ struct lookahead values_near(const struct crew *crew, const float *batch, struct
     double size = (double)extent_size(image) / (double)tiles_in(tiled);
     if (crew->size > 1)
         return (struct lookahead){batch, 0};
-    size_t line = divide_up(tiled.width, TILE_SIDE);
-    return (struct lookahead){batch + (size_t)(size * (double)(tile + line / 2)),
+    size_t middle = tile + divide_up(tiled.width, TILE_SIDE) / 2;
+    return (struct lookahead){batch + (size_t)(size * (double)middle),
                               (size_t)(size * (double)tiles)};
 }
 

@@ -59,7 +59,9 @@ static wire reordered(struct onnx *onnx, const struct layer *layer, size_t first
                        onnx->model->weights + parts[part]->offset +
                            (direction * size.gates + order[i]) * gate,
                        gate * sizeof *to);
-    struct shape shape = {count == 1 ? 3 : 2, {size.directions, count * rows, gate / size.units}};
+    struct shape shape = {
+        count == 1 ? 3 : 2,
+        {size.directions, count * rows, parts[0]->shape.axis[parts[0]->shape.rank - 1]}};
     return values ? onnx_add_constant(&onnx->file, ELEMENT_FLOAT, shape, values) : 0;
 }
 

@@ -30,8 +30,10 @@ static size_t declare(const struct layer *layer, const struct model *model,
     size_t count = 2 * patch_size(layer), side = layer->window.width;
     struct shape filters = {4, {count, side, side, extent_of(&layer->input->shape).channels}};
     (void)model;
-    parameters[WEIGHT] = (struct parameter){"weight", PARAMETER_MATRIX, filters, .frozen = true};
-    parameters[BIAS] = (struct parameter){"bias", PARAMETER_BIAS, vector_of(count), .frozen = true};
+    parameters[WEIGHT] =
+        (struct parameter){"weight", PARAMETER_MATRIX, .shape = filters, .frozen = true};
+    parameters[BIAS] =
+        (struct parameter){"bias", PARAMETER_BIAS, .shape = vector_of(count), .frozen = true};
     return 2;
 }
 
