@@ -42,7 +42,7 @@ END
         numpy $name <<'END'
 import safetensors.torch, timm, torch
 from graphs import *
-net, x = timm.create_model(sys.argv[1]).eval(), torch.tensor(photographs())
+net, x = timm.create_model(sys.argv[1]).eval(), torch.tensor(photographs()).contiguous()
 net.load_state_dict(safetensors.torch.load_file(f"{sys.argv[1]}.safetensors"))
 wanted = net(x).softmax(1).detach().numpy()
 misses = [abs(imported(f"--architecture {sys.argv[1]} {sys.argv[1]}.safetensors") - wanted).max()]
