@@ -10,6 +10,7 @@ enum { POOLED_ROWS = 48, MOST_HALVINGS = 6 };
 struct design {
     size_t width, halvings, blocks;
     double dropout, epochs, batch;
+    double speed, gain, smoothing; /* for classes */
     const char *ending;
 };
 
@@ -17,15 +18,17 @@ struct design {
 static struct design for_transcripts(const struct sequence_stats *stats)
 {
     double rows = (double)stats->rows;
-    struct design design = {rows < 1e6   ? 192
-                            : rows < 1e7 ? 256
-                                         : 384,
-                            2,
-                            8,
-                            0.15,
-                            .epochs = 40 * pow(2.5e5 / rows, 0.4),
-                            .batch = 8 * sqrt(rows),
-                            "dense ctc"};
+    struct design design = {
+        .width = 192 + 64 * (rows >= 1e6) + 128 * (rows >= 1e7),
+        .halvings = 2,
+        .blocks = 8,
+        .dropout = 0.15,
+        .epochs = 66 * pow(2.5e5 / rows, 0.4),
+        .batch = 8 * sqrt(rows),
+        .speed = 0.15,
+        .gain = 0.5,
+        .ending = "dense ctc",
+    };
     while (design.halvings && stats->crowded[design.halvings] > stats->items / 50)
         design.halvings--;
     return design;
@@ -34,25 +37,34 @@ static struct design for_transcripts(const struct sequence_stats *stats)
 static struct design for_frames(const struct sequence_stats *stats, bool classes)
 {
     double rows = (double)stats->rows;
-    return (struct design){rows < 1e5 ? 96 : 192,
-                           0,
-                           6,
-                           0.1,
-                           .epochs = 8 * pow(2.5e5 / rows, 0.4),
-                           .batch = 4 * sqrt(rows),
-                           classes ? "dense softmax" : "dense"};
+    return (struct design){
+        .width = rows < 1e5 ? 96 : 192,
+        .blocks = 6,
+        .dropout = 0.1,
+        .epochs = 8 * pow(2.5e5 / rows, 0.4),
+        .batch = 4 * sqrt(rows),
+        .speed = 0.15,
+        .gain = 0.5,
+        .ending = classes ? "dense softmax" : "dense",
+    };
 }
 
+/* Few clips have few voices among them, which strong changes must make up for. */
 static struct design for_clips(const struct sequence_stats *stats, bool classes)
 {
     double items = (double)stats->items, length = (double)stats->rows / items;
-    struct design design = {items < 3000 ? 96 : 192,
-                            1,
-                            4,
-                            0.1,
-                            .epochs = 60 * pow(1000 / items, 0.4),
-                            .batch = length * fmin(fmax(sqrt(items), 8), 128),
-                            classes ? "timepool dense softmax" : "timepool dense"};
+    struct design design = {
+        .width = items < 3000 ? 96 : 192,
+        .halvings = 1,
+        .blocks = 4,
+        .dropout = 0.1,
+        .epochs = 60 * pow(1000 / items, 0.4),
+        .batch = length * fmin(fmax(sqrt(items), 8), 128),
+        .speed = 0.3,
+        .gain = 1.5,
+        .smoothing = 0.1,
+        .ending = classes ? "timepool dense softmax" : "timepool dense",
+    };
     while (design.halvings < MOST_HALVINGS && ldexp(length, -(int)design.halvings) > POOLED_ROWS)
         design.halvings++;
     return design;
@@ -70,19 +82,24 @@ static int choose_layers(struct model *model, struct design design)
     return adopt_layers(model, &words);
 }
 
-/* Only filter banks have neighbouring features, and a target may well depend on the speed. */
+/* Only filter banks have neighbouring features, and a target may depend on speed or loudness. */
 static int choose_training(struct model *model, struct design design, double rows)
 {
     const char *feature = meta_get(&model->schema.settings, "feature.feature");
-    double batch = exp2(round(log2(fmin(design.batch, 32768)))),
-           epochs = fmin(ceil(design.epochs), 200);
-    double steps = epochs * ceil(rows / batch);
+    bool banks = feature && strcmp(feature, "fbank") == 0, classes = model->classes.count;
+    double batch = exp2(round(log2(fmin(design.batch, 32768))));
+    double epochs = fmin(ceil(design.epochs), 200), steps = epochs * ceil(rows / batch);
     struct words words = {""};
-    SAY(&words, "--epochs %.0f --batch %.0f --rate 0.003 --warmup %.0f --decay 0.05 --clip 1",
-        epochs, batch, ceil(steps / 10));
-    if (model->classes.count)
-        SAY(&words, " --speed 0.15 --time-mask 12");
-    if (feature && strcmp(feature, "fbank") == 0)
+    SAY(&words,
+        "--optimizer muon --epochs %.0f --batch %.0f --rate %.2g --warmup 20 --schedule linear",
+        epochs, batch, fmin(1.4 / sqrt(steps), 0.02));
+    if (classes)
+        SAY(&words, " --speed %g --time-mask 12", design.speed);
+    if (classes && design.smoothing > 0)
+        SAY(&words, " --label-smoothing %g", design.smoothing);
+    if (classes && banks)
+        SAY(&words, " --gain %g", design.gain);
+    if (banks)
         SAY(&words, " --frequency-mask %zu", shape_size(&model->schema.shape) / 5);
     return adopt_training(model, &words);
 }
