@@ -54,7 +54,8 @@ SHARED float lstm_cell(struct lstm_gates gates, float before)
     return gates.forget * before + gates.input * gates.candidate;
 }
 
-/* Of the sums. `*of_cell` comes as that of the cell after the step, and leaves as that before it.
+/*
+ * Of the sums. `*of_cell` comes as that of the cell after the step, and leaves as that before it.
  */
 SHARED struct lstm_gates lstm_gradient(struct lstm_gates gates, float before, float of_state,
                                        float *of_cell)

@@ -13,7 +13,8 @@ struct posteriors {
     int32_t blank;
 };
 
-/* Gives each unit, whose id is a column, its start and end. 0 where the rows are too few, else 1.
+/*
+ * Gives each unit, whose id is a column, its start and end. 0 where the rows are too few, else 1.
  */
 int align_units(const struct posteriors *posteriors, struct symbols *units);
 

@@ -6,7 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Frames are a whole number of samples apart, so at 22,050 Hz "10 ms" would drift by 8 s an hour.
+/*
+ * Frames are a whole number of samples apart, so at 22,050 Hz "10 ms" would drift by 8 s an hour.
  */
 static int find_frame_seconds(const struct decoding *settings, const struct meta *features,
                               double *seconds)

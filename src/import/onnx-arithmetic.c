@@ -62,7 +62,8 @@ static int combine_rows(struct translation *it, const struct term *one, const st
     return (it->result.maker = builder_add(it->builder, one->maker, other->maker)) ? 0 : -1;
 }
 
-/* Whether broadcasting gives each of `count` features its own value of a constant, or all the one.
+/*
+ * Whether broadcasting gives each of `count` features its own value of a constant, or all the one.
  */
 static bool goes_by_feature(const struct term *rows, const struct foreign *constant, size_t count)
 {

@@ -51,7 +51,8 @@ static bool lists(const struct node_attribute *list, const int64_t *values, size
            memcmp(list->integers, values, count * sizeof *values) == 0;
 }
 
-/* Gives the options of a word such as conv or maxpool. Our own padding of an even side is uneven.
+/*
+ * Gives the options of a word such as conv or maxpool. Our own padding of an even side is uneven.
  */
 static int window_options(const struct translation *it, int64_t side, bool convolves,
                           struct short_text *options)

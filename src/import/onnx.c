@@ -82,7 +82,8 @@ static int read_node(struct importer *importer, struct slice message, struct gra
                : 0;
 }
 
-/* Images come with their channels last if they are transposed before they are convolved or pooled.
+/*
+ * Images come with their channels last if they are transposed before they are convolved or pooled.
  */
 static int count_readers(struct importer *importer, struct slice message)
 {

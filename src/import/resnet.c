@@ -1,4 +1,5 @@
-/* The residual networks of He et al. (2016), from tensors named as torchvision and timm name them.
+/*
+ * The residual networks of He et al. (2016), from tensors named as torchvision and timm name them.
  */
 #include "import/import.h"
 #include "import/safetensors.h"

@@ -62,7 +62,8 @@ static int make_room(struct backoff_model *model)
     return 0;
 }
 
-/* Moves `*place` on by a word. Pruning may have left out a context, which backing off then gives.
+/*
+ * Moves `*place` on by a word. Pruning may have left out a context, which backing off then gives.
  */
 static int extend(struct backoff_model *model, uint32_t *place, int32_t word, bool is_context)
 {

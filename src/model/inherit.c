@@ -5,7 +5,8 @@
 
 #include "model/graph.h"
 
-/* A new class's logit begins this far below the mean of the others', and so is never the largest.
+/*
+ * A new class's logit begins this far below the mean of the others', and so is never the largest.
  */
 static const float NEW_CLASS_MARGIN = 4;
 

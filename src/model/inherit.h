@@ -13,11 +13,13 @@ struct heir {
     bool same_answers; /* no new layer has weights, so the outputs mean what they did */
 };
 
-/* Gives an empty model the old one's layers but for the last `dropped`, and then those of `words`.
+/*
+ * Gives an empty model the old one's layers but for the last `dropped`, and then those of `words`.
  */
 int inherit_layers(struct heir *heir, struct model *model, size_t dropped, const char *const *words,
                    size_t count);
-/* Once the model has the data's schema, classes, categories and encoder, and before it is laid out.
+/*
+ * Once the model has the data's schema, classes, categories and encoder, and before it is laid out.
  */
 int inherit_names(const struct heir *heir, struct model *model);
 /* Once it has first weights of its own. */

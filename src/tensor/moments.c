@@ -35,7 +35,8 @@ void moments_reset(struct moments *moments)
     }
 }
 
-/* Merges `count` values, `stride` apart, into one feature by the rule of Chan, Golub and LeVeque.
+/*
+ * Merges `count` values, `stride` apart, into one feature by the rule of Chan, Golub and LeVeque.
  */
 static void merge(struct moments *moments, size_t feature, const double *values, size_t count,
                   size_t stride)

@@ -111,7 +111,8 @@ int items_list(struct feed *feed)
     return 0;
 }
 
-/* A block may be one item over its share of the rows, and a step one over its share of the block.
+/*
+ * A block may be one item over its share of the rows, and a step one over its share of the block.
  */
 int items_make_room(const struct feed *feed, size_t batch, struct backend_setup *setup)
 {

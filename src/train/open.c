@@ -11,7 +11,8 @@
 #include "train/features.h"
 #include "train/items.h"
 
-/* A model's own options are for all its layers. These have no augmentation, so the body runs once.
+/*
+ * A model's own options are for all its layers. These have no augmentation, so the body runs once.
  */
 static const char LAST_LAYER_TRAINING[] = "--epochs 40 --batch 64 --rate 0.005 --decay 0.01";
 /* Outputs that are computed once may always be as wide as this, and otherwise as the rows. */

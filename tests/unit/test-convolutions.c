@@ -79,7 +79,8 @@ static void each_vector_unit_multiplies_exactly(void **state)
             multiply_once(unit);
 }
 
-/* Smooth activations, so that rounding flips nothing. Each has a convolution that Winograd takes.
+/*
+ * Smooth activations, so that rounding flips nothing. Each has a convolution that Winograd takes.
  */
 static const struct trial_case winograd_cases[] = {
     {"12x12x16", "conv:16:3 tanh dense softmax", 3, 9, .type = DTYPE_F32},

@@ -14,7 +14,8 @@ enum { SAMPLES = 12, SHORT_STEP = 2, RANDOM_GRAPHS = 100 };
 enum { MOST_ROUGH = 5 }; /* among some ten thousand slopes */
 static const double CLOSE = 0.005, NEAR = 0.05;
 
-/* The cases of items, the others that are not large, and then random graphs. NULL after the last.
+/*
+ * The cases of items, the others that are not large, and then random graphs. NULL after the last.
  */
 static const struct trial_case *small_case(size_t number)
 {

@@ -93,7 +93,8 @@ enum vector_unit best_vector_unit(void)
     return VECTORS_PORTABLE;
 }
 
-/* A block that overhangs the result is made aside, and the part of it that counts is moved there.
+/*
+ * A block that overhangs the result is made aside, and the part of it that counts is moved there.
  */
 SHARED void multiply_edge(microkernel *kernel, struct sweep *sweep, size_t row, size_t rows)
 {

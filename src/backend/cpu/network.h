@@ -84,7 +84,8 @@ struct node_kind {
 extern const struct node_kind cpu_embed, cpu_dense, cpu_conv, cpu_winograd, cpu_batchnorm, cpu_pool,
     cpu_identity, cpu_tdnn, cpu_recurrent, cpu_timepool;
 
-/* A convolution's time by cpu_winograd, as a share of its time in fp32 without. It may be infinite.
+/*
+ * A convolution's time by cpu_winograd, as a share of its time in fp32 without. It may be infinite.
  */
 double winograd_share(const struct stage *stage, size_t batch);
 

@@ -127,7 +127,8 @@ void transform_filters(const struct crew *crew, const struct pass *pass);
 void transform_patches(const struct crew *crew, const struct pass *pass, struct range chunk);
 void convolve(const struct crew *crew, const struct pass *pass);
 
-/* winograd-backward.c. It updates too, since its sums lie in scratch that the next task will use.
+/*
+ * winograd-backward.c. It updates too, since its sums lie in scratch that the next task will use.
  */
 void winograd_backward(const struct worker *worker, struct node *node, const struct route *route);
 

@@ -7,7 +7,8 @@
 extern const char opencl_source[]; /* made by the Makefile */
 
 enum {
-    /* Enough small work-groups fit on a GPU's multiprocessor to fill it, and barriers stay cheap.
+    /*
+     * Enough small work-groups fit on a GPU's multiprocessor to fill it, and barriers stay cheap.
      */
     GROUP_SIZE = 128,
     /* With a work-item for each member, smaller groups reach more multiprocessors. */

@@ -39,7 +39,8 @@ static size_t declare(const struct layer *layer, const struct model *model,
     return 4;
 }
 
-/* Two parameters side by side, or one, with an axis for the directions and ONNX's order of gates.
+/*
+ * Two parameters side by side, or one, with an axis for the directions and ONNX's order of gates.
  */
 static wire reordered(struct onnx *onnx, const struct layer *layer, size_t first, size_t second)
 {

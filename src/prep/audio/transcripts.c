@@ -88,7 +88,8 @@ static int add_name(struct reading *reading, const char *text, size_t length, si
     return 0;
 }
 
-/* A file goes by any tail of its path, with or without the extension, unless a list has named it.
+/*
+ * A file goes by any tail of its path, with or without the extension, unless a list has named it.
  */
 static int add_names(struct reading *reading, const struct corpus *corpus, size_t place)
 {

@@ -94,7 +94,8 @@ static void release(void *workspace)
     buffer_free(&picture->stored);
 }
 
-/* A stretched image's shape is all its settings, so --like takes data from IDX and NumPy files too.
+/*
+ * A stretched image's shape is all its settings, so --like takes data from IDX and NumPy files too.
  */
 static int follow_like(struct images *images)
 {
