@@ -120,9 +120,9 @@ static void compare_with_direct(const struct trial_case *each, size_t threads)
     double slack = strstr(each->layers, "maxpool") ? 100 : 1; /* a near tie may go either way */
     if (!(moments < 1e-4 * slack && apart < 1e-5 * slack))
         fail_msg("%s: moments differ by %g, outputs by %g", each->layers, moments, apart);
-    /* Inference transforms its filters once, and keeps them for its second call. */
+    /* Inference keeps the filters of its second call for the third. */
     trial_stop_training(&trial);
-    for (size_t call = 0; call < 2; call++)
+    for (size_t call = 0; call < 3; call++)
         assert_memory_equal(outputs, trial_outputs(&trial), count * sizeof *outputs);
     trial_end(&trial);
     trial_end(&direct);

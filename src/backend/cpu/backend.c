@@ -134,7 +134,7 @@ static void pack_weights(void *context, size_t member)
 static int put_state(struct backend *backend)
 {
     pool_run(backend->pool, pack_weights, backend);
-    backend->weights_are_new = true;
+    backend->passes = 0;
     return 0;
 }
 
@@ -154,7 +154,7 @@ static int forward(struct backend *backend, const struct step *steps, size_t cou
                    struct score *scores, float *outputs)
 {
     pool_run(backend->pool, run_steps, &(struct job){backend, steps, count, scores, outputs});
-    backend->weights_are_new = backend->plan.updates || (backend->weights_are_new && count == 0);
+    backend->passes += !backend->plan.updates && count > 0;
     return 0;
 }
 

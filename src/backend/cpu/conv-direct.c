@@ -40,7 +40,7 @@ static void pack_filters(const struct worker *worker, const struct node *node, b
     const float *weights = node->weights.values;
     float *packed = packed_filters(worker, conv);
     size_t filters = node->weights.rows, depth = node->weights.columns, run = conv->patch.columns;
-    if (backward ? !passes_gradient(node) : !worker->backend->weights_are_new)
+    if (backward ? !passes_gradient(node) : worker->backend->passes > 0)
         return;
     struct range mine = my_share(worker, backward ? run : filters, PANEL);
     for (size_t column = mine.first; column < mine.first + mine.count; column += PANEL) {

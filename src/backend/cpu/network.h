@@ -46,9 +46,9 @@ struct backend {
     struct pool *pool;
     size_t threads;
     enum vector_unit vectors;
-    bool weights_are_new; /* since the last forward pass, as a trainer's always are */
-    struct node *nodes;   /* one for each stage */
-    float *workspace;     /* the plan's */
+    size_t passes;      /* that these weights have made; a trainer's are always new */
+    struct node *nodes; /* one for each stage */
+    float *workspace;   /* the plan's */
     struct block blocks[BLOCK_SLOTS];
 
     uint32_t *examples;         /* the batch's */

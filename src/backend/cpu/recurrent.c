@@ -150,7 +150,7 @@ static void run_forward(const struct worker *worker, struct node *node, struct a
 static void forward(const struct worker *worker, struct node *node)
 {
     linear_forward(worker, node, node->gradient.values);
-    if (worker->backend->weights_are_new)
+    if (worker->backend->passes == 0)
         pack_state_weights(worker, node, false);
     barrier(worker);
     for (struct abreast team = {0}; next_items(worker, node->own, &team);)

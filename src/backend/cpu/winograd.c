@@ -259,13 +259,14 @@ void convolve(const struct crew *crew, const struct pass *pass)
     }
 }
 
+/* Filters are kept only from the second pass on: a single image should not wait for their pages. */
 static void forward(const struct worker *worker, struct node *node)
 {
     struct crew crew = crew_of(worker, node);
     struct pass pass = forward_pass(node);
-    if (crew.winograd->own_filters)
+    if (worker->backend->passes > 0)
         crew.filters = crew.winograd->own_filters;
-    if (worker->backend->weights_are_new)
+    if (worker->backend->passes <= 1)
         transform_filters(&crew, &pass);
     convolve(&crew, &pass);
 }
