@@ -74,16 +74,17 @@ CORE := $(call archives,src/tensor src/base)
 MODEL := $(call archives,src/plan src/model) $(CORE)
 CPU := $(call archives,src/backend src/backend/cpu kernels/network/cpu)
 CUDA := $(call archives,src/backend src/backend/cuda kernels/network/cuda)
+TRAIN := $(BUILD)/src/cmd/training-options.o $(call archives,src/dist src/train)
 HAT_CUDA := $(call objects,src/hat/cuda/*.c kernels/hat/cuda/*.cu)
 SHEET := $(BUILD)/src/base/sheet.o # apart from its folder, since the trainers build without libcsv
 PREP := $(call archives,$(addprefix src/prep/,audio image table array) src/prep) $(SHEET)
 PREP_LIBS := -lsndfile -lfftw3f -lsoxr -lmpg123 -lpng -ljpeg -lwebp -lcsv -lutf8proc
 
-CPU_TOOLS := nn-train-cpu nn-eval nn-predict nn-decode
+CPU_TOOLS := nn-train-cpu nn-train-dist nn-eval nn-predict nn-decode
 GPU_TOOLS := nn-train-gpu nn-eval-gpu nn-predict-gpu
 ALL_TOOLS := $(basename $(notdir $(wildcard src/cmd/nn-*.c)))
 TOOLS := $(filter-out $(if $(NVCC),,$(GPU_TOOLS)),$(ALL_TOOLS))
-SHELL_TOOLS := nn-run-shards nn-train-dist
+SHELL_TOOLS := nn-run-shards
 
 all: $(TOOLS:%=$(BIN)/%) $(SHELL_TOOLS:%=$(BIN)/%)
 ifeq ($(NVCC),)
@@ -105,7 +106,8 @@ $(BIN)/nn-plot: LIBRARIES = -lcsv
 $(BIN)/nn-eval $(BIN)/nn-eval-gpu: $(call objects,src/cmd/evaluator.c) $(call archives,src/eval) \
                                    $(patsubst %,$(BUILD)/src/plot/%.o,bars gnuplot matrix roc)
 $(BIN)/nn-predict $(BIN)/nn-predict-gpu: $(BUILD)/src/cmd/predictor.o $(call archives,src/eval)
-$(BIN)/nn-train-cpu $(BIN)/nn-train-gpu: $(BUILD)/src/cmd/trainer.o $(call archives,src/train)
+$(BIN)/nn-train-cpu $(BIN)/nn-train-gpu: $(BUILD)/src/cmd/trainer.o $(TRAIN)
+$(BIN)/nn-train-dist: $(TRAIN)
 $(BIN)/nn-decode: $(call archives,src/decode src/eval) $(BUILD)/src/lm/backoff.o
 $(CPU_TOOLS:%=$(BIN)/%): $(CPU) $(MODEL)
 $(CPU_TOOLS:%=$(BIN)/%): LIBRARIES = $(BLAS_LIBS)

@@ -18,8 +18,20 @@ enum { BLOCK_BYTES = 1 << 16 };
 
 const char *input_encoding;
 
+static struct {
+    const char *prefix, *name;
+} alias;
+
+void input_set_alias(const char *prefix, const char *name)
+{
+    alias.prefix = prefix;
+    alias.name = name;
+}
+
 const char *input_name(const char *path)
 {
+    if (alias.prefix && starts_with(path, alias.prefix))
+        return alias.name;
     return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 

@@ -49,6 +49,8 @@ extern const char *input_encoding;
 
 /* "standard input" for "-", and otherwise the path. */
 const char *input_name(const char *path);
+/* But the tool's own copies of a user's file, whose paths begin alike, go by the user's name. */
+void input_set_alias(const char *prefix, const char *name);
 /* A descriptor, which the caller closes. "-" is standard input, which can be had only once. */
 int open_descriptor(const char *path);
 /* The same, but it can seek. `*piped` tells whether that took a copy in TMPDIR. */

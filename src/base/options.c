@@ -87,19 +87,40 @@ static int take_number(const struct option_entry *entry, const char *text)
     return 0;
 }
 
+/* -1 where `text` is not one of the words. */
+static int place_among(const char *words, const char *separator, const char *text)
+{
+    for (int place = 0; *words; place++) {
+        size_t length = strcspn(words, separator);
+        if (length == strlen(text) && memcmp(words, text, length) == 0)
+            return place;
+        words += length + (words[length] != '\0');
+    }
+    return -1;
+}
+
+struct short_text choice_text(const char *choices, int choice)
+{
+    struct short_text word;
+    while (choice-- > 0)
+        choices = strchr(choices, '|') + 1;
+    snprintf(word.text, sizeof word.text, "%.*s", (int)strcspn(choices, "|"), choices);
+    return word;
+}
+
+int choice_of(const char *choices, const char *word)
+{
+    return word ? place_among(choices, "|", word) : -1;
+}
+
 static int take_choice(const struct option_entry *entry, const char *text)
 {
-    const char *word = entry->argument;
-    for (int place = 0; *word; place++) {
-        size_t length = strcspn(word, "|");
-        if (length == strlen(text) && memcmp(word, text, length) == 0) {
-            *entry->choice = place;
-            return 0;
-        }
-        word += length + (word[length] == '|');
-    }
-    return failure_as(STATUS_USAGE, "--%s: '%s' is not one of %s", entry->name, text,
-                      entry->argument);
+    int choice = choice_of(entry->argument, text);
+    if (choice < 0)
+        return failure_as(STATUS_USAGE, "--%s: '%s' is not one of %s", entry->name, text,
+                          entry->argument);
+    *entry->choice = choice;
+    return 0;
 }
 
 static int take(const struct option_entry *entry, const char *text)
@@ -194,7 +215,8 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
     return 1;
 }
 
-int options_preset(const struct command *command, option_set given, const char *words)
+int options_preset(const struct command *command, option_set given, const char *words,
+                   option_set *named)
 {
     struct flat_table flat = {0};
     flatten(&flat, command->options);
@@ -210,7 +232,53 @@ int options_preset(const struct command *command, option_set given, const char *
             return failure("--%s cannot be preset", name.text);
         if (!(given >> i & 1) && take(flat.entry[i], value.text) < 0)
             return -1;
+        *named |= (option_set)1 << i;
     }
+    return 0;
+}
+
+option_set options_named(const struct command *command, const char *names)
+{
+    struct flat_table flat = {0};
+    flatten(&flat, command->options);
+    option_set set = 0;
+    for (size_t i = 0; i < flat.count; i++)
+        set |= (option_set)(place_among(names, " ", flat.entry[i]->name) >= 0) << i;
+    return set;
+}
+
+option_set options_in(const struct command *command, const struct option_entry *table)
+{
+    option_set set = 0;
+    for (; table->name; table++)
+        set |= options_named(command, table->name);
+    return set;
+}
+
+static int format(const struct option_entry *entry, FILE *stream)
+{
+    if (entry->text && strchr(*entry->text, '\n'))
+        return failure_as(STATUS_USAGE, "--%s: its value holds a newline", entry->name);
+    fprintf(stream, "--%s", entry->name);
+    if (entry->whole || entry->bytes)
+        fprintf(stream, "=%zu", entry->whole ? *entry->whole : *entry->bytes);
+    else if (entry->real)
+        fprintf(stream, "=%s", double_text(*entry->real).text);
+    else if (entry->choice)
+        fprintf(stream, "=%s", choice_text(entry->argument, *entry->choice).text);
+    else if (entry->text)
+        fprintf(stream, "=%s", *entry->text);
+    fputc('\n', stream);
+    return 0;
+}
+
+int options_format(const struct command *command, option_set set, FILE *stream)
+{
+    struct flat_table flat = {0};
+    flatten(&flat, command->options);
+    for (size_t i = 0; i < flat.count; i++)
+        if (set >> i & 1 && format(flat.entry[i], stream) < 0)
+            return -1;
     return 0;
 }
 

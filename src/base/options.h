@@ -10,6 +10,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
+
+#include "base/text.h"
 
 enum { OPTION_REPEATS = 64 };
 
@@ -72,9 +75,22 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
 
 /*
  * Takes `words`, such as "--epochs 4 --batch 8", for those options that were not given. They may
- * come from a stranger's file, so only options that are presettable may be among them.
+ * come from a stranger's file, so only options that are presettable may be among them. It adds
+ * all that they name to `*named`.
  */
-int options_preset(const struct command *command, option_set given, const char *words);
+int options_preset(const struct command *command, option_set given, const char *words,
+                   option_set *named);
+
+/* `names` are without dashes, and a space apart. */
+option_set options_named(const struct command *command, const char *names);
+/* Those that come from a shared table, which holds no other. */
+option_set options_in(const struct command *command, const struct option_entry *table);
+/* Writes --NAME=VALUE, a line each, as the variables now stand. It is not for lists. */
+int options_format(const struct command *command, option_set set, FILE *stream);
+
+/* Between a choice and its word among those joined by "|". Any other word, or NULL, gives -1. */
+struct short_text choice_text(const char *choices, int choice);
+int choice_of(const char *choices, const char *word);
 
 /* Claims the outputs that were given. Call it once, after options_parse(). */
 int options_claim_outputs(const struct command *command);

@@ -99,8 +99,12 @@ int output_check(const struct output *output)
     return ferror(output->stream) ? failure_errno("%s", output->name) : 0;
 }
 
-/* Without this, a crash could still bring the old file back. Some file systems cannot do it. */
-static void sync_folder_of(char *path)
+int output_flush(const struct output *output)
+{
+    return fflush(output->stream) != 0 ? failure_errno("%s", output->name) : output_check(output);
+}
+
+void sync_folder_of(char *path)
 {
     int descriptor = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor >= 0) {
@@ -109,19 +113,19 @@ static void sync_folder_of(char *path)
     }
 }
 
-static int flush(const struct output *output)
+static int flush_and_sync(const struct output *output)
 {
-    if (fflush(output->stream) != 0 || ferror(output->stream) ||
-        (output->target && fsync(output->draft.descriptor) < 0))
-        return failure_errno("%s", output->name);
-    return 0;
+    if (output_flush(output) < 0)
+        return -1;
+    return output->target && fsync(output->draft.descriptor) < 0 ? failure_errno("%s", output->name)
+                                                                 : 0;
 }
 
 int output_finish(struct output *output, int result)
 {
     FILE *stream = output->stream;
     if (stream && result >= 0)
-        result = flush(output);
+        result = flush_and_sync(output);
     if (output->target && result >= 0) {
         if (hidden_publish(&output->draft, output->target) < 0)
             result = failure_errno("%s", output->name);
@@ -136,7 +140,7 @@ int output_finish(struct output *output, int result)
     return result < 0 ? -1 : 0;
 }
 
-static const char *scratch_folder(void)
+const char *scratch_folder(void)
 {
     const char *folder = getenv("TMPDIR");
     return folder && *folder ? folder : P_tmpdir;

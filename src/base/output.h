@@ -35,12 +35,19 @@ int output_open(struct output *output, const char *path, enum output_kind kind);
 int output_probe(const char *path, enum output_kind kind);
 /* Fails if a write has, so that a long producer stops at a full disk. */
 int output_check(const struct output *output);
+/* The same, for a reader that is waiting for what has been written. */
+int output_flush(const struct output *output);
 /*
  * Closes the output. Where `result` is negative it discards what was written and returns -1;
  * otherwise it puts the file in place. An output that is all zeros or failed to open is fine.
  */
 int output_finish(struct output *output, int result);
 
+/* After a rename, which a crash could otherwise undo. It cuts `path` short. */
+void sync_folder_of(char *path);
+
+/* TMPDIR, or the usual one. */
+const char *scratch_folder(void);
 /* A file in TMPDIR that has no name, open for reading and writing. The caller closes it. */
 FILE *scratch_open(void);
 /* Fails if a write to it has, and otherwise goes back to its start. */

@@ -74,3 +74,11 @@ bool starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
+
+size_t split_lines(char *text, char **lines, size_t most)
+{
+    size_t count = 0;
+    while (text && *text && count < most)
+        lines[count++] = strsep(&text, "\n");
+    return count;
+}

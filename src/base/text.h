@@ -35,5 +35,7 @@ bool is_escape(const char *text);
 void unescape_field(char *field);
 
 bool starts_with(const char *text, const char *prefix);
+/* Cuts `text` into its lines, in place, and counts those that it has listed: `most` at most. */
+size_t split_lines(char *text, char **lines, size_t most);
 
 #endif

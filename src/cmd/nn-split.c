@@ -1,5 +1,3 @@
-#include <sys/resource.h>
-
 #include "cmd/tool.h"
 #include "tensor/split.h"
 
@@ -14,14 +12,6 @@ static int settle(struct split *split, const bool *given)
     if (split->kind == SPLIT_HOLDOUT && (split->holdout == 0 || split->holdout == 1))
         return failure_as(STATUS_USAGE, "--holdout must be above 0 and below 1");
     return split->prefix ? 0 : failure_as(STATUS_USAGE, "--prefix is needed; try --help");
-}
-
-/* Every part is open at once. */
-static void allow_most_open_files(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 int main(int argc, char **argv)
@@ -53,6 +43,5 @@ int main(int argc, char **argv)
 
     if (settle(&split, given) < 0)
         return tool_finish(-1);
-    allow_most_open_files();
     return tool_finish(split_data(&split, files.word, files.count));
 }

@@ -41,14 +41,12 @@ static void end_by_lost_page(int signal_number)
     _exit(STATUS_FAILURE);
 }
 
-static void catch_signals(void)
+void tool_catch_signals(void (*handler)(int))
 {
     static const int fatal[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
     for (size_t i = 0; i < COUNT_OF(fatal); i++)
-        if (signal(fatal[i], tool_end_by_signal) == SIG_IGN)
+        if (signal(fatal[i], handler) == SIG_IGN)
             signal(fatal[i], SIG_IGN); /* as nohup asked */
-    signal(SIGBUS, end_by_lost_page);
-    signal(SIGXFSZ, SIG_IGN); /* a write past the limit then fails, and is reported */
 }
 
 /*
@@ -66,7 +64,9 @@ struct operands tool_start(const struct command *command, int argc, char **argv)
 {
     snprintf(tool_name, sizeof tool_name, "%.*s", (int)strcspn(command->name, " "), command->name);
     warning_set_handler(show_warning);
-    catch_signals();
+    tool_catch_signals(tool_end_by_signal);
+    signal(SIGBUS, end_by_lost_page);
+    signal(SIGXFSZ, SIG_IGN); /* a write past the limit then fails, and is reported */
     occupy_closed_streams();
     struct operands operands;
     int result = options_parse(command, argc, argv, &operands);
@@ -84,6 +84,7 @@ int tool_finish(int result)
         result = failure_errno("standard output");
     if (result >= 0)
         return STATUS_OK;
-    show(error_message());
+    if (*error_message()) /* or else another process has said why */
+        show(error_message());
     return (int)error_status();
 }

@@ -28,6 +28,8 @@
 struct operands tool_start(const struct command *command, int argc, char **argv);
 /* Reports the failure if `result` is negative, closes standard output, and gives the status. */
 int tool_finish(int result);
+/* For a tool with more to tidy than the next function does, in which `handler` should end. */
+void tool_catch_signals(void (*handler)(int));
 /* Removes temporary files, and ends the process as `signal_number` would have. */
 void tool_end_by_signal(int signal_number);
 

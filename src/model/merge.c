@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/input.h"
 #include "base/pool.h"
 #include "base/random.h"
 #include "model/store.h"
@@ -26,16 +27,11 @@ struct batch {
     char errors[MOST_READERS][ERROR_SIZE];
 };
 
-static const char *name_of(const char *path)
-{
-    return strcmp(path, "-") == 0 ? "standard input" : path;
-}
-
 static struct entrant entrant_of(const struct model *model, const char *path)
 {
     const struct lineage *lineage = &model->lineage;
     uint64_t shard = lineage->shard.number;
-    return (struct entrant){name_of(path),
+    return (struct entrant){input_name(path),
                             shard ? shard : random_bits(model_hash(model), lineage->data)};
 }
 
@@ -123,14 +119,25 @@ static void blend_statistics(float *pooled, const float *statistics, size_t chan
     blend(pooled, statistics, channels, share);
 }
 
-static void blend_weights(const struct model *model, float *mean, const float *weights, float share)
+void merge_statistics(const struct model *model, float *pooled, const float *statistics,
+                      float share)
 {
-    blend(mean, weights, model->trained_count, share);
     for (size_t i = 0; i < model->parameter_count; i++) {
         const struct parameter *parameter = &model->parameters[i];
+        size_t place = parameter->offset - model->trained_count;
         if (parameter->role == PARAMETER_MEAN)
-            blend_statistics(mean + parameter->offset, weights + parameter->offset,
-                             parameter->count, share);
+            blend_statistics(pooled + place, statistics + place, parameter->count, share);
+    }
+}
+
+void merge_weights(struct model *merged, const struct model *model, float share)
+{
+    size_t trained = merged->trained_count;
+    for (size_t number = 0; number < merged->members; number++) {
+        float *mean = model_member(merged, number).weights;
+        const float *weights = model_member(model, number).weights;
+        blend(mean, weights, trained, share);
+        merge_statistics(merged, mean + trained, weights + trained, share);
     }
 }
 
@@ -148,9 +155,7 @@ static void absorb(struct model *merged, const struct model *model)
     float share = (float)((double)model->lineage.rows / (double)lineage->rows);
     if (merged->moments)
         blend(merged->moments, model->moments, model_moment_count(merged), share);
-    for (size_t number = 0; number < merged->members; number++)
-        blend_weights(merged, model_member(merged, number).weights,
-                      model_member(model, number).weights, share);
+    merge_weights(merged, model, share);
 }
 
 static int check_base(const struct model *base, const struct model *merged)
@@ -191,7 +196,7 @@ static int look_ahead(struct model *merged, const struct model *base, float mome
 static int add_base(const struct merge *merge, struct model *merged, const struct model *base)
 {
     if (check_base(base, merged) < 0)
-        return failure_in("%s", name_of(merge->base));
+        return failure_in("%s", input_name(merge->base));
     /* After the last round no training follows that could correct an overshoot. */
     struct fraction round = merged->lineage.round;
     bool last = round.count && round.number == round.count;

@@ -21,4 +21,10 @@ struct merge {
 /* Refuses a stranger, a stale, doubled or missing shard, and a base that is not the parent. */
 int merge_models(const struct merge *merge, struct model *merged);
 
+/* A step of a running mean, in which what is new has `share` of the rows so far. */
+void merge_weights(struct model *merged, const struct model *model, float share);
+/* The same for one member's statistics alone: the weights that follow its trained ones. */
+void merge_statistics(const struct model *model, float *pooled, const float *statistics,
+                      float share);
+
 #endif

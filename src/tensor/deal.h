@@ -15,10 +15,6 @@
 
 enum { PART_TRAIN, PART_TEST }; /* of a holdout */
 
-struct dealt {
-    uint64_t rows, items, lots;
-};
-
 struct dealer {
     const struct split *split;
     struct dealt all, parts[MOST_PARTS];

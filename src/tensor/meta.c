@@ -55,6 +55,21 @@ int meta_get_real(const struct meta *meta, const char *key, double *value)
     return 0;
 }
 
+void meta_set_fields(struct meta *meta, const struct meta_field *fields, const void *from)
+{
+    for (const struct meta_field *field = fields; field->key; field++)
+        meta_set(meta, field->key, "%s",
+                 double_text(*(const double *)((const char *)from + field->offset)).text);
+}
+
+int meta_get_fields(const struct meta *meta, const struct meta_field *fields, void *to)
+{
+    for (const struct meta_field *field = fields; field->key; field++)
+        if (meta_get_real(meta, field->key, (double *)((char *)to + field->offset)) < 0)
+            return -1;
+    return 0;
+}
+
 int meta_copy(struct meta *to, const struct meta *from, const char *prefix)
 {
     for (size_t i = 0; i < from->keys.count; i++)

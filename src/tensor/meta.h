@@ -26,6 +26,19 @@ const char *meta_get(const struct meta *meta, const char *key);
 int meta_get_whole(const struct meta *meta, const char *key, uint64_t *value);
 int meta_get_real(const struct meta *meta, const char *key, double *value);
 
+/* A double within a struct, and its key. A table of them ends with a zeroed entry. */
+struct meta_field {
+    const char *key;
+    size_t offset;
+};
+#define META_FIELD(type, name)      \
+    {                               \
+#name, offsetof(type, name) \
+    }
+
+void meta_set_fields(struct meta *meta, const struct meta_field *fields, const void *from);
+int meta_get_fields(const struct meta *meta, const struct meta_field *fields, void *to);
+
 /* Copies the pairs whose keys begin with `prefix`. */
 int meta_copy(struct meta *to, const struct meta *from, const char *prefix);
 /*

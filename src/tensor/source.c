@@ -8,6 +8,7 @@
 #include <zlib.h>
 
 #include "base/claims.h"
+#include "base/input.h"
 #include "base/output.h"
 #include "base/random.h"
 
@@ -57,7 +58,7 @@ static int spool_and_map(struct source *source)
 
 static void close_pipe(struct source *source)
 {
-    if (source->pipe && source->pipe != stdin)
+    if (source->pipe && source->pipe != stdin && !source->borrowed)
         fclose(source->pipe);
     source->pipe = NULL;
 }
@@ -66,7 +67,7 @@ int source_open(struct source *source, const char *path, enum source_mode mode)
 {
     static bool standard_input_taken;
     bool standard = strcmp(path, "-") == 0;
-    *source = (struct source){.name = standard ? "standard input" : path, .mode = mode};
+    *source = (struct source){.name = input_name(path), .mode = mode};
     if (standard && standard_input_taken)
         return failure_as(STATUS_USAGE, "standard input cannot hold two inputs; name a file");
     if (standard && isatty(STDIN_FILENO))
@@ -86,6 +87,11 @@ int source_open(struct source *source, const char *path, enum source_mode mode)
     if (result < 0 || source->map)
         close_pipe(source);
     return result;
+}
+
+void source_borrow(struct source *source, FILE *stream, const char *name)
+{
+    *source = (struct source){.name = name, .pipe = stream, .borrowed = true};
 }
 
 void source_close(struct source *source)

@@ -26,6 +26,7 @@ struct source {
 
     enum source_mode mode;
     FILE *pipe;
+    bool borrowed;
     struct buffer buffer;
     char *map;
     size_t map_size, released;
@@ -39,6 +40,8 @@ struct source {
 
 /* A path of "-" is standard input, which one process can read only once. */
 int source_open(struct source *source, const char *path, enum source_mode mode);
+/* As SOURCE_ONCE, on a stream that it borrows, and of which it takes no more than it reads. */
+void source_borrow(struct source *source, FILE *stream, const char *name);
 void source_close(struct source *source);
 
 /*

@@ -1,6 +1,8 @@
 #include "tensor/split.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
 
 #include "base/claims.h"
 #include "base/progress.h"
@@ -103,6 +105,14 @@ static int deal(struct splitter *splitter)
     return dealer_check(splitter->dealer) < 0 ? failure_in("%s", name) : 0;
 }
 
+/* Every part is open at once. */
+static void allow_most_open_files(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 int split_data(const struct split *split, char *const *paths, size_t count)
 {
     struct reader reader = {0};
@@ -111,6 +121,7 @@ int split_data(const struct split *split, char *const *paths, size_t count)
                                 &dealer};
     if (!splitter.parts)
         return -1;
+    allow_most_open_files();
     int result = dealer_create(&dealer, split);
     for (size_t i = 0; result == 0 && i < split->parts; i++)
         result = open_part(&splitter, i);
@@ -120,6 +131,8 @@ int split_data(const struct split *split, char *const *paths, size_t count)
         result = begin_stream(&splitter, i);
     if (result == 0)
         result = deal(&splitter);
+    if (result == 0 && split->dealt)
+        memcpy(split->dealt, dealer.parts, split->parts * sizeof *split->dealt);
 
     /* A full disk must show before the first rename, or old parts would be left among new. */
     struct part *end = splitter.parts + split->parts;

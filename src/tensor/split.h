@@ -8,11 +8,16 @@
 #define TENSOR_SPLIT_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 /* Each is an open file, and the usual limit on those is 1024. */
 enum { MOST_PARTS = 1000 };
 
 enum split_kind { SPLIT_SHARDS, SPLIT_FOLDS, SPLIT_HOLDOUT, SPLIT_KINDS };
+
+struct dealt {
+    uint64_t rows, items, lots;
+};
 
 struct split {
     enum split_kind kind;
@@ -21,9 +26,10 @@ struct split {
     const char *prefix;
     const char *group; /* NULL, or a pattern: items whose names give one match stay together */
     size_t seed;
+    struct dealt *dealt; /* unless NULL, receives what each part was given */
 };
 
-/* Reads all the data before it replaces any file. */
+/* Reads all the data before it replaces any file. It raises the process's limit on open files. */
 int split_data(const struct split *split, char *const *paths, size_t count);
 
 #endif

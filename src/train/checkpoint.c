@@ -9,10 +9,7 @@
 #include "model/store.h"
 #include "tensor/sink.h"
 
-static const struct {
-    const char *key;
-    size_t offset;
-} figures[] = {
+static const struct meta_field figures[] = {
     {"first_loss", offsetof(struct run_state, first_loss)},
     {"epoch_rows", offsetof(struct run_state, rows)},
     {"epoch_loss", offsetof(struct run_state, loss)},
@@ -23,6 +20,7 @@ static const struct {
     {"stale", offsetof(struct run_state, early_stopping.stale)},
     {"halvings", offsetof(struct run_state, early_stopping.halvings)},
     {"stopped", offsetof(struct run_state, early_stopping.stopped)},
+    {0},
 };
 
 /* The file itself cannot bear the lock, since each save replaces it. */
@@ -51,19 +49,24 @@ static int write_position(const struct run_state *state, struct output *output)
     struct meta meta = {0};
     meta_set(&meta, "kind", "checkpoint");
     meta_set(&meta, "step", "%" PRIu64, state->step);
-    for (size_t i = 0; i < COUNT_OF(figures); i++) {
-        const double *figure = (const double *)((const char *)state + figures[i].offset);
-        meta_set(&meta, figures[i].key, "%s", double_text(*figure).text);
-    }
+    meta_set_fields(&meta, figures, state);
     meta_copy(&meta, &state->identity, "");
 
     struct sink sink;
-    struct shape log_shape = {2, {state->log.count, LOG_COLUMNS}};
+    struct shape log_shape = {2, {state->log.count, log_columns(&state->log)}};
     int result = sink_begin(&sink, output, &meta);
     meta_free(&meta);
-    if (result < 0 || sink_tensor(&sink, "log", DTYPE_F64, &log_shape, state->log.rows) < 0)
+    if (result < 0 || sink_tensor(&sink, "log", DTYPE_F64, &log_shape, state->log.figures) < 0)
         return -1;
     return sink_end(&sink, NULL);
+}
+
+int checkpoint_write(const struct run_state *state, struct output *output)
+{
+    if (write_position(state, output) < 0 || model_write(state->model, output) < 0 ||
+        (state->best.weights && model_write(&state->best, output) < 0))
+        return -1;
+    return state->average.weights ? model_write(&state->average, output) : 0;
 }
 
 int checkpoint_save(const struct run_state *state, const char *path)
@@ -71,31 +74,28 @@ int checkpoint_save(const struct run_state *state, const char *path)
     struct output output;
     if (output_open(&output, path, OUTPUT_BINARY) < 0)
         return -1;
-    int result = write_position(state, &output) < 0 ? -1 : model_write(state->model, &output);
-    if (result == 0 && state->best.weights)
-        result = model_write(&state->best, &output);
-    if (result == 0 && state->average.weights)
-        result = model_write(&state->average, &output);
-    return output_finish(&output, result);
+    return output_finish(&output, checkpoint_write(state, &output));
 }
 
+/* The options come first, since some of them change how data is split. */
 static int check_identity(const struct meta *here, const struct meta *saved)
 {
+    if (meta_compare(here, saved, "the checkpoint", "option.") < 0)
+        return -1;
     for (size_t i = 0; i < here->keys.count; i++) {
         const char *key = here->keys.name[i], *value = meta_get(saved, key);
         if (starts_with(key, "input.") && (!value || strcmp(value, here->values[i]) != 0))
             return failure("the %s differs", key + strlen("input."));
     }
-    return meta_compare(here, saved, "the checkpoint", "option.");
+    return 0;
 }
 
 static int parse_position(struct run_state *state, const struct meta *meta)
 {
     if (check_identity(&state->identity, meta) < 0)
         return failure_in("is from another run, so remove it to start afresh");
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        if (meta_get_real(meta, figures[i].key, (double *)((char *)state + figures[i].offset)) < 0)
-            return -1;
+    if (meta_get_fields(meta, figures, state) < 0)
+        return -1;
     return meta_get_whole(meta, "step", &state->step);
 }
 
@@ -108,11 +108,14 @@ static int read_position(struct run_state *state, struct source *source)
     struct record record;
     int found;
     while ((found = source_next(source, &record)) > 0) {
-        const struct log_row *rows = record.payload;
-        size_t count = strcmp(record.name, "log") == 0 ? record.size / sizeof *rows : 0;
-        for (size_t i = 0; i < count; i++)
-            if (log_add(&state->log, &rows[i]) < 0)
+        size_t row_bytes = log_columns(&state->log) * sizeof(double);
+        size_t count = strcmp(record.name, "log") == 0 ? record.size / row_bytes : 0;
+        for (size_t i = 0; i < count; i++) {
+            struct log_row row;
+            memcpy(&row, (const char *)record.payload + i * row_bytes, row_bytes);
+            if (log_add(&state->log, &row) < 0)
                 return -1;
+        }
     }
     return found;
 }

@@ -7,7 +7,7 @@
 #ifndef TRAIN_CHECKPOINT_H
 #define TRAIN_CHECKPOINT_H
 
-#include "base/hidden.h"
+#include "base/output.h"
 #include "train/log.h"
 #include "train/schedule.h"
 
@@ -29,6 +29,8 @@ struct run_state {
 int checkpoint_lock(struct hidden *lock, const char *path);
 void checkpoint_unlock(struct hidden *lock);
 
+/* One stream for the position and the log, and one for each model. */
+int checkpoint_write(const struct run_state *state, struct output *output);
 /* Replaces the file whole, or not at all. */
 int checkpoint_save(const struct run_state *state, const char *path);
 /* 1 once `state` is the file's, or 0 where there is no file. Another run's is refused. */

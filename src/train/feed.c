@@ -149,9 +149,14 @@ static int add_spans(const struct feed *feed, struct block_buffer *buffer, uint6
     return 0;
 }
 
-/* By the golden ratio, so that any run of rows, such as one class's, is dealt evenly. */
-static uint16_t lot_of(uint64_t row)
+/*
+ * By the golden ratio, so that any run of rows, such as one class's, is dealt evenly. Each shard
+ * counts from its own first, as it does for the worker that has it.
+ */
+static uint16_t lot_of(const struct feed *feed, uint64_t row)
 {
+    size_t shard = feed->shard_count ? place_of_row(feed->shard_ends, feed->shard_count, row) : 0;
+    row -= shard ? feed->shard_ends[shard - 1] : 0;
     return (uint16_t)((row + 1) * 0x9e3779b97f4a7c15 >> 48);
 }
 
@@ -195,7 +200,7 @@ static void add_examples(const struct feed *feed, struct block_buffer *buffer, u
         if (answer.targets)
             scaling_apply(scaling, buffer->targets + buffer->block.count * scaling->count,
                           answer.targets);
-        buffer->lots[buffer->block.count] = lot_of(row);
+        buffer->lots[buffer->block.count] = lot_of(feed, row);
         buffer->examples[buffer->block.count++] = example;
     }
 }
@@ -267,7 +272,7 @@ static int deal_items(const struct feed *feed, struct block_buffer *buffer, uint
                 add_run(feed, buffer, item_start(&feed->data, number), item.length) < 0)
                 return -1;
             buffer->items[block->item_count++] = item;
-            buffer->lots[item.first] = lot_of(number);
+            buffer->lots[item.first] = lot_of(feed, number);
         }
         row += item.length;
     }

@@ -29,6 +29,10 @@ struct feed {
     const float *features;
     size_t feature_count;
 
+    /* Where the data is shards end to end: where each one's rows, or else its items, end. */
+    const uint64_t *shard_ends;
+    size_t shard_count;
+
     size_t block_rows; /* a multiple of the batch */
     size_t block_count, stripes;
     bool shuffled;

@@ -1,4 +1,4 @@
-/* The steps of a run: blocks within epochs, validation after each, and checkpoints. */
+/* The steps of a run: blocks within epochs, the log's rows, and checkpoints. */
 #include "train/run.h"
 
 #include <inttypes.h>
@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "train/validation.h"
 
 /* A run has diverged once an epoch's mean loss is bound to be this many times the first. */
 static const double DIVERGED_GROWTH = 100;
@@ -65,7 +66,12 @@ static int load_for_step(struct training *run, uint64_t step)
     return load(run, &run->train, place.serial % 2, place);
 }
 
-static int diverged(const struct training *run, const char *what, double loss)
+int training_load_to_validate(struct training *run, const struct feed *feed, uint64_t block)
+{
+    return load(run, feed, VALID_SLOT, (struct place){.block = block, .serial = block});
+}
+
+int training_diverged(const struct training *run, const char *what, double loss)
 {
     return failure_as(STATUS_DIVERGED,
                       "training diverged at step %" PRIu64 " (epoch %" PRIu64 "): the %s is %g; "
@@ -87,31 +93,7 @@ static bool is_sane(const struct training *run, double loss_sum, uint64_t rows)
            isfinite(loss_sum);
 }
 
-static bool has_accuracy(const struct training *run)
-{
-    return run->model.classes.count && !schema_has_transcripts(&run->model.schema);
-}
-
-static int validate(struct training *run, struct log_row *row)
-{
-    const struct feed *feed = run->settings->valid ? &run->valid : &run->train;
-    struct totals_of_rows totals = {0};
-    for (uint64_t block = 0; block < feed->block_count; block++)
-        if (load(run, feed, VALID_SLOT, (struct place){.block = block, .serial = block}) < 0 ||
-            ensemble_score(run->ensemble, VALID_SLOT, SIZE_MAX, &totals) < 0)
-            return -1;
-    if (totals.rows == 0)
-        return failure("%s: has too few rows to hold any out; lower --holdout to 0",
-                       feed->data.reader.name);
-    double loss = totals.loss;
-    row->valid_loss = loss / (totals.rows - (double)feed->unknown_class_rows);
-    row->valid_accuracy = has_accuracy(run) ? totals.correct / totals.rows : NAN;
-    if (!isfinite(loss) && run->state.step == 0)
-        return failure("%s: the model overflows on it", feed->data.reader.name);
-    return isfinite(loss) ? 0 : diverged(run, "validation loss", loss);
-}
-
-static double rate_of(const struct training *run, uint64_t step)
+double training_rate(const struct training *run, uint64_t step)
 {
     return schedule_rate(run->settings, &run->state.early_stopping, step, run->total_steps);
 }
@@ -125,7 +107,7 @@ static struct step plan_step(const struct training *run, size_t ahead)
     double age = (double)(run->model.lineage.steps + ahead);
     double share = fmax(LEAST_STATISTICS_RATE, 1 / (age + 1)) * place.count / (double)run->batch;
     /* Muon's steps have one length, however few rows point the way. */
-    double rate = rate_of(run, step);
+    double rate = training_rate(run, step);
     if (run->model.optimizer == OPTIMIZER_MUON)
         rate *= place.count / (double)run->batch;
     return (struct step){
@@ -154,7 +136,7 @@ static int count_step(struct training *run, const struct step *step, struct scor
     run->model.lineage.steps++;
     run->model.lineage.rows += step->count;
     uint64_t round_rows = (run->end_step - run->first_step) * run->batch;
-    return is_sane(run, state->loss, round_rows) ? 0 : diverged(run, "loss", mean_loss);
+    return is_sane(run, state->loss, round_rows) ? 0 : training_diverged(run, "loss", mean_loss);
 }
 
 static uint64_t rows_before(const struct training *run, uint64_t step)
@@ -188,7 +170,7 @@ static void foretell(struct training *run)
 }
 
 /* An epoch's seconds are those spent training and waiting for blocks, and on nothing else. */
-static double lap(struct training *run)
+double training_lap(struct training *run)
 {
     double before = run->clock;
     run->clock = seconds_now();
@@ -205,7 +187,7 @@ static int take_steps(struct training *run, size_t count)
         if (count_step(run, &run->steps[i], run->scores[i]) < 0)
             return -1;
 
-    double seconds = lap(run);
+    double seconds = training_lap(run);
     run->state.seconds += seconds;
     while (count >= run->stride && run->stride < MOST_STEPS_AT_ONCE &&
            seconds / (double)count * (double)run->stride < STRIDE_SECONDS)
@@ -215,7 +197,7 @@ static int take_steps(struct training *run, size_t count)
     return 0;
 }
 
-static int swap_weights(struct training *run, float *others)
+int training_swap_weights(struct training *run, float *others)
 {
     if (ensemble_get_state(run->ensemble) < 0)
         return -1;
@@ -227,60 +209,20 @@ static int swap_weights(struct training *run, float *others)
     return ensemble_put_state(run->ensemble);
 }
 
-/* Each time the average moves less, so that it always spans about the same share of the run. */
-static int follow_weights(struct training *run)
-{
-    uint64_t times = run->state.step / run->average_steps;
-    float share = (float)(1 / (1 + run->settings->average * (double)times));
-    float *average = run->state.average.weights;
-    if (ensemble_get_state(run->ensemble) < 0)
-        return -1;
-    for (size_t i = 0; i < run->model.weight_count; i++)
-        average[i] += share * (run->model.weights[i] - average[i]);
-    return 0;
-}
-
-/* With --average, it is the average that is validated, and kept if it is the best. */
-static int validate_and_keep(struct training *run, struct log_row *row)
-{
-    const struct settings *settings = run->settings;
-    struct run_state *state = &run->state;
-    if ((settings->average > 0 && swap_weights(run, state->average.weights) < 0) ||
-        validate(run, row) < 0)
-        return -1;
-    bool best = settings_keep_best(settings) &&
-                schedule_note_loss(settings, &state->early_stopping, row->valid_loss);
-    if (best) {
-        if (ensemble_get_state(run->ensemble) < 0)
-            return -1;
-        model_copy_state(&state->best, &run->model);
-    }
-    if (settings->average > 0 && swap_weights(run, state->average.weights) < 0)
-        return -1;
-    if (best || settings->schedule != SCHEDULE_NEWBOB)
-        return 0;
-    model_copy_state(&run->model, &state->best);
-    return ensemble_put_state(run->ensemble);
-}
-
 /* Also at the end of a round, which may be part of the way through an epoch. */
 static int finish_epoch(struct training *run)
 {
     struct run_state *state = &run->state;
     struct log_row row = {
         .epoch = (double)state->step / (double)run->epoch_steps,
-        .rate = rate_of(run, state->step - 1),
+        .rate = training_rate(run, state->step - 1),
         .loss = state->loss / state->rows,
-        .accuracy = has_accuracy(run) ? state->correct / state->rows : NAN,
-        .valid_loss = NAN,
-        .valid_accuracy = NAN,
+        .accuracy = training_has_accuracy(run) ? state->correct / state->rows : NAN,
         .seconds = state->seconds,
         .rows_per_second = state->rows / state->seconds,
     };
     state->rows = state->loss = state->correct = state->seconds = 0;
-    if (settings_validate(run->settings) && validate_and_keep(run, &row) < 0)
-        return -1;
-    return log_add(&state->log, &row);
+    return validation_end_epoch(run, &row) < 0 ? -1 : log_add(&state->log, &row);
 }
 
 static int check_unchanged(struct training *run)
@@ -304,25 +246,33 @@ static bool is_over(const struct training *run)
     return run->state.step == run->end_step || run->state.early_stopping.stopped;
 }
 
+/* What a trainer that is alone does between steps. For a worker, it is the driver that does. */
+static int keep_books(struct training *run)
+{
+    const struct settings *settings = run->settings;
+    uint64_t step = run->state.step;
+    bool epoch_over = step % run->epoch_steps == 0 || step == run->end_step;
+    if (settings->average > 0 && (epoch_over || step % run->average_steps == 0) &&
+        validation_follow_weights(run, step / run->average_steps) < 0)
+        return -1;
+    bool due = epoch_over || run->clock - run->saved_at >= settings->checkpoint_seconds;
+    if ((epoch_over && finish_epoch(run) < 0) || (due && settings->checkpoint && save(run) < 0))
+        return -1;
+    training_lap(run);
+    return 0;
+}
+
 static int train_on_block(void *context)
 {
     struct training *run = context;
-    const struct settings *settings = run->settings;
     const uint64_t *step = &run->state.step;
     while (*step < run->block_end && !is_over(run) && !*run->interruption) {
         uint64_t pause = smaller(round_up(*step + 1, run->epoch_steps), run->block_end);
-        if (settings->average > 0)
+        if (run->settings->average > 0)
             pause = smaller(pause, round_up(*step + 1, run->average_steps));
-        if (take_steps(run, smaller(pause - *step, run->stride)) < 0)
+        if (take_steps(run, smaller(pause - *step, run->stride)) < 0 ||
+            (run->role == ROLE_ALONE && keep_books(run) < 0))
             return -1;
-        bool epoch_over = *step % run->epoch_steps == 0 || *step == run->end_step;
-        if (settings->average > 0 && (epoch_over || *step % run->average_steps == 0) &&
-            follow_weights(run) < 0)
-            return -1;
-        bool due = epoch_over || run->clock - run->saved_at >= settings->checkpoint_seconds;
-        if ((epoch_over && finish_epoch(run) < 0) || (due && settings->checkpoint && save(run) < 0))
-            return -1;
-        lap(run);
     }
     return 0;
 }
@@ -348,14 +298,16 @@ static int check_last_step(struct training *run)
     if (load_for_step(run, step) < 0 ||
         ensemble_score(run->ensemble, place_of(run, step).serial % 2, rows, &totals) < 0)
         return -1;
-    return is_sane(run, totals.loss, rows) ? 0 : diverged(run, "loss", totals.loss / totals.rows);
+    return is_sane(run, totals.loss, rows)
+               ? 0
+               : training_diverged(run, "loss", totals.loss / totals.rows);
 }
 
 /* Swaps in the weights that are kept aside, and gives their loss on the first block. */
 static int swap_and_score(struct training *run, double *mean_loss)
 {
     struct totals_of_rows totals = {0};
-    if (swap_weights(run, run->untrained) < 0 || load_for_step(run, 0) < 0 ||
+    if (training_swap_weights(run, run->untrained) < 0 || load_for_step(run, 0) < 0 ||
         ensemble_score(run->ensemble, 0, SIZE_MAX, &totals) < 0)
         return -1;
     *mean_loss = totals.loss / totals.rows;
@@ -370,7 +322,7 @@ static int warn_if_nothing_was_learnt(struct training *run)
         return 0;
     }
     if (!run->untrained || settings_keep_best(run->settings) || state->step < STEPS_TO_LEARN ||
-        state->log.rows[state->log.count - 1].loss <= 0.99 * state->first_loss)
+        log_row(&state->log, state->log.count - 1).loss <= 0.99 * state->first_loss)
         return 0;
     /* The first batch may just have been easy, so both models are tried on the same many rows. */
     double before, after;
@@ -382,7 +334,7 @@ static int warn_if_nothing_was_learnt(struct training *run)
     return 0;
 }
 
-static int finish(struct training *run)
+int training_finish(struct training *run)
 {
     const struct settings *settings = run->settings;
     if (check_unchanged(run) < 0)
@@ -400,34 +352,36 @@ static int finish(struct training *run)
     else if (settings->average > 0)
         memcpy(run->model.weights, run->state.average.weights,
                run->model.weight_count * sizeof(float));
-    else if (ensemble_get_state(run->ensemble) < 0)
+    else
+        return ensemble_get_state(run->ensemble);
+    return 0;
+}
+
+int training_advance(struct training *run, uint64_t end)
+{
+    const uint64_t *step = &run->state.step;
+    if (*step < end && !is_over(run) && load_for_step(run, *step) < 0)
         return -1;
-    return 1;
+    training_lap(run);
+    while (*step < end && !is_over(run) && !*run->interruption) {
+        run->block_end = smaller(place_of(run, *step).block_end, end);
+        if (pool_run_pair(run->pair, train_on_block, load_next_block, run) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 int training_run(struct training *run)
 {
-    struct run_state *state = &run->state;
-    if (state->step == 0 && settings_keep_best(run->settings)) {
-        struct log_row untrained;
-        if (validate(run, &untrained) < 0)
-            return -1;
-        state->early_stopping.best_loss = untrained.valid_loss;
-    }
-    if (!is_over(run)) {
-        if (load_for_step(run, state->step) < 0)
-            return -1;
-        progress_start(&run->progress, "rows", rows_before(run, state->step),
+    if (validation_begin(run) < 0)
+        return -1;
+    if (!is_over(run))
+        progress_start(&run->progress, "rows", rows_before(run, run->state.step),
                        rows_before(run, run->end_step));
-    }
-    run->stride = 1;
-    run->clock = run->saved_at = seconds_now();
-    while (!is_over(run)) {
-        if (*run->interruption)
-            return save(run);
-        run->block_end = place_of(run, state->step).block_end;
-        if (pool_run_pair(run->pair, train_on_block, load_next_block, run) < 0)
-            return -1;
-    }
-    return finish(run);
+    run->saved_at = seconds_now();
+    if (training_advance(run, run->end_step) < 0)
+        return -1;
+    if (!is_over(run))
+        return save(run);
+    return training_finish(run) < 0 ? -1 : 1;
 }

@@ -23,7 +23,8 @@ static int open_training_data(struct training *run)
     struct feed *feed = &run->train;
     if (feed_open(feed, &run->model, run->data_paths, run->data_count) < 0)
         return -1;
-    const char *name = run->data_count > 1 ? "the training data" : feed->data.reader.name;
+    const char *name = run->data_count > 1 && run->role != ROLE_DRIVER ? "the training data"
+                                                                       : feed->data.reader.name;
     if (feed->unknown_class)
         return failure("%s: has the class '%s', which the model lacks; nn-init makes one with it",
                        name, feed->unknown_class);
@@ -62,7 +63,7 @@ static int preset(struct training *run, option_set given)
     const char *freeze = run->settings->freeze, *options = run->model.training;
     if (freeze && strcmp(freeze, "body") == 0 && !model_takes_items(&run->model))
         options = LAST_LAYER_TRAINING;
-    if (options && options_preset(run->command, given, options) < 0)
+    if (options && options_preset(run->command, given, options, &run->preset) < 0)
         return failure("%s: its training options do not suit this release: %s", run->model_path,
                        run->model.training);
     return 0;
@@ -83,6 +84,7 @@ static int preset_for_optimizer(struct training *run)
         settings->rate = asked.rate;
         settings->momentum = asked.momentum;
         settings->decay = asked.decay;
+        run->preset &= ~options_named(run->command, "rate momentum decay");
     }
     return 0;
 }
@@ -118,9 +120,10 @@ static int read_inputs(void *context)
 {
     struct training *run = context;
     const struct settings *settings = run->settings;
-    if (model_load(&run->model, run->model_path) < 0 || take_model_defaults(run) < 0 ||
-        freeze_layers(run) < 0 || settings_check_model(settings, &run->model) < 0 ||
-        open_training_data(run) < 0 || (settings->valid && open_validation_data(run) < 0))
+    if ((!run->model.weights && model_load(&run->model, run->model_path) < 0) ||
+        take_model_defaults(run) < 0 || freeze_layers(run) < 0 ||
+        settings_check_model(settings, &run->model) < 0 || open_training_data(run) < 0 ||
+        (settings->valid && open_validation_data(run) < 0))
         return -1;
     if (!settings->class_weights)
         return 0;
@@ -137,19 +140,16 @@ static int init_device(void *context)
     return run->table->init_device();
 }
 
-static uint64_t part_of(uint64_t total, uint64_t parts, uint64_t of)
-{
-    return total / of * parts + total % of * parts / of;
-}
-
 static int plan_steps(struct training *run)
 {
     const struct settings *settings = run->settings;
-    struct fraction round = settings->round.count ? settings->round : (struct fraction){1, 1};
+    bool whole = !settings->round.count || run->role == ROLE_WORKER;
+    struct fraction round = whole ? (struct fraction){1, 1} : settings->round;
     run->batch = larger(smaller(settings->batch, run->train.rows), 1);
     run->epoch_steps = divide_up(run->train.rows, run->batch);
     run->total_steps = run->epoch_steps * settings->epochs;
     run->average_steps = smaller(larger(run->epoch_steps / 8, 4), 256);
+    run->stride = 1;
     run->first_step = part_of(run->total_steps, round.number - 1, round.count);
     run->end_step = part_of(run->total_steps, round.number, round.count);
 
@@ -174,13 +174,18 @@ static int begin_lineage(struct training *run)
         return failure("%s: 'shard=%s' is not K/N", reader->name, reader->shard);
     run->key = random_bits(run->settings->seed, lineage->shard.number);
     model->outer_momentum = NULL; /* nn-merge takes it from the parent */
+    if (run->role == ROLE_DRIVER) {
+        model->moments = NULL;
+        lineage->shard = (struct fraction){0};
+        return 0;
+    }
     return lineage->round.number > 1 ? 0 : model_start_optimizer(model, run->settings->optimizer);
 }
 
 /* The model's arena owns the copy's arrays. */
 static int make_copy(struct model *copy, struct model *model, bool with_moments)
 {
-    size_t moments = with_moments ? model_moment_count(model) : 0;
+    size_t moments = with_moments && model->moments ? model_moment_count(model) : 0;
     float *arrays = arena_allocate(&model->arena, model->weight_count + moments, sizeof *arrays);
     if (!arrays)
         return -1;
@@ -210,8 +215,10 @@ static int begin_state(struct training *run)
     struct run_state *state = &run->state;
     *state = (struct run_state){
         .model = &run->model, .step = run->first_step, .first_loss = run->model.first_loss};
+    state->log.timed = run->role == ROLE_DRIVER;
     settings_format(settings, &state->identity);
-    meta_set(&state->identity, "input.model", "%" PRIu64, run->model.lineage.parent);
+    if (run->role != ROLE_WORKER) /* which is given the model as it has become */
+        meta_set(&state->identity, "input.model", "%" PRIu64, run->model.lineage.parent);
     meta_set(&state->identity, "input.data", "%" PRIu64, run->model.lineage.data);
     meta_set(&state->identity, "input.validation data", "%" PRIu64,
              run->valid.data.reader.fingerprint);
@@ -226,30 +233,30 @@ static int begin_state(struct training *run)
         return -1;
     if (state->step < run->first_step || state->step > run->end_step)
         return failure("%s: its step is outside the run", settings->checkpoint);
-    return output_probe(settings->checkpoint, OUTPUT_BINARY);
+    return run->role == ROLE_WORKER ? 0 : output_probe(settings->checkpoint, OUTPUT_BINARY);
 }
 
 /* Products see their inputs in 8 bits. Without norm, a year or a pressure would be a constant. */
-static int choose_precision(const struct training *run, enum precision *precision)
+static int choose_precision(struct training *run)
 {
     size_t place;
-    *precision = run->settings->precision;
-    if (*precision == PRECISION_FP32 || model_find(&run->model, &norm_layer) ||
+    run->precision = run->settings->precision;
+    if (run->precision == PRECISION_FP32 || model_find(&run->model, &norm_layer) ||
         run->model.encoder.field_count)
         return 0;
     int found = feed_find_lost_in_bf16(&run->train, &place);
-    if (found > 0 && *precision == PRECISION_BF16)
+    if (found > 0 && run->precision == PRECISION_BF16)
         return failure("%s: value %zu varies too little for its size to be trained on in bf16; "
                        "use a norm layer, or --precision fp32",
                        run->train.data.reader.name, place + 1);
-    *precision = found ? PRECISION_FP32 : *precision;
+    run->precision = found ? PRECISION_FP32 : run->precision;
     return found < 0 ? -1 : 0;
 }
 
 static int prepare_feeds(struct training *run, struct backend_setup *setup)
 {
     const struct settings *settings = run->settings;
-    if (settings->freeze && !settings_augment(settings))
+    if (settings->freeze && !settings_augment(settings) && run->role != ROLE_DRIVER)
         setup->first_layer = model_fixed_layers(
             &run->model, larger(shape_size(&run->model.schema.shape), SMALL_FEATURES));
     if (setup->first_layer && (features_compute(&run->train, run->table, setup) < 0 ||
@@ -265,20 +272,25 @@ static int prepare_feeds(struct training *run, struct backend_setup *setup)
     return 0;
 }
 
-int training_open(struct training *run)
+int training_read(struct training *run)
+{
+    run->pair = pool_create(2);
+    if (!run->pair || pool_run_pair(run->pair, read_inputs, init_device, run) < 0)
+        return -1;
+    return choose_precision(run);
+}
+
+int training_prepare(struct training *run)
 {
     const struct settings *settings = run->settings;
-    enum precision precision;
-    run->pair = pool_create(2);
-    if (!run->pair || pool_run_pair(run->pair, read_inputs, init_device, run) < 0 ||
-        plan_steps(run) < 0 || choose_precision(run, &precision) < 0 || begin_lineage(run) < 0 ||
-        keep_untrained(run) < 0 || begin_state(run) < 0)
+    if (plan_steps(run) < 0 || begin_lineage(run) < 0 || keep_untrained(run) < 0 ||
+        begin_state(run) < 0)
         return -1;
     struct backend_setup setup = {
         .model = &run->model,
         .batch = run->batch,
         .threads = settings->threads,
-        .precision = precision,
+        .precision = run->precision,
         .class_weights = run->class_weights,
         .smoothing = (float)settings->smoothing,
         .clip = (float)settings->clip,
@@ -291,7 +303,7 @@ int training_open(struct training *run)
     run->ensemble = ensemble_create(run->table, &setup, settings->holdout);
     if (!run->ensemble)
         return -1;
-    return settings->log ? log_open(&run->state.log, settings->log) : 0;
+    return settings->log && run->role == ROLE_ALONE ? log_open(&run->state.log, settings->log) : 0;
 }
 
 void training_close(struct training *run)

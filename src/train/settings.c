@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/options.h"
+
 #define misuse(...) failure_as(STATUS_USAGE, __VA_ARGS__)
 
 int settings_check(const struct settings *settings)
@@ -68,9 +70,7 @@ int settings_check_model(const struct settings *settings, const struct model *mo
 
 static void format_choice(struct meta *meta, const char *key, const char *choices, int choice)
 {
-    while (choice-- > 0)
-        choices = strchr(choices, '|') + 1;
-    meta_set(meta, key, "%.*s", (int)strcspn(choices, "|"), choices);
+    meta_set(meta, key, "%s", choice_text(choices, choice).text);
 }
 
 struct keyed_number {

@@ -33,9 +33,10 @@ static inline bool settings_keep_best(const struct settings *settings)
     return settings->patience || settings->schedule == SCHEDULE_NEWBOB;
 }
 
+/* Rows that are held out of a round are for whoever merges it to score. */
 static inline bool settings_validate(const struct settings *settings)
 {
-    return settings->valid || settings->holdout > 0;
+    return settings->valid || (settings->holdout > 0 && !settings->round.count);
 }
 
 static inline bool settings_augment(const struct settings *settings)

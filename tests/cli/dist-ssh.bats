@@ -86,13 +86,25 @@ dist() {
         "$@" first.nnt data.nnt
 }
 
-@test "two hosts give the local bytes, over one connection each, with each shard sent once" {
-    trainer <<'END'
-[ -z "$shard" ] || echo "$SERVER $shard $(stat -c '%i %y' "${!#}")" >>seen
-END
+@test "two hosts give the local bytes, over one connection each" {
+    trainer <<<'[ -z "$shard" ] || echo "$SERVER" >>seen'
     run --separate-stderr -0 dist --trainer "$PWD/trainer"
     [ -z "$stderr" ]
     cmp model.nnt local.nnt
+    [ "$(sort seen | xargs)" = 'ash ash elm elm' ]
+    for server in ash elm; do
+        [ "$(grep -c 'Accepted publickey' $server.log)" = 1 ]
+        is_empty $server
+    done
+}
+
+@test "so do rounds by models, with each shard sent once" {
+    trainer <<'END'
+[ -z "$shard" ] || echo "$SERVER $shard $(stat -c '%i %y' "${!#}")" >>seen
+END
+    run --separate-stderr -0 dist --trainer "$PWD/trainer" --exchange models
+    [ -z "$stderr" ]
+    nn-train-dist "${RUN[@]}" --exchange models first.nnt data.nnt | cmp - model.nnt
     [ "$(wc -l <seen) $(sort -u seen | wc -l) $(cut -d ' ' -f 1 seen | sort -u | xargs)" = '12 4 ash elm' ]
     for server in ash elm; do
         [ "$(grep -c 'Accepted publickey' $server.log)" = 1 ]
@@ -102,7 +114,7 @@ END
 
 @test "a host with more slots than one connection has sessions still reuses its connections" {
     trainer <<'END'
-[ -z "$shard" ] || { touch "at$round.$shard"; until [ "$(ls at"$round".* | wc -l)" = 12 ]; do sleep 0.1; done; }
+[ -z "$shard" ] || { touch "at.$shard"; until [ "$(ls at.* | wc -l)" = 12 ]; do sleep 0.1; done; }
 END
     nn-train-dist --shards 12 --rounds 2 --sshlogin '12/ssh -F config ash' --timeout 60 \
         --trainer "$PWD/trainer" -o model.nnt first.nnt data.nnt
@@ -116,16 +128,16 @@ END
 }
 
 @test "a server that is killed in mid-round costs no byte, and its files go too" {
-    trainer <<<'[ "$SERVER/$round" = elm/2 ] && once && hang'
+    trainer <<<'[ "$SERVER/$shard" = elm/1 ] && fault 2 stop'
     dist --trainer "$PWD/trainer" 2>errors 3>&- &
     driver=$!
-    eventually test -e hung
+    eventually test -L hung
     kill_tree "$(cat elm.pid)"
     rm elm.pid
     wait "$driver"
     grep 'warning: elm: shard ./4, round 2/3: .*trying again' errors
     cmp model.nnt local.nnt
-    eventually is_gone "$(cat hung)"
+    eventually hung_is_gone
     eventually is_empty elm
 }
 
@@ -134,20 +146,21 @@ END
     run --separate-stderr -0 dist --trainer "$PWD/trainer" --timeout 5
     [[ $stderr == *'elm: shard 2/4, round 1/3: no result after 5 seconds'* ]]
     cmp model.nnt local.nnt
-    eventually is_gone "$(cat hung)"
+    eventually hung_is_gone
 }
 
 @test "killing the driver clears the hosts; it resumes with one of them down" {
-    trainer <<<'[ "$SERVER/$round" = ash/2 ] && once && hang'
+    trainer <<<'[ "$SERVER/$shard" = ash/2 ] && once && fault 2 stop'
     PARALLEL_SSH='ssh -F config' nn-train-dist "${RUN[@]}" --sshlogin ash,: --trainer "$PWD/trainer" \
-        --work work -o model.nnt first.nnt data.nnt 3>&- &
-    eventually test -e hung
+        --work work --checkpoint-every 0 -o model.nnt first.nnt data.nnt 3>&- &
+    eventually test -L hung
     kill -KILL $!
-    eventually is_gone "$(cat hung)"
+    eventually hung_is_gone
     eventually is_empty ash
 
     kill_tree "$(cat ash.pid)"
     rm ash.pid
+    [ -d work/rounds.nn-train-dist/saved.1 ]
     run --separate-stderr -0 dist --work work
     [[ $stderr == 'nn-train-dist: warning: ash: '*'refused; going on without it' ]]
     cmp model.nnt local.nnt
@@ -156,7 +169,7 @@ END
 @test "a missing or mismatched trainer is reported before training" {
     refuses 'ash: cannot find nn-train-tpu' dist --trainer nn-train-tpu
     trainer <<'END'
-[ -z "$round" ] || touch trained
+[ -z "$shard" ] || touch trained
 [ "$SERVER" = elm ] && { nn-train-cpu "$@" | sed 's/^version.*/version\t0.0.1/'; exit; }
 END
     refuses 'elm: *is from nnpipe 0.0.1, but this is' dist --trainer "$PWD/trainer"

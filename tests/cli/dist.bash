@@ -15,15 +15,18 @@ fact() {
     nn-info "$1" | value "$2"
 }
 
-# trainer <SCRIPT: writes ./trainer, which runs SCRIPT with $round and $shard set, and then trains.
-# There `once` succeeds only the first time, and `hang` notes its process in ./hung and sleeps.
+# trainer <SCRIPT: writes ./trainer, which runs SCRIPT and then trains. A worker has $shard set, and
+# in rounds by models $round. `once` succeeds only the first time, and `hang` links ./hung to its
+# process and sleeps. `fault ROUND ACTION` has a worker that lasts come to grief: see fault.py.
 trainer() {
     {
-        printf '#!/bin/bash\ncd %q || exit\n' "$PWD"
+        printf '#!/bin/bash\ncd %q || exit\nfaults=%q\n' "$PWD" "$ROOT/tests/cli/fault.py"
         cat <<'END'
 once() { mkdir once 2>/dev/null; }
-hang() { echo $$ >hanging && mv hanging hung && exec sleep 300; }
-[[ $* =~ --round\ ([0-9]+)/.*shard([0-9]*) ]] && round=${BASH_REMATCH[1]} shard=${BASH_REMATCH[2]}
+hang() { ln -s $$ hung && exec sleep 300; }
+fault() { exec > >(exec /usr/bin/python3 "$faults" "$@"); }
+[[ ${!#} =~ shard([0-9]+).nnt$ ]] && shard=${BASH_REMATCH[1]}
+[[ $* =~ --round\ ([0-9]+)/ ]] && round=${BASH_REMATCH[1]}
 END
         cat
         printf 'exec %q "$@"\n' "$(command -v nn-train-cpu)"
@@ -44,6 +47,11 @@ eventually() {
 # is_gone PID: a container may have nobody to reap an orphan.
 is_gone() {
     ! grep -qs '^State:.[^Z]' "/proc/$1/status"
+}
+
+# hung_is_gone: the process that `hang`, or a fault, left.
+hung_is_gone() {
+    [ ! -L hung ] || is_gone "$(readlink hung)"
 }
 
 is_empty() {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# nn-train-dist on this machine: rounds, figures, faults, and resuming.
+# nn-train-dist on this machine: workers that last, figures, faults, and resuming.
 # shellcheck disable=SC2154,SC2016 # bats sets stderr; trainers get their scripts unexpanded
 
 load common
@@ -21,51 +21,103 @@ setup() {
 }
 
 teardown() {
-    [ ! -e hung ] || is_gone "$(cat hung)" || kill "$(cat hung)"
+    hung_is_gone || kill -KILL "$(readlink hung)"
 }
 
 dist() {
     nn-train-dist "${RUN[@]}" --trainer "$PWD/trainer" "$@" first.nnt data.nnt
 }
 
+# link <SCRIPT: writes ./link, which stands in for ssh. SCRIPT has the host's name as $1.
+link() {
+    { echo '#!/bin/bash' && cat && echo 'exec sh -c "$2"'; } >link
+    chmod +x link
+}
+
 # Leaves a run in the background, as $driver, with a worker stuck in its third round.
 start_stuck_run() {
     trainer <<'END'
-[ -z "$round" ] || echo "$round" >>rounds
-[ "$round/$shard" = 3/1 ] && once && hang
+[ -z "$shard" ] || grep -c -e --checkpoint <<<"$*" >>resumed
+[ "$shard" = 1 ] && once && fault 3 stop
 END
     nn-train-dist "${RUN[@]}" --trainer "$PWD/trainer" "$@" first.nnt data.nnt 3>&- &
     driver=$!
-    eventually test -e hung
+    eventually test -L hung
 }
 
 @test "it learns, and logs a row an epoch as a trainer does" {
     nn-eval unbroken.nnt data.nnt >scores
     holds "$(value accuracy <scores) > 0.95"
     nn-train-cpu --log plain.tsv first.nnt data.nnt >plain.nnt
-    [ "$(head -n 1 unbroken.tsv)" = "$(head -n 1 plain.tsv)" ]
+    [ "$(head -n 1 unbroken.tsv | cut -f 1-8)" = "$(head -n 1 plain.tsv)" ]
+    [ "$(head -n 1 unbroken.tsv | cut -f 9- | xargs)" = "$(echo {training,waiting,sending}_seconds)" ]
     [ "$(cut -f 1 unbroken.tsv | xargs)" = 'epoch 1 2 3' ]
-    read -r _ _ loss _ valid_loss _ seconds speed < <(tail -n 1 unbroken.tsv)
-    [ "$valid_loss" = "$(value loss <scores)" ]
-    holds "$loss < $(sed -n 2p unbroken.tsv | cut -f 3) && ($seconds * $speed - 300) ^ 2 < 100"
+    read -r _ _ loss _ valid_loss _ seconds speed training waiting sending < <(tail -n 1 unbroken.tsv)
+    holds "($valid_loss - $(value loss <scores)) ^ 2 < 1e-12"
+    holds "$loss < $(sed -n 2p unbroken.tsv | cut -f 3) && ($seconds * $speed - 300) ^ 2 < 1e-6"
+    holds "$training > 0 && $waiting > 0 && $sending > 0"
 }
 
-@test "the loop in the manual gives the same bytes" {
-    cp data.nnt train.nnt
-    cp first.nnt m.nnt
-    sed -n '/^nn-split --shards/,/^done/p' "$ROOT/man/nn-train-dist.1" >loop
-    [ "$(wc -l <loop)" = 5 ]
-    HOME=$PWD bash -e loop
-    nn-train-dist --shards 4 --rounds 8 --outer-momentum 0.5 --rate 0.001 --momentum 0.9 \
-        --warmup 0 --threads 1 first.nnt train.nnt | cmp - m.nnt
+@test "one shard, which has nothing to merge with, ends very near a trainer alone" {
+    nn-train-dist --shards 1 --rounds 12 --epochs 4 --batch 300 --precision fp32 --rate 0.02 \
+        first.nnt data.nnt >one.nnt
+    nn-train-cpu --epochs 4 --batch 300 --precision fp32 --rate 0.02 first.nnt data.nnt >alone.nnt
+    numpy <<'END'
+one, alone, first = (next(nnt.read(f"{name}.nnt"))[1] for name in ("one", "alone", "first"))
+for name in (name for name in first if name.endswith(("weight", "bias"))):
+    assert abs(one[name] - alone[name]).max() < 1e-5 < 0.01 < abs(first[name] - alone[name]).max(), name
+END
+}
+
+@test "a worker is started once, and is sent and sends four bits a weight a round" {
+    nn-init --data data.nnt -o wide.nnt norm dense:400 tanh dense:400 tanh dense softmax
+    trainer <<'END'
+[ -z "$shard" ] || { echo "$shard" >>started; exec < <(tee "down$shard") > >(tee "up$shard"); }
+END
+    nn-train-dist "${RUN[@]}" --rounds 21 --trainer "$PWD/trainer" -o model.nnt wide.nnt data.nnt
+    [ "$(sort started | xargs)" = '0 1' ]
+    cmp down0 down1
+    weights=$(fact wide.nnt weights)
+    holds "$(wc -c <down0) < (4 + 20 * 0.53) * $weights && $(wc -c <up0) < (4 + 21 * 0.53) * $weights"
+    numpy <<'END'
+assert [meta["kind"] for meta, _ in nnt.read("down0")] == ["model"] + 20 * ["merge"]
+END
+}
+
+@test "a host is sent each merge once, however many workers it has" {
+    nn-init --data data.nnt -o wide.nnt norm dense:400 tanh dense:400 tanh dense softmax
+    link <<<'exec < <(tee -a "sent.$1")'
+    nn-train-dist --shards 6 --rounds 21 --sshlogin './link ash,./link elm' -o model.nnt wide.nnt data.nnt
+    weights=$(fact wide.nnt weights)
+    for host in ash elm; do
+        holds "$(wc -c <sent.$host) > 10 * $weights && $(wc -c <sent.$host) < 15 * $weights"
+    done
+}
+
+@test "it warns where the link is the limit" {
+    nn-init --data data.nnt -o wide.nnt norm dense:400 tanh dense:400 tanh dense softmax
+    link <<<'[[ $2 != *--worker* ]] || exec > >(while [ "$(dd bs=8k count=1 status=none | tee /dev/fd/3 | wc -c)" != 0 ]; do sleep 0.1; done 3>&1)'
+    run --separate-stderr -0 nn-train-dist --shards 1 --epochs 1 --rounds 4 --sshlogin './link ash' \
+        --log log -o model.nnt wide.nnt data.nnt
+    [[ $stderr == 'nn-train-dist: warning: the link is the limit: '*--rounds* ]]
+    holds "$(tail -n 1 log | cut -f 11) > 2"
+}
+
+@test "a host that has no room for its shard is dropped" {
+    trainer </dev/null
+    link <<<'[ "$1" = ash ] || { trap "" XFSZ; exec 2> >(cat >&2); ulimit -f 1; }'
+    run --separate-stderr -0 dist --sshlogin './link ash,./link elm' -o model.nnt
+    [[ $stderr == *'elm: shard 2/2, round 1/3: '*'File too large; trying again' ]]
+    cmp model.nnt unbroken.nnt
+    is_empty tmp
 }
 
 @test "default rounds go by shards and epochs, and empty shards are no trouble" {
     nn-train-dist --shards 2 --epochs 1 --batch 2 first.nnt data.nnt >long.nnt
-    [ "$(fact long.nnt round)" = 3/3 ]
+    [ "$(fact long.nnt round)" = 12/12 ]
     printf 'x,y\n1,300000\n2,400000\n' | nn-prep table --target y -o two.nnt
     nn-init --data two.nnt dense | nn-train-dist --shards 3 --epochs 2 --log log - two.nnt >short.nnt
-    [ "$(fact short.nnt round) $(fact short.nnt rows)" = '2/2 2' ]
+    [ "$(fact short.nnt round) $(fact short.nnt rows)" = '2/2 4' ]
     [ "$(tail -n 1 log | cut -f 1,4-6 | xargs)" = '2 NA NA NA' ]
 }
 
@@ -73,10 +125,7 @@ END
     # shellcheck disable=SC2016
     odd=$PWD/'it'\''s "$(touch ran)" `touch ran`; {} {=1=} % * a\tb\c'
     mkdir "$odd" "$odd/bin"
-    for tool in "$(dirname "$(command -v nn-merge)")"/nn-{eval,info,merge,split,train-cpu}; do
-        ln -s "$tool" "$odd/bin"
-    done
-    cp "$ROOT"/bin/nn-{run-shards,train-dist} "$odd/bin"
+    cp "$(dirname "$(command -v nn-merge)")"/nn-{merge,run-shards,train-cpu,train-dist} "$odd/bin"
     cp data.nnt "$odd/-a b=c"
     (cd "$odd" && env -i PATH=/usr/bin:/bin LC_ALL=de_DE.UTF-8 TMPDIR="$odd" bin/nn-train-dist \
         --work "$odd/work" --valid <(cat ../data.nnt) --log "$odd/log" -o "$odd/model" - "${RUN[@]}" \
@@ -88,40 +137,41 @@ END
     [ -z "$(find . -name ran)" ]
 }
 
-@test "a worker that is killed, or writes rubbish, is tried again to the same bytes" {
+@test "a worker that is killed, or whose update is damaged, costs no byte and no row of the log" {
     trainer <<'END'
-[ "$round/$shard" = 1/0 ] && once && kill -KILL $$
-[ "$round/$shard" = 2/1 ] && mkdir twice 2>/dev/null && exec head -c 500 first.nnt
+[ "$shard" = 0 ] && once && fault 2 kill
+[ "$shard" = 1 ] && [ -d twice ] && mkdir thrice 2>/dev/null && fault 3 damage
+[ "$shard" != 1 ] || mkdir -p twice
 END
-    run --separate-stderr -0 dist -o model.nnt
-    [[ $stderr == *'shard 1/2, round 1/3'*'shard 2/2, round 2/3: '*'not a model'* ]]
+    run --separate-stderr -0 dist --valid data.nnt --log - -o model.nnt
+    [[ $stderr == *'shard 1/2, round 2/3: '*'shard 2/2, round 3/3: '*'damaged'* ]]
     cmp model.nnt unbroken.nnt
+    diff <(cut -f 1-6 <<<"$output") <(cut -f 1-6 unbroken.tsv)
     is_empty tmp
 }
 
-@test "a hung worker is killed and tried again" {
-    trainer <<<'[ "$round/$shard" = 1/1 ] && once && hang'
-    run --separate-stderr -0 dist --timeout 4 -o model.nnt
-    [[ $stderr == *'no result after 4 seconds; trying again'* ]]
+@test "a stopped worker is killed, and the run goes back" {
+    trainer <<<'[ "$shard" = 1 ] && once && fault 2 stop'
+    run --separate-stderr -0 dist --timeout 5 -o model.nnt
+    [[ $stderr == *'shard 2/2, round 2/3: no result after 5 seconds; trying again'* ]]
     cmp model.nnt unbroken.nnt
-    eventually is_gone "$(cat hung)"
+    eventually hung_is_gone
 }
 
-@test "so are workers that all hang in the first round, with no --timeout" {
-    trainer <<<'[ "$round" = 1 ] && mkdir "once$shard" 2>/dev/null && exec sleep 300'
-    printf '#!/bin/sh\ncp "${1#*=}/timeout" guess; echo 3 >"${1#*=}/timeout"; exec nn-run-shards "$@"' >runner
-    chmod +x runner
-    run --separate-stderr -0 dist --sshlogin 2/: --runner ./runner -o model.nnt
-    [[ $stderr == *'warning: this machine: shard '?'/2, round 1/3: no result after 3 seconds'* ]]
-    cmp model.nnt unbroken.nnt
-    [ "$(cat guess)" = 30 ]
+@test "so is one that never reads, and holds up what goes to all" {
+    nn-init --data data.nnt -o first.nnt norm dense:400 tanh dense:400 tanh dense softmax
+    trainer <<<'[ "$shard" = 1 ] && once && hang'
+    run --separate-stderr -0 dist --timeout 5 -o model.nnt
+    [[ $stderr == *'warning: round 1/3: no result after 5 seconds; trying again'* ]]
+    dist | cmp - model.nnt
+    eventually hung_is_gone
 }
 
-@test "every slot has a worker at once, however few files may be open" {
+@test "every shard has a worker at once, however few files may be open" {
     trainer <<'END'
-[ -z "$round" ] || { : >"began.$shard"; until [ "$(echo began.* | wc -w)" = 12 ]; do sleep 0.1; done; }
+[ -z "$shard" ] || { : >"began.$shard"; until [ "$(echo began.* | wc -w)" = 12 ]; do sleep 0.1; done; }
 END
-    (ulimit -n 48 && dist --shards 12 --sshlogin 12/: --rounds 1 --timeout 20 -o model.nnt 2>errors)
+    (ulimit -n 48 && dist --shards 12 --rounds 1 --timeout 20 -o model.nnt 2>errors)
     diff /dev/null errors
 }
 
@@ -156,11 +206,11 @@ END
     need_mounts
     mkdir small
     nn-init --data data.nnt -o wide.nnt dense:2000 relu dense softmax
-    for size in 4 56 80 200 300 600; do
+    for size in 4 56 80 200 300; do
         refuses 'small*: No space left on device' on_small_disk small "${size}k" \
-            nn-train-dist "${RUN[@]}" --work small -o out wide.nnt data.nnt
+            nn-train-dist "${RUN[@]}" --work small --checkpoint-every 0 -o out wide.nnt data.nnt
     done
-    TMPDIR=small refuses 'small (TMPDIR): No space left on device' on_small_disk small 16k \
+    TMPDIR=small refuses 'small (TMPDIR): No space left on device' on_small_disk small 4k \
         nn-train-dist "${RUN[@]}" -o out wide.nnt data.nnt
     [ ! -e out ]
 }
@@ -171,7 +221,7 @@ END
     [ -e "$(echo tmp/*/shard0.nnt)" ]
     kill -KILL "$driver"
     wait "$driver" || true
-    eventually is_gone "$(cat hung)"
+    eventually hung_is_gone
     dist -o other.nnt
     is_empty tmp
 }
@@ -185,24 +235,54 @@ END
     is_empty tmp
 }
 
-@test "after kill -9 the same command resumes, redoing one round; no other run may use the folder" {
+@test "after kill -9 the same command resumes from the last state; no other run may use the folder" {
     mkdir work
     echo mine >work/notes
-    start_stuck_run --work work --valid data.nnt --log log -o model.nnt
+    start_stuck_run --work work --checkpoint-every 0 --valid data.nnt --log log -o model.nnt
+    eventually test -d work/rounds.nn-train-dist/saved.2
     refuses 'work: another run is using it' dist --work work -o other.nnt
     kill -KILL "$driver"
     wait "$driver" || true
-    eventually is_gone "$(cat hung)"
+    eventually hung_is_gone
 
-    refuses 'work: holds a run with another' dist --work work --valid data.nnt --seed 2 -o model.nnt
-    refuses 'work: holds a run with another' nn-train-dist "${RUN[@]}" --work work \
-        --valid data.nnt -o model.nnt first.nnt data.nnt data.nnt
-    : >rounds
+    refuses 'work: is from another run*--decay*is 0.1' dist --work work --valid data.nnt --decay 0.1 -o model.nnt
+    refuses 'work: is from another run*--shards*is 3' dist --work work --valid data.nnt --shards 3 \
+        -o model.nnt
+    refuses 'work: is from another run*data differs' dist --work work --valid data.nnt -o model.nnt data.nnt
+    [ "$(cd work/* && echo saved*)" = saved.2 ]
+    : >resumed
     dist --work work --valid data.nnt --log log -o model.nnt
-    [ "$(xargs <rounds)" = '3 3' ]
+    [ "$(xargs <resumed)" = '1 1' ]
     cmp model.nnt unbroken.nnt
     diff <(cut -f 1-6 log) <(cut -f 1-6 unbroken.tsv)
     [ "$(ls -A work)" = notes ]
+}
+
+@test "an ensemble with batchnorm and Muon stops early on rows that its workers hold out, through a fault" {
+    nn-init --data data.nnt -o first.nnt members:2 norm dense:16 batchnorm relu dense:16 relu dense softmax
+    options=(--optimizer muon --epochs 40 --rounds 80 --holdout 0.2 --patience 2 --average 0.2
+        --schedule constant --label-smoothing 0.1)
+    trainer <<<'[ "$shard" = 1 ] && once && fault 5 kill'
+    dist "${options[@]}" --checkpoint-every 0 -o broken.nnt
+    dist "${options[@]}" --log log | cmp - broken.nnt
+    holds "$(tail -n 1 log | cut -f 1) < 40"
+    nn-eval --min accuracy=0.95 broken.nnt data.nnt
+}
+
+@test "the rows that the driver scores are those that no worker has learnt" {
+    awk 'BEGIN { print "id,class"; srand(1); for (i = 0; i < 601; i++) print "r" i ",c" (rand() < 0.5) }' |
+        nn-prep table --label class -o noise.nnt 2>/dev/null
+    nn-init --data noise.nnt dense softmax | nn-train-dist --shards 3 --epochs 30 --batch 16 --rate 0.05 \
+        --holdout 0.4 --log log -o model.nnt - noise.nnt
+    holds "$(tail -n 1 log | cut -f 4) > 0.99 && $(tail -n 1 log | cut -f 6) < 0.6"
+}
+
+@test "newbob halves the workers' rate, and stops" {
+    trainer </dev/null
+    dist --schedule newbob --warmup 0 --label-smoothing 0.3 --epochs 60 --rounds 60 --valid data.nnt \
+        --log log -o model.nnt
+    holds "$(tail -n 1 log | cut -f 1) < 60 && $(tail -n 1 log | cut -f 2) <= 0.025"
+    nn-eval --min accuracy=0.95 model.nnt data.nnt
 }
 
 @test "SIGTERM stops the workers and leaves nothing behind" {
@@ -210,23 +290,21 @@ END
     kill "$driver"
     wait "$driver" || status=$?
     [ "$status" = 143 ]
-    eventually is_gone "$(cat hung)"
+    eventually hung_is_gone
     is_empty tmp
     [ ! -e model.nnt ]
 }
 
-@test "a round that diverges is redone from a merge with less momentum" {
-    trainer <<<'[ "$round" = 2 ] && once && set -- "$@" --rate 1e30'
-    run --separate-stderr -0 dist --outer-momentum 0.8 -o model.nnt
-    [ "$stderr" = 'nn-train-dist: warning: round 2/3 diverged; redoing it with --outer-momentum 0.4' ]
-    cmp model.nnt unbroken.nnt
-}
-
-@test "so is a round whose loss runs away but stays finite" {
-    trainer <<<'[ "$round" = 2 ] && once && set -- "$@" --class-weights c0=50,c1=50,c2=50'
-    run --separate-stderr -0 dist --outer-momentum 0.8 -o model.nnt
-    [[ $stderr == *'round 2/3 diverged; redoing it'* ]]
-    cmp model.nnt unbroken.nnt
+@test "a merge that diverges starts the run again with less momentum" {
+    options=(--optimizer sgd --rate 0.5 --momentum 0 --warmup 0 --schedule constant --rounds 150 --epochs 8)
+    awk 'BEGIN { print "x,y"; for (i = 0; i < 300; i++) print sin(i) "," 2 * sin(i) + cos(9 * i) / 9 }' |
+        nn-prep table --target y -o data.nnt
+    nn-init --data data.nnt -o first.nnt norm dense
+    trainer </dev/null
+    run --separate-stderr -0 dist "${options[@]}" --rate 0.75 --outer-momentum 0.9 --log log -o model.nnt
+    [[ $stderr == *'warning: round '*'/150 diverged; starting again with --outer-momentum 0.45'* ]]
+    dist "${options[@]}" --rate 0.75 --outer-momentum "${stderr##* }" | cmp - model.nnt
+    [ "$(wc -l <log)" = 9 ]
 }
 
 @test "divergence that momentum did not cause is status 3" {
@@ -256,7 +334,7 @@ END
     refuses "has the class 'new'" try first.nnt new.nnt
     refuses 'cut.nnt: *cut short' try --valid cut.nnt first.nnt data.nnt
     refuses 'nowhere/out: No such' try -o nowhere/out first.nnt data.nnt
-    refuses 'nowhere/log: cannot be written' try --log nowhere/log first.nnt data.nnt
+    refuses 'nowhere/log: No such' try --log nowhere/log first.nnt data.nnt
     refuses 'cannot find nn-train-tpu' try --trainer nn-train-tpu first.nnt data.nnt
     [ ! -e out ]
     is_empty work
@@ -266,12 +344,12 @@ END
     fails 2 '--shards is needed' nn-train-dist a b
     fails 2 "--shards: '0' is not" nn-train-dist --shards 0 a b
     fails 2 'too few operands' nn-train-dist --shards 2
-    fails 2 '--epoch: unknown option' nn-train-dist --shards 2 --epoch 3 a b
+    fails 2 '--probe: unknown option' nn-train-dist --shards 2 --probe a b
     fails 2 "--epochs: 'many' is not" nn-train-dist --shards 2 --epochs many a b
     fails 2 '--rate needs a value' nn-train-dist --shards 2 a b --rate
     fails 2 'below 1' nn-train-dist --shards 2 --outer-momentum 1 a b
-    fails 2 'newbob cannot be used' nn-train-dist --shards 2 --schedule newbob a b
-    fails 2 'only once' nn-train-dist --shards 2 -
+    fails 2 'newbob needs --valid' nn-train-dist --shards 2 --schedule newbob -o out first.nnt data.nnt
+    fails 2 'cannot hold two inputs' nn-train-dist --shards 2 -o out - <first.nnt
     fails 2 'names no host' nn-train-dist --shards 2 --sshlogin '' -o out first.nnt data.nnt
     [ "$(nn-train-dist --version)" = "$(nn-merge --version | sed s/merge/train-dist/)" ]
 }

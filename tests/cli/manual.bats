@@ -30,14 +30,16 @@ options() {
 @test "every tool has a page, which has every option" {
     load_completion
     for tool in $(tools); do
-        page=$ROOT/man/$tool.1
-        # The tools of a pair have one table of options, and one page describes it.
-        [[ $tool != *-gpu ]] || page=$ROOT/man/${tool%-gpu}.1
-        [ "$tool" != nn-train-gpu ] || page=$ROOT/man/nn-train-cpu.1
+        # Of the tools that share a table of options, one page describes it.
+        case $tool in
+        nn-train-gpu) pages=("$ROOT/man/nn-train-cpu.1") ;;
+        nn-train-dist) pages=("$ROOT"/man/nn-train-{cpu,dist}.1) ;;
+        *) pages=("$ROOT/man/${tool%-gpu}.1") ;;
+        esac
         [ -e "$ROOT/man/$tool.1" ] || echo "$tool has no page"
         options "$tool" | grep -qx version || echo "$tool lists no options"
         for option in $(options "$tool" | grep -vxE 'help|version'); do
-            grep -qE -- "^\.(It|Op|Fl) .*-$option( |\$)" "$page" || echo "$tool: --$option"
+            grep -qE -- "^\.(It|Op|Fl) .*-$option( |\$)" "${pages[@]}" || echo "$tool: --$option"
         done
     done >missing
     diff /dev/null missing

@@ -126,11 +126,11 @@ EOF
     cmp whole.nnt broken.nnt
 }
 
-@test "shards train an ensemble, and say that they cannot stop early" {
-    run -0 --separate-stderr nn-train-dist --shards 2 --rounds 1 --batch 450 -o long.nnt first.nnt train.nnt
-    [[ $stderr == *'cannot stop early'*--epochs* ]]
-    nn-train-dist --shards 2 --epochs 12 first.nnt train.nnt >shared.nnt
+@test "shards train an ensemble, and stop early as it would" {
+    run -0 --separate-stderr nn-train-dist --shards 2 --log log -o shared.nnt first.nnt train.nnt
+    [ -z "$stderr" ]
     holds "$(score accuracy shared.nnt) > 0.9"
+    holds "$(tail -n 1 log | cut -f 1) < $(nn-info first.nnt | value training | cut -d ' ' -f 2)"
 }
 
 @test "a category of ten rows among thousands is learnt, where it tells the answer" {

@@ -44,3 +44,20 @@ log = np.loadtxt("log", skiprows=1)
 assert 0 < len(saved) < len(log) == 60 and (log[: len(saved)] == saved).all()
 EOF
 }
+
+@test "a --work folder resumes, and ends as the unbroken run did" {
+    cp -R "$KEPT/work" . && chmod -R u+w work
+    resume() {
+        nn-train-dist --shards 2 --epochs 3 --batch 4 --decay 1e-2 --precision fp32 --threads 1 \
+            --valid "$KEPT/data.nnt" --work work --log log -o resumed.nnt "$@" "$KEPT/model.nnt" "$KEPT/data.nnt"
+    }
+    for other in --seed=2 --decay=0.1 --clip=1 --rounds=7; do
+        refuses 'work: holds a run with another' resume $other
+    done
+    resume
+    predicts resumed.nnt rounds.tsv 2e-3
+    run -1 predicts "$KEPT/model.nnt" rounds.tsv 2e-3
+    [ "$(sed -n 2p log | cut -f 1,7)" = "$(awk '{ print $1 "\t" $7 + 0 }' CONVFMT=%.9g "$KEPT"/work/*/3/log)" ]
+    awk 'NR > 1 && ($7 * $8 - 168) ^ 2 > 1 { exit 1 } END { exit NR != 4 }' log
+    [ -z "$(ls -A work)" ]
+}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# share/recipes/spark/runner.py on real Spark, in local mode. Run by `make check-spark`.
+# share/recipes/spark/runner.py on real Spark, in local mode and on a cluster. Run by `make check-spark`.
 # shellcheck disable=SC2154,SC2016 # bats sets stderr; trainers get their scripts unexpanded
 
 load ../cli/common
@@ -27,9 +27,10 @@ spark() {
 [ "$round" = 2 ] && once && set -- "$@" --rate 1e30
 END
     run --separate-stderr -0 spark --outer-momentum 0.8 --log spark.tsv -o spark.nnt
-    [[ $stderr == *'round 2/3 diverged; redoing it with --outer-momentum 0.4'* ]]
+    [[ $stderr == *'round 2/3 diverged; starting again with --outer-momentum 0.4'* ]]
     [ -d failed ]
-    nn-train-dist "${RUN[@]}" --outer-momentum 0.4 --log parallel.tsv first.nnt data.nnt | cmp - spark.nnt
+    nn-train-dist "${RUN[@]}" --exchange models --outer-momentum 0.4 --log parallel.tsv \
+        first.nnt data.nnt | cmp - spark.nnt
     diff <(cut -f 1-6 spark.tsv) <(cut -f 1-6 parallel.tsv)
 }
 
@@ -46,4 +47,26 @@ END
     echo 'spark.driver.maxResultSize 1k' >conf/spark-defaults.conf
     SPARK_CONF_DIR=$PWD/conf run --separate-stderr -1 spark -o model.nnt
     [[ $stderr == *'bigger than spark.driver.maxResultSize (1024.0 B)'* ]]
+}
+
+@test "the recipe ends in the same bytes on a cluster, though one of its two workers is killed" {
+    unshare --map-root-user --net ip link add switch type bridge || skip 'needs network namespaces'
+    need /usr/share/datasets/fashion-mnist
+    trainer <<'END'
+[ -z "$round" ] || echo "$round $WORKER" >>seen
+[ "$round/$WORKER" = 3/2 ] && hang
+END
+    cat >job <<'END'
+(until [ -L hung ]; do sleep 0.1; done; kill -KILL "$(cat worker2.pid)") &
+unset PYSPARK_SUBMIT_ARGS
+PATH=$(dirname "$(command -v "$PYSPARK_PYTHON")"):$PATH make -s MASTER=spark://10.0.0.100:7077 "$@"
+END
+    recipe=(-f "$ROOT/share/recipes/spark/Makefile" small_LAYERS='norm dense:64 relu dense softmax')
+    training="--epochs 2 --rounds 6 --threads 1 --trainer $PWD/trainer"
+    run -0 "$ROOT/tests/spark/cluster" sh job "${recipe[@]}" small_TRAINING="$training" WORK=spark
+    holds "$(value accuracy <<<"$output") > 0.75"
+    grep -x '3 2' seen
+    [ "$(grep -c '^[456] 1' seen)" = 12 ]
+    make -s "${recipe[@]}" TRAINER='nn-train-dist --shards 4 --exchange models' small_TRAINING="$training" WORK=here
+    cmp here/small.nnt spark/small.nnt
 }

@@ -4,6 +4,7 @@
 #   make MASTER=spark://head:7077 SHARDS=16  a cluster, whose executors have nn-train-cpu
 #
 # For a model of your own, give nn-train-dist the option --runner with the path of runner.py.
+# Rounds go by whole models, since Spark gives a driver no channel to a task while that runs.
 
 MASTER ?= local[*,4]
 SHARDS ?= 4

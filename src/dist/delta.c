@@ -1,0 +1,191 @@
+#include "dist/delta.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "kernels/common/simd.h"
+
+/* Byte i of a block has the code of weight i below that of weight i + HALF. */
+enum { BLOCK = 256, HALF = BLOCK / 2, MOST_STEPS = 7, ZERO_CODE = 8 };
+/* A smaller change waits until it has grown, since its scale would have no reciprocal. */
+static const float LEAST_CHANGE = 1e-30F;
+
+/* Goes through the blocks of each member in turn. */
+struct cursor {
+    const struct delta *delta;
+    size_t place, count; /* in the weights */
+    float *scale;
+    uint8_t *codes;
+};
+
+static size_t scale_count(const struct delta *delta)
+{
+    return delta->members * divide_up(delta->trained, BLOCK);
+}
+
+static size_t statistic_count(const struct delta *delta)
+{
+    return delta->members * (delta->stride - delta->trained);
+}
+
+static struct cursor first_block(const struct delta *delta)
+{
+    return (struct cursor){delta, 0, smaller(delta->trained, BLOCK), delta->scales, delta->codes};
+}
+
+/* After the last block, the count is 0. */
+static void next_block(struct cursor *at)
+{
+    const struct delta *delta = at->delta;
+    at->codes += *at->scale++ > 0 ? HALF : 0;
+    size_t member = at->place / delta->stride, done = at->place % delta->stride + at->count;
+    if (done == delta->trained) {
+        member++;
+        done = 0;
+    }
+    at->place = member * delta->stride + done;
+    at->count = member < delta->members ? smaller(delta->trained - done, BLOCK) : 0;
+}
+
+int delta_create(struct delta *delta, struct model *model)
+{
+    struct arena *arena = &model->arena;
+    *delta = (struct delta){model->members, model->weight_count / model->members,
+                            .trained = model->trained_count};
+    delta->scales = arena_allocate(arena, scale_count(delta), sizeof *delta->scales);
+    delta->codes = arena_allocate(arena, scale_count(delta), HALF);
+    delta->statistics = arena_allocate(arena, statistic_count(delta), sizeof *delta->statistics);
+    return arena->failed ? -1 : 0;
+}
+
+/* Magnitudes are in the order of their bits, by which a NaN is the largest of all. */
+static inline float largest_of(const float *values)
+{
+    int32_t bits[BLOCK], most = 0;
+    memcpy(bits, values, sizeof bits);
+    for (size_t i = 0; i < BLOCK; i++)
+        most = (bits[i] & INT32_MAX) > most ? bits[i] & INT32_MAX : most;
+    float largest;
+    memcpy(&largest, &most, sizeof largest);
+    return largest;
+}
+
+static inline void pack(uint8_t *restrict codes, const float *changes, float steps_a_unit)
+{
+    for (size_t i = 0; i < HALF; i++)
+        codes[i] = (int)(changes[i] * steps_a_unit + (ZERO_CODE + 0.5F)) |
+                   (int)(changes[HALF + i] * steps_a_unit + (ZERO_CODE + 0.5F)) << 4;
+}
+
+static inline void unpack(float *restrict changes, const struct cursor *at, float gain)
+{
+    float scale = gain * *at->scale;
+    if (*at->scale == 0) {
+        memset(changes, 0, BLOCK * sizeof *changes);
+        return;
+    }
+    for (size_t i = 0; i < HALF; i++) {
+        changes[i] = scale * (float)((at->codes[i] & 15) - ZERO_CODE);
+        changes[HALF + i] = scale * (float)((at->codes[i] >> 4) - ZERO_CODE);
+    }
+}
+
+VECTORISED int delta_encode(struct delta *delta, const float *from, const float *to)
+{
+    struct cursor at = first_block(delta);
+    for (; at.count; next_block(&at)) {
+        float changes[BLOCK];
+        for (size_t i = 0; i < at.count; i++)
+            changes[i] = to[at.place + i] - from[at.place + i];
+        memset(changes + at.count, 0, (BLOCK - at.count) * sizeof *changes);
+        float largest = largest_of(changes);
+        if (!isfinite(largest))
+            return failure_as(STATUS_DIVERGED, "training diverged: a weight is not finite");
+        *at.scale = largest < LEAST_CHANGE ? 0 : largest / MOST_STEPS;
+        if (*at.scale > 0)
+            pack(at.codes, changes, 1 / *at.scale);
+    }
+    delta->code_bytes = (size_t)(at.codes - delta->codes);
+    for (size_t member = 0; member < delta->members; member++)
+        memcpy(delta_statistics(delta, member), to + member * delta->stride + delta->trained,
+               (delta->stride - delta->trained) * sizeof *to);
+    return 0;
+}
+
+VECTORISED void delta_add(const struct delta *delta, float *weights, float gain)
+{
+    for (struct cursor at = first_block(delta); at.count; next_block(&at)) {
+        float changes[BLOCK];
+        unpack(changes, &at, gain);
+        for (size_t i = 0; i < at.count; i++)
+            weights[at.place + i] += changes[i];
+    }
+}
+
+VECTORISED void delta_adopt(const struct delta *merged, const struct delta *sent,
+                            float *restrict shared, float *restrict own)
+{
+    struct cursor at = first_block(merged), at_sent = first_block(sent);
+    for (; at.count; next_block(&at), next_block(&at_sent)) {
+        float changes[BLOCK], made[BLOCK];
+        unpack(changes, &at, 1);
+        unpack(made, &at_sent, 1);
+        for (size_t i = 0; i < at.count; i++) {
+            shared[at.place + i] += changes[i];
+            own[at.place + i] += changes[i] - made[i];
+        }
+    }
+    for (size_t member = 0; member < merged->members; member++)
+        memcpy(own + member * merged->stride + merged->trained, delta_statistics(merged, member),
+               (merged->stride - merged->trained) * sizeof *own);
+}
+
+int delta_write(const struct delta *delta, struct sink *sink)
+{
+    if (sink_vector(sink, "scales", DTYPE_F32, scale_count(delta), delta->scales) < 0 ||
+        sink_vector(sink, "codes", DTYPE_U8, delta->code_bytes, delta->codes) < 0 ||
+        sink_vector(sink, "statistics", DTYPE_F32, statistic_count(delta), delta->statistics) < 0)
+        return -1;
+    return sink_end(sink, NULL);
+}
+
+/* An array that comes in any number of records. */
+struct array {
+    const char *name;
+    void *bytes;
+    size_t size, filled;
+};
+
+static bool take_record(struct array *array, const struct record *record)
+{
+    if (strcmp(record->name, array->name) != 0 || record->size > array->size - array->filled)
+        return false;
+    memcpy((char *)array->bytes + array->filled, record->payload, record->size);
+    array->filled += record->size;
+    return true;
+}
+
+int delta_read(struct delta *delta, struct source *source)
+{
+    struct array scales = {"scales", delta->scales, .size = scale_count(delta) * sizeof(float)};
+    struct array codes = {"codes", delta->codes, .size = scale_count(delta) * HALF};
+    struct array statistics = {"statistics", delta->statistics,
+                               .size = statistic_count(delta) * sizeof(float)};
+    struct record record;
+    int found;
+    while ((found = source_next(source, &record)) > 0 &&
+           (take_record(&scales, &record) || take_record(&codes, &record) ||
+            take_record(&statistics, &record)))
+        continue;
+    if (found < 0)
+        return -1;
+    bool fits = !found && scales.filled == scales.size && statistics.filled == statistics.size;
+    delta->code_bytes = 0;
+    for (size_t i = 0; i < scale_count(delta); i++) {
+        delta->code_bytes += delta->scales[i] > 0 ? HALF : 0;
+        fits &= delta->scales[i] >= 0 && isfinite(delta->scales[i]);
+    }
+    return fits && codes.filled == delta->code_bytes
+               ? 0
+               : failure("%s: the update does not fit the model", source->name);
+}

@@ -1,0 +1,42 @@
+/*
+ * The difference between two states of a model, at four bits a trained weight: what workers and
+ * their driver send each other. nn-run-shards(1) has its form as a stream.
+ *
+ * Each block of weights has a scale, a seventh of its largest change. So nothing is clipped, what
+ * did not change stays exactly as it was, and a block that did not change takes no room.
+ * Batchnorm's statistics go as they are. A delta's arrays belong to the arena of the model that it
+ * was made for.
+ */
+#ifndef DIST_DELTA_H
+#define DIST_DELTA_H
+
+#include "model/model.h"
+#include "tensor/sink.h"
+#include "tensor/source.h"
+
+struct delta {
+    size_t members, stride, trained; /* the last two in weights a member */
+    float *scales, *statistics;
+    uint8_t *codes;
+    size_t code_bytes;
+};
+
+int delta_create(struct delta *delta, struct model *model);
+
+/* Arrays of weights are laid out as the model's. This takes the statistics of `to`. */
+int delta_encode(struct delta *delta, const float *from, const float *to);
+/* To the trained weights alone. */
+void delta_add(const struct delta *delta, float *weights, float gain);
+/* Moves `shared` by `merged`, and `own` by as much of that as it had not `sent` itself. */
+void delta_adopt(const struct delta *merged, const struct delta *sent, float *shared, float *own);
+
+static inline float *delta_statistics(const struct delta *delta, size_t member)
+{
+    return delta->statistics + member * (delta->stride - delta->trained);
+}
+
+/* The records of a stream that has been begun, and its end. */
+int delta_write(const struct delta *delta, struct sink *sink);
+int delta_read(struct delta *delta, struct source *source);
+
+#endif
