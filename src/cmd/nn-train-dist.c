@@ -55,7 +55,8 @@ int main(int argc, char **argv)
         .name = "nn-train-dist",
         .operands = "MODEL [DATA]...",
         .summary = "Train copies of a model on shards of the data, here or over ssh, merging them "
-                   "after each round.",
+                   "after each round.\nThe defaults of --rate, --momentum and --warmup depend on the "
+                   "shards; those below are one shard's.",
         .example = "nn-train-dist --shards 8 --sshlogin ash,elm --work rounds -o model.nnt "
                    "first.nnt train.nnt",
         .options = options,

@@ -134,11 +134,12 @@ static int prepare(struct driver *driver)
         .momentum = driver->momentum, .exchange = exchange, .precision = standing->precision};
     /* The workers' bf16 may be one that this machine has no hardware for. */
     run->precision = run->precision == PRECISION_FP32 ? PRECISION_FP32 : PRECISION_AUTO;
-    if (training_prepare(run) < 0)
-        return -1;
+    /* A refusal to resume names the first difference, and the defaults follow from these two. */
     struct meta *identity = &run->state.identity;
     meta_set(identity, "option.--shards", "%zu", driver->asked.shards);
     meta_set(identity, "option.--exchange", "%s", choice_text(EXCHANGE_CHOICES, exchange).text);
+    if (training_prepare(run) < 0)
+        return -1;
     meta_set(identity, "option.--rounds", "%" PRIu64, driver->rounds);
     return meta_set(identity, "option.--outer-momentum", "%s", double_text(driver->momentum).text);
 }

@@ -213,8 +213,9 @@ static int begin_state(struct training *run)
 {
     const struct settings *settings = run->settings;
     struct run_state *state = &run->state;
-    *state = (struct run_state){
-        .model = &run->model, .step = run->first_step, .first_loss = run->model.first_loss};
+    state->model = &run->model;
+    state->step = run->first_step;
+    state->first_loss = run->model.first_loss;
     state->log.timed = run->role == ROLE_DRIVER;
     settings_format(settings, &state->identity);
     if (run->role != ROLE_WORKER) /* which is given the model as it has become */

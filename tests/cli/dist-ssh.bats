@@ -154,13 +154,13 @@ END
     PARALLEL_SSH='ssh -F config' nn-train-dist "${RUN[@]}" --sshlogin ash,: --trainer "$PWD/trainer" \
         --work work --checkpoint-every 0 -o model.nnt first.nnt data.nnt 3>&- &
     eventually test -L hung
+    eventually test -d work/rounds.nn-train-dist/saved.1
     kill -KILL $!
     eventually hung_is_gone
     eventually is_empty ash
 
     kill_tree "$(cat ash.pid)"
     rm ash.pid
-    [ -d work/rounds.nn-train-dist/saved.1 ]
     run --separate-stderr -0 dist --work work
     [[ $stderr == 'nn-train-dist: warning: ash: '*'refused; going on without it' ]]
     cmp model.nnt local.nnt

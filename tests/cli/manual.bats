@@ -60,7 +60,7 @@ options() {
     [ "$(offers nn-prep audio --fr)" = '--frame-length --frame-shift' ]
     [ "$(offers nn-prep image --s)" = '--size --skip-bad' ]
     [ "$(offers nn-eval model.nnt --per)" = '--per-class --per-target --per-item' ]
-    [ "$(offers nn-train-dist --sh)" = --shards ]
+    [ "$(offers nn-train-dist --sha)" = --shards ]
     [ "$(offers nn-export --format '')" = 'onnx safetensors' ]
     [ "$(offers nn-train-cpu --schedule = co)" = 'cosine constant' ]
     [ "$(offers nn-prep audio --channel '')" = mix ]
