@@ -248,7 +248,9 @@ END
     refuses 'work: is from another run*--decay*is 0.1' dist --work work --valid data.nnt --decay 0.1 -o model.nnt
     refuses 'work: is from another run*--shards*is 3' dist --work work --valid data.nnt --shards 3 \
         -o model.nnt
-    refuses 'work: is from another run*data differs' dist --work work --valid data.nnt -o model.nnt data.nnt
+    mkdir other && (cd other && task 299)
+    refuses 'work: is from another run*validation data differs' dist --work work --valid other/data.nnt \
+        -o model.nnt
     [ "$(cd work/* && echo saved*)" = saved.2 ]
     : >resumed
     dist --work work --valid data.nnt --log log -o model.nnt
