@@ -251,7 +251,7 @@ END
     mkdir other && (cd other && task 299)
     refuses 'work: is from another run*validation data differs' dist --work work --valid other/data.nnt \
         -o model.nnt
-    [ "$(cd work/* && echo saved*)" = saved.2 ]
+    [ "$(cd work/rounds.* && echo saved*)" = saved.2 ]
     : >resumed
     dist --work work --valid data.nnt --log log -o model.nnt
     [ "$(xargs <resumed)" = '1 1' ]
