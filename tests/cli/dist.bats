@@ -30,7 +30,7 @@ dist() {
 
 # link <SCRIPT: writes ./link, which stands in for ssh. SCRIPT has the host's name as $1.
 link() {
-    { echo '#!/bin/bash' && cat && echo 'exec sh -c "$2"'; } >link
+    { echo '#!/bin/bash' && cat && echo 'exec sh -c "$2"'; } >./link
     chmod +x link
 }
 
