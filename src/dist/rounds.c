@@ -40,11 +40,13 @@ static bool has_run_away(struct driver *driver, const struct report *sum)
     return standing->recent_loss > fmax(state->first_loss, 2 * standing->best_loss);
 }
 
+/* Workers also wait for the slowest among them, so sending must explain much of the wait. */
 static void warn_of_link(struct driver *driver, const struct log_row *row)
 {
     double sending = row->sending_seconds, training = row->training_seconds;
-    if (driver->warned_of_link || !(sending > fmax(training, SENDING_WORTH_TELLING)) ||
-        row->waiting_seconds < training / 2)
+    double waiting = row->waiting_seconds;
+    if (driver->warned_of_link || waiting < training / 2 ||
+        !(sending > fmax(waiting / 2, SENDING_WORTH_TELLING)))
         return;
     driver->warned_of_link = true;
     warning("the link is the limit: an epoch took %.1f s to send, and %.1f s to train; "
