@@ -53,7 +53,7 @@ END
     [ "$(head -n 1 unbroken.tsv | cut -f 9- | xargs)" = "$(echo {training,waiting,sending}_seconds)" ]
     [ "$(cut -f 1 unbroken.tsv | xargs)" = 'epoch 1 2 3' ]
     read -r _ _ loss _ valid_loss _ seconds speed training waiting sending < <(tail -n 1 unbroken.tsv)
-    holds "($valid_loss - $(value loss <scores)) ^ 2 < 1e-12"
+    holds "($valid_loss - $(value loss <scores)) ^ 2 < 1e-7" # validation may be in bf16
     holds "$loss < $(sed -n 2p unbroken.tsv | cut -f 3) && ($seconds * $speed - 300) ^ 2 < 1e-6"
     holds "$training > 0 && $waiting > 0 && $sending > 0"
 }

@@ -125,7 +125,7 @@ none_alive() {
 
 @test "no job outlives the search, however that ends" {
     for signal in TERM HUP KILL; do
-        nn-evolve -j 2 --journal journal --param x=0:1 -- \
+        env --default-signal nn-evolve -j 2 --journal journal --param x=0:1 -- \
             sh -c 'sleep 600 & printf "%s\n" $$ $! >>pids; wait' '{x}' 3>&- &
         eventually has_lines 4 pids
         kill -s $signal $!
