@@ -54,7 +54,7 @@ EOF
     for other in --seed=2 --decay=0.1 --clip=1 --rounds=7; do
         refuses 'work: holds a run with another' resume $other
     done
-    resume --seed=1
+    resume --threads=1
     predicts resumed.nnt rounds.tsv 2e-3
     run -1 predicts "$KEPT/model.nnt" rounds.tsv 2e-3
     [ "$(sed -n 2p log | cut -f 1,7)" = "$(awk '{ print $1 "\t" $7 + 0 }' CONVFMT=%.9g "$KEPT"/work/*/3/log)" ]
