@@ -64,6 +64,12 @@ struct driver {
     bool warned_of_link;
 };
 
+static inline bool driver_ends_epoch(const struct driver *driver, uint64_t round)
+{
+    uint64_t epochs = driver->run.settings->epochs;
+    return part_of(epochs, round, driver->rounds) > part_of(epochs, round - 1, driver->rounds);
+}
+
 /* Leaves the result in driver->run.model. */
 int driver_run(struct driver *driver);
 /* Clears the hosts and the store. Safe in a signal handler, and may be called again. */

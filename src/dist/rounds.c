@@ -59,18 +59,11 @@ static int end_epoch(struct driver *driver)
     struct training *run = &driver->run;
     struct run_state *state = &run->state;
     struct standing *standing = &driver->standing;
-    struct log_row row = {
-        .epoch = standing->round * (double)run->settings->epochs / (double)driver->rounds,
-        .rate = state->rows > 0 ? standing->rate : NAN,
-        .loss = state->loss / state->rows,
-        .accuracy = training_has_accuracy(run) ? state->correct / state->rows : NAN,
-        .seconds = state->seconds,
-        .rows_per_second = state->rows / state->seconds,
-        .training_seconds = standing->training_seconds,
-        .waiting_seconds = standing->waiting_seconds,
-        .sending_seconds = standing->exchange == EXCHANGE_UPDATES ? standing->sending_seconds : NAN,
-    };
-    state->rows = state->loss = state->correct = state->seconds = 0;
+    double epoch = standing->round * (double)run->settings->epochs / (double)driver->rounds;
+    struct log_row row = training_take_row(run, epoch, state->rows > 0 ? standing->rate : NAN);
+    row.training_seconds = standing->training_seconds;
+    row.waiting_seconds = standing->waiting_seconds;
+    row.sending_seconds = standing->exchange == EXCHANGE_UPDATES ? standing->sending_seconds : NAN;
     standing->training_seconds = standing->waiting_seconds = standing->sending_seconds = 0;
     warn_of_link(driver, &row);
     if (ensemble_put_state(run->ensemble) < 0 || validation_end_epoch(run, &row) < 0)
@@ -86,7 +79,7 @@ static int count_round(struct driver *driver, const struct report *sum)
     struct standing *standing = &driver->standing;
     if (sum->rows > 0 && has_run_away(driver, sum) && can_back_off(driver))
         return failure_as(STATUS_DIVERGED, "the loss has run away");
-    uint64_t round = (uint64_t)++standing->round, epochs = run->settings->epochs;
+    uint64_t round = (uint64_t)++standing->round;
     state->step = part_of(run->total_steps, round, driver->rounds);
     state->rows += sum->rows;
     state->loss += sum->loss;
@@ -100,18 +93,16 @@ static int count_round(struct driver *driver, const struct report *sum)
     /* Rounds may be few, and the first weights must not linger in the average. */
     if (run->settings->average > 0 && validation_follow_weights(run, round - 1) < 0)
         return -1;
-    bool epoch_over =
-        part_of(epochs, round, driver->rounds) > part_of(epochs, round - 1, driver->rounds);
-    return epoch_over ? end_epoch(driver) : 0;
+    return driver_ends_epoch(driver, round) ? end_epoch(driver) : 0;
 }
 
 /* With a state from just before the round in which a worker was lost, a run always gets on. */
 static bool is_time_to_save(const struct driver *driver)
 {
     const struct training *run = &driver->run;
+    /* By models it costs little, and a runner makes up for its own losses. */
     if (driver->standing.exchange == EXCHANGE_MODELS)
-        return driver->store
-            .lasting; /* it costs little, and a runner makes up for its own losses */
+        return driver->store.lasting;
     return driver_round(driver).number == driver->lost_round ||
            seconds_now() - run->saved_at >= run->settings->checkpoint_seconds;
 }

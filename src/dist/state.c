@@ -1,8 +1,5 @@
 #include "dist/state.h"
 
-#include <math.h>
-
-#include "dist/defaults.h"
 #include "tensor/sink.h"
 #include "tensor/source.h"
 

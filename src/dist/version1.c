@@ -97,7 +97,7 @@ static bool is_this_run(const struct driver *driver, char *identity)
 static void take_history(struct driver *driver, char *history)
 {
     struct run_state *state = &driver->run.state;
-    uint64_t epochs = driver->run.settings->epochs, round = 0;
+    uint64_t round = 0;
     for (char *line; round < (uint64_t)driver->standing.round && (line = strsep(&history, "\n"));) {
         double figures[5] = {0};
         for (size_t i = 0; i < COUNT_OF(figures) && line; i++)
@@ -108,9 +108,8 @@ static void take_history(struct driver *driver, char *history)
         state->correct += figures[3] * figures[2];
         state->seconds += figures[4];
         state->first_loss = state->first_loss > 0 ? state->first_loss : figures[1];
-        round++;
-        if (part_of(epochs, round, driver->rounds) > part_of(epochs, round - 1, driver->rounds))
-            state->rows = state->loss = state->correct = state->seconds = 0;
+        if (driver_ends_epoch(driver, ++round))
+            run_state_clear_sums(state);
     }
 }
 

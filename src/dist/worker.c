@@ -44,7 +44,7 @@ static int train_round(struct worker *worker)
         .training_seconds = state->seconds,
         .waiting_seconds = worker->waited,
     };
-    state->rows = state->loss = state->correct = state->seconds = 0;
+    run_state_clear_sums(state);
     /* An update without rows has no weight in the merge, so what it carried would be lost. */
     return delta_encode(&worker->sent, worker->shared,
                         worker->report.rows > 0 ? run->model.weights : worker->shared);

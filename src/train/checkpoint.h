@@ -25,6 +25,11 @@ struct run_state {
     double rows, loss, correct, seconds; /* sums since the log's last row */
 };
 
+static inline void run_state_clear_sums(struct run_state *state)
+{
+    state->rows = state->loss = state->correct = state->seconds = 0;
+}
+
 /* Refuses a checkpoint that another run is using. `lock` starts as all zeros. */
 int checkpoint_lock(struct hidden *lock, const char *path);
 void checkpoint_unlock(struct hidden *lock);

@@ -209,19 +209,27 @@ int training_swap_weights(struct training *run, float *others)
     return ensemble_put_state(run->ensemble);
 }
 
-/* Also at the end of a round, which may be part of the way through an epoch. */
-static int finish_epoch(struct training *run)
+struct log_row training_take_row(struct training *run, double epoch, double rate)
 {
     struct run_state *state = &run->state;
     struct log_row row = {
-        .epoch = (double)state->step / (double)run->epoch_steps,
-        .rate = training_rate(run, state->step - 1),
+        .epoch = epoch,
+        .rate = rate,
         .loss = state->loss / state->rows,
         .accuracy = training_has_accuracy(run) ? state->correct / state->rows : NAN,
         .seconds = state->seconds,
         .rows_per_second = state->rows / state->seconds,
     };
-    state->rows = state->loss = state->correct = state->seconds = 0;
+    run_state_clear_sums(state);
+    return row;
+}
+
+/* Also at the end of a round, which may be part of the way through an epoch. */
+static int finish_epoch(struct training *run)
+{
+    struct run_state *state = &run->state;
+    struct log_row row = training_take_row(run, (double)state->step / (double)run->epoch_steps,
+                                           training_rate(run, state->step - 1));
     return validation_end_epoch(run, &row) < 0 ? -1 : log_add(&state->log, &row);
 }
 

@@ -76,6 +76,8 @@ int training_finish(struct training *run);
 double training_rate(const struct training *run, uint64_t step);
 /* The seconds since `clock` was last set, which this does. */
 double training_lap(struct training *run);
+/* The log's row for the steps since the last one, whose sums it clears. It is not yet validated. */
+struct log_row training_take_row(struct training *run, double epoch, double rate);
 /* Into VALID_SLOT. */
 int training_load_to_validate(struct training *run, const struct feed *feed, uint64_t block);
 /* Exchanges the weights that are being trained with `others`. */
