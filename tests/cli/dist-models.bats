@@ -4,28 +4,9 @@
 
 load common
 load dist
+load dist-local
 
 RUN=(--exchange models --shards 2 --rounds 3 --epochs 3 --batch 8 --rate 0.05 --threads 1)
-
-setup_file() {
-    cd "$BATS_FILE_TMPDIR" || return
-    task 300
-    nn-train-dist "${RUN[@]}" --valid data.nnt --log unbroken.tsv first.nnt data.nnt >unbroken.nnt
-}
-
-setup() {
-    set -o pipefail
-    cd "$BATS_TEST_TMPDIR" && cp "$BATS_FILE_TMPDIR"/*.{nnt,tsv} . && mkdir tmp
-    export TMPDIR=$PWD/tmp
-}
-
-teardown() {
-    hung_is_gone || kill -KILL "$(readlink hung)"
-}
-
-dist() {
-    nn-train-dist "${RUN[@]}" --trainer "$PWD/trainer" "$@" first.nnt data.nnt
-}
 
 # Leaves a run in the background, as $driver, with a worker stuck in its third round.
 start_stuck_run() {
@@ -33,9 +14,7 @@ start_stuck_run() {
 [ -z "$round" ] || echo "$round" >>rounds
 [ "$round/$shard" = 3/1 ] && once && hang
 END
-    nn-train-dist "${RUN[@]}" --trainer "$PWD/trainer" "$@" first.nnt data.nnt 3>&- &
-    driver=$!
-    eventually test -L hung
+    start_until_hung "$@"
 }
 
 @test "the loop in the manual gives the same bytes" {

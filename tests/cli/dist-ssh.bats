@@ -86,16 +86,20 @@ dist() {
         "$@" first.nnt data.nnt
 }
 
+each_host_had_one_connection_and_is_clean() {
+    for server in ash elm; do
+        [ "$(grep -c 'Accepted publickey' $server.log)" = 1 ]
+        is_empty $server
+    done
+}
+
 @test "two hosts give the local bytes, over one connection each" {
     trainer <<<'[ -z "$shard" ] || echo "$SERVER" >>seen'
     run --separate-stderr -0 dist --trainer "$PWD/trainer"
     [ -z "$stderr" ]
     cmp model.nnt local.nnt
     [ "$(sort seen | xargs)" = 'ash ash elm elm' ]
-    for server in ash elm; do
-        [ "$(grep -c 'Accepted publickey' $server.log)" = 1 ]
-        is_empty $server
-    done
+    each_host_had_one_connection_and_is_clean
 }
 
 @test "so do rounds by models, with each shard sent once" {
@@ -106,10 +110,7 @@ END
     [ -z "$stderr" ]
     nn-train-dist "${RUN[@]}" --exchange models first.nnt data.nnt | cmp - model.nnt
     [ "$(wc -l <seen) $(sort -u seen | wc -l) $(cut -d ' ' -f 1 seen | sort -u | xargs)" = '12 4 ash elm' ]
-    for server in ash elm; do
-        [ "$(grep -c 'Accepted publickey' $server.log)" = 1 ]
-        is_empty $server
-    done
+    each_host_had_one_connection_and_is_clean
 }
 
 @test "a host with more slots than one connection has sessions still reuses its connections" {

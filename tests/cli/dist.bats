@@ -4,29 +4,10 @@
 
 load common
 load dist
+load dist-local
 load mounts
 
 RUN=(--shards 2 --rounds 3 --epochs 3 --batch 8 --rate 0.05 --threads 1)
-
-setup_file() {
-    cd "$BATS_FILE_TMPDIR" || return
-    task 300
-    nn-train-dist "${RUN[@]}" --valid data.nnt --log unbroken.tsv first.nnt data.nnt >unbroken.nnt
-}
-
-setup() {
-    set -o pipefail
-    cd "$BATS_TEST_TMPDIR" && cp "$BATS_FILE_TMPDIR"/*.{nnt,tsv} . && mkdir tmp
-    export TMPDIR=$PWD/tmp
-}
-
-teardown() {
-    hung_is_gone || kill -KILL "$(readlink hung)"
-}
-
-dist() {
-    nn-train-dist "${RUN[@]}" --trainer "$PWD/trainer" "$@" first.nnt data.nnt
-}
 
 # link <SCRIPT: writes ./link, which stands in for ssh. SCRIPT has the host's name as $1.
 link() {
@@ -40,9 +21,7 @@ start_stuck_run() {
 [ -z "$shard" ] || grep -c -e --checkpoint <<<"$*" >>resumed
 [ "$shard" = 1 ] && once && fault 3 stop
 END
-    nn-train-dist "${RUN[@]}" --trainer "$PWD/trainer" "$@" first.nnt data.nnt 3>&- &
-    driver=$!
-    eventually test -L hung
+    start_until_hung "$@"
 }
 
 @test "it learns, and logs a row an epoch as a trainer does" {
@@ -56,6 +35,12 @@ END
     holds "($valid_loss - $(value loss <scores)) ^ 2 < 1e-7" # validation may be in bf16
     holds "$loss < $(sed -n 2p unbroken.tsv | cut -f 3) && ($seconds * $speed - 300) ^ 2 < 1e-6"
     holds "$training > 0 && $waiting > 0 && $sending > 0"
+}
+
+@test "in fp32 the logged validation loss is nn-eval's" {
+    nn-train-dist "${RUN[@]}" --precision fp32 --valid data.nnt --log log first.nnt data.nnt |
+        nn-eval - data.nnt >scores
+    holds "($(tail -n 1 log | cut -f 5) - $(value loss <scores)) ^ 2 < 1e-12"
 }
 
 @test "one shard, which has nothing to merge with, ends very near a trainer alone" {
