@@ -30,6 +30,7 @@ COMPARE := $(BUILD)/tests/gpu/compare
 TILES := $(BUILD)/tests/gpu/tiles
 COMPARE_HAT := $(BUILD)/tests/gpu/compare-hat
 SAMPLE := $(BUILD)/tests/bench/sample
+CONVOLUTION := $(BUILD)/tests/bench/convolution
 HAT_MAP := $(BUILD)/tests/bench/hat-map
 TRAINING_TOOLS := $(addprefix $(BIN)/,nn-init nn-info nn-train-cpu nn-eval)
 WITH_TOOLS = PATH='$(abspath $(BIN)):$(abspath $(dir $(COMPARE))):$(abspath $(dir $(SAMPLE)))':"$$PATH"
@@ -38,16 +39,18 @@ $(COMPARE): %: %.o $(call archives,tests/trial) $(CUDA) $(CPU) $(MODEL)
 	$(LINK)
 $(TILES): %: %.o $(BUILD)/tests/gpu/reference.o $(call archives,kernels/network/cuda) $(CORE)
 	$(LINK)
+$(CONVOLUTION): %: %.o $(call archives,kernels/network/cuda) $(CORE)
+	$(LINK)
 $(COMPARE): LIBRARIES = $(CUDA_LIBS) $(BLAS_LIBS)
 $(COMPARE_HAT) $(HAT_MAP): %: %.o $(HAT_CUDA) $(call archives,src/hat kernels/hat) $(CORE)
 	$(LINK)
-$(TILES) $(COMPARE_HAT) $(HAT_MAP): LIBRARIES = $(CUDA_RUNTIME)
-$(TILES).o $(BUILD)/tests/gpu/reference.o $(HAT_MAP).o: COMPILE_FLAGS += $(CUDA_CFLAGS)
+$(TILES) $(CONVOLUTION) $(COMPARE_HAT) $(HAT_MAP): LIBRARIES = $(CUDA_RUNTIME)
+$(TILES).o $(BUILD)/tests/gpu/reference.o $(CONVOLUTION).o $(HAT_MAP).o: COMPILE_FLAGS += $(CUDA_CFLAGS)
 $(SAMPLE): %: %.o $(BUILD)/src/cmd/tool.o $(CORE)
 	$(LINK)
 
 # CEC_DATA may name a folder with the data and reference values of CEC 2013: see tests/gpu/evolve.
-gpu-tests: $(TILES) $(COMPARE) $(COMPARE_HAT) $(SAMPLE) $(HAT_MAP) $(TRAINING_TOOLS) \
+gpu-tests: $(TILES) $(COMPARE) $(COMPARE_HAT) $(SAMPLE) $(CONVOLUTION) $(HAT_MAP) $(TRAINING_TOOLS) \
            $(addprefix $(BIN)/,$(GPU_TOOLS) nn-predict nn-evolve nn-hat nn-dump)
 check-gpu: gpu-tests
 	$(WITH_TOOLS) sh tests/run $(TILES) $(COMPARE) $(COMPARE_HAT) $(addprefix tests/gpu/,tools evolve hat)
@@ -63,15 +66,19 @@ cuda-target-%:
 	$(MAKE) BUILD=$(BUILD)/sm-$* CUDA_TARGETS='$(call cuda_code,$*)' \
 	    $(BUILD)/sm-$*/kernels/network/cuda.a $(BUILD)/sm-$*/kernels/hat/cuda.a
 
-# PYTHON must have PyTorch, or JAX. BENCH holds options for tests/bench/train.py.
+# PYTHON must have PyTorch, and for a GPU JAX too. BENCH holds options for tests/bench/train.py.
 bench: $(SAMPLE) $(TRAINING_TOOLS)
 	$(WITH_TOOLS) $(PYTHON) tests/bench/train.py cpu $(SAMPLE) $(BENCH)
 bench-sequences: $(SAMPLE) $(TRAINING_TOOLS)
-	$(WITH_TOOLS) $(PYTHON) tests/bench/sequences.py $(SAMPLE) $(BENCH)
+	$(WITH_TOOLS) $(PYTHON) tests/bench/sequences.py cpu $(SAMPLE) $(BENCH)
 bench-shapes: $(SAMPLE) $(TRAINING_TOOLS)
 	$(WITH_TOOLS) sh tests/bench/shapes $(BENCH)
 bench-gpu: $(SAMPLE) $(BIN)/nn-init $(BIN)/nn-info $(BIN)/nn-train-gpu
 	$(WITH_TOOLS) $(PYTHON) tests/bench/train.py gpu $(SAMPLE) $(BENCH)
+bench-sequences-gpu: $(SAMPLE) $(BIN)/nn-init $(BIN)/nn-train-gpu
+	$(WITH_TOOLS) $(PYTHON) tests/bench/sequences.py gpu $(SAMPLE) $(BENCH)
+bench-convolutions: $(CONVOLUTION)
+	$(PYTHON) tests/bench/convolutions.py $(CONVOLUTION)
 # BENCH is cpu or gpu, and then the folder of another build's tools.
 bench-builds: $(SAMPLE) $(TRAINING_TOOLS) $(if $(NVCC),$(BIN)/nn-train-gpu)
 	$(WITH_TOOLS) $(PYTHON) tests/bench/builds.py $(SAMPLE) $(BENCH)
@@ -90,7 +97,7 @@ bench-shards: all $(SAMPLE)
 
 sources = $(shell find $(wildcard src kernels tests share) $(1:%=-name '%' -o) -false)
 C_SOURCES = $(filter-out $(if $(NVCC),,src/backend/cuda/% src/hat/cuda/% tests/bench/hat-map.c \
-                tests/gpu/tiles.c tests/gpu/reference.c),$(call sources,*.c))
+                tests/bench/convolution.c tests/gpu/tiles.c tests/gpu/reference.c),$(call sources,*.c))
 FORMATTED = $(call sources,*.c *.h *.cu *.cuh)
 SCRIPTS = $(call sources,*.bats *.bash *.sh) $(shell grep -rIlE '^#!/bin/(ba)?sh' .ci bin share tests)
 PYTHON_SOURCES = $(call sources,*.py)

@@ -26,9 +26,12 @@ struct activation {
     uint32_t salt; /* tells this stage's masks from the others' */
 };
 
-/* Within 2 ulp for x in [-87, 87], outside which it stays at its value there. */
+/* Within 2 ulp for x in [-87, 87], outside which it stays at its value there. A GPU has its own. */
 SHARED float exponential(float x)
 {
+#ifdef __CUDA_ARCH__
+    return __expf(x);
+#else
     x = x < -87 ? -87 : x;
     x = x > 87 ? 87 : x;
     /* Adding 1.5 * 2^23 rounds to a whole number, and leaves that in the low bits. */
@@ -37,11 +40,12 @@ SHARED float exponential(float x)
     float series = 1 / 120.0f + r * (1 / 720.0f + r * (1 / 5040.0f));
     series = 1 + r * (1 + r * (0.5f + r * (1 / 6.0f + r * (1 / 24.0f + r * series))));
     return series * float_of_bits((bits_of_float(rounded) + 127) << 23);
+#endif
 }
 
 SHARED float sigmoid(float x)
 {
-    return 1 / (1 + exponential(-x));
+    return quotient(1, 1 + exponential(-x));
 }
 
 SHARED float hyperbolic_tangent(float x)
@@ -59,7 +63,7 @@ SHARED float normal_density(float x)
 
 SHARED float normal_below(float x)
 {
-    float t = 1 / (1 + 0.2316419f * fabsf(x));
+    float t = quotient(1, 1 + 0.2316419f * fabsf(x));
     float series = 1.781477937f + t * (-1.821255978f + t * 1.330274429f);
     float beyond = normal_density(x) * t * (0.319381530f + t * (-0.356563782f + t * series));
     return x < 0 ? beyond : 1 - beyond;

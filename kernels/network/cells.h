@@ -7,6 +7,7 @@
 
 #include "kernels/network/activation.h"
 
+enum { MOST_UNITS = 4096 };
 enum { GRU_RESET, GRU_UPDATE, GRU_NEW, GRU_GATES };
 enum { LSTM_INPUT, LSTM_FORGET, LSTM_NEW, LSTM_OUTPUT, LSTM_GATES };
 

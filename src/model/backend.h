@@ -51,6 +51,8 @@ struct backend_setup {
     size_t first_layer; /* from 0: the rows of a block are the outputs of those before it */
     size_t overrun;     /* of the batch: room for whole items beyond the rows of the loop's step */
     size_t largest_lattice; /* for ctc: the largest ctc_lattice() of any item */
+    size_t most_units;      /* and the longest transcript */
+    size_t shortest_item;   /* in frames, or 0 where that is not known */
 };
 
 /* What a host has to offer. Workers on several hosts agree on their settings from this. */

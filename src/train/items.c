@@ -123,8 +123,11 @@ int items_make_room(const struct feed *feed, size_t batch, struct backend_setup 
             continue;
         size_t rows = longest_length(setup->augmentation, batch + 2 * (size_t)item.length);
         setup->overrun = larger(setup->overrun, rows - batch);
+        if (!setup->shortest_item || item.length < setup->shortest_item)
+            setup->shortest_item = item.length;
         if (!transcripts)
             continue;
+        setup->most_units = larger(setup->most_units, item.answers);
         rows = divide_up(longest_length(setup->augmentation, item.length),
                          model_output(setup->model)->frames_a_row);
         setup->largest_lattice = larger(setup->largest_lattice, ctc_lattice(rows, item.answers));

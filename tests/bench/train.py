@@ -97,7 +97,7 @@ def ours(
 
 
 def peer(device: str, words: list[str], threads: int, mode: str) -> tuple[str, float, float]:
-    if device == "gpu" or mode == "jax":
+    if mode == "jax":
         return run([sys.executable, f"{HERE}/peer_jax.py", *words, device], threads)
     return run([sys.executable, f"{HERE}/peer_torch.py", *words, str(threads), mode], threads)
 
@@ -105,7 +105,7 @@ def peer(device: str, words: list[str], threads: int, mode: str) -> tuple[str, f
 def theirs(device: str, name: str, optimizer: str, threads: int, mode: str, steps: int) -> Result:
     words = [name, optimizer, str(steps), str(LENGTHS[device][name][1])]
     times, seconds, megabytes = peer(device, words, threads, mode)
-    tool = "JAX" if device == "gpu" or mode == "jax" else f"PyTorch {mode} x{threads}"
+    tool = "JAX" if mode == "jax" else f"PyTorch {mode}" + f" x{threads}" * (device == "cpu")
     return Result(tool, min(map(float, times.split())) / steps, seconds, megabytes)
 
 
@@ -117,9 +117,11 @@ def precisions_of(device: str) -> list[str]:
 
 
 def modes_of(device: str, name: str) -> list[str]:
-    """On a CPU, compiling pays only where there are passes between the products to fuse."""
+    """PyTorch gains by compiling only where there are passes between the products to fuse."""
     modes = precisions_of(device)
-    if device == "gpu" or name not in RESIDUAL:
+    if device == "gpu":
+        return ["jax"] + ["cuda-compiled-bf16"] * (name in RESIDUAL)
+    if name not in RESIDUAL:
         return modes
     return [*modes, f"compiled-{modes[-1]}"] + ["jax"] * bool(importlib.util.find_spec("jax"))
 
@@ -134,7 +136,7 @@ def main() -> None:
     options = parser.parse_args()
     device, threads, precisions = options.device, options.threads, precisions_of(options.device)
 
-    limit = float(peer(device, ["limit"], threads, precisions[-1])[0])
+    limit = float(peer(device, ["limit"], threads, "jax" if device == "gpu" else precisions[-1])[0])
     real = [name for name in WORKLOADS if has_real_data(device, name)]
     print(f"# real data for: {' '.join(real) or 'none'}")
     print(f"# one large {precisions[-1]} product: {limit / 1e9:.0f} GFLOP/s")

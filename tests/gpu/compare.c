@@ -1,7 +1,8 @@
 /*
  * The GPU against the CPU after several steps, and against itself. Speaks TAP.
  * With an operand, for a sanitizer to watch, it only takes two steps: of "all" the cases in both
- * precisions, or of the "small" ones in bf16. The operand "muon" compares under that alone.
+ * precisions, or of the "small" ones in bf16. The operand "muon" compares under that alone, and any
+ * other picks the cases whose layers have that word.
  */
 #include <stdlib.h>
 
@@ -40,7 +41,7 @@ static void compare(const struct trial_case *the_case, enum precision precision,
     double loss = fabs(ours.loss / theirs.loss - 1.0),
            correct = fabs(ours.correct - theirs.correct * 1.0);
     double moments = worst_moment_distance(&gpu, &cpu);
-    size_t values = cpu.block.count * the_case->outputs;
+    size_t values = cpu.output_rows * the_case->outputs;
     const float *expected = trial_outputs(&cpu);
     double outputs = relative_distance(trial_outputs(&gpu), expected, values);
     trial_stop_training(&gpu);
@@ -136,21 +137,30 @@ static void test(const struct trial_case *each, bool listed)
     }
 }
 
-int main(int argc, char **argv)
+static void run_cases(const struct trial_case *cases, const char *operand)
 {
-    setlinebuf(stdout);
-    for (const struct trial_case *each = trial_cases; each->layers; each++) {
-        if (argc == 1) {
+    for (const struct trial_case *each = cases; each->layers; each++) {
+        if (!operand) {
             test(each, true);
-        } else if (strcmp(argv[1], "muon") == 0) {
+        } else if (strcmp(operand, "muon") == 0) {
             test_muon(each);
-        } else if (strcmp(argv[1], "all") == 0) {
+        } else if (strcmp(operand, "all") == 0) {
             exercise(each, PRECISION_FP32);
             exercise(each, PRECISION_BF16);
+        } else if (strcmp(operand, "small") != 0) {
+            if (strstr(each->layers, operand))
+                test(each, true);
         } else if (!each->large) {
             exercise(each, PRECISION_BF16);
         }
     }
+}
+
+int main(int argc, char **argv)
+{
+    setlinebuf(stdout);
+    run_cases(trial_cases, argv[1]);
+    run_cases(item_cases, argv[1]);
     for (uint64_t seed = 0; argc == 1 && seed < RANDOM_GRAPHS; seed++) {
         test(trial_random_case(seed, false), false);
         test(trial_random_case(seed, true), false);

@@ -13,7 +13,13 @@
 #include "reference.h"
 
 enum { ROUNDS = 18, HEAD_ROUNDS = 48, SPLITS = 3, DEVICE_BYTES = 1 << 30 };
+enum { MOST_TERMS = 300 }; /* that are not zero: the pipeline rounds a sum before its epilogue */
 enum product { DENSE, CONV, POOLED_CONV, STRIDED_CONV, PRODUCTS };
+/* After the tile kinds comes the only one for fp32, and then Hopper's pipelined ones. */
+static const struct {
+    uint32_t rows, columns;
+} pipelined[] = {{256, 128}, {128, 128}, {256, 64}, {128, 64}, {256, 32}};
+enum { FP32_TILE = TILE_KINDS, FIRST_PIPELINED, TILES = FIRST_PIPELINED + COUNT_OF(pipelined) };
 enum update_kind { STORED, SGD, ADAMW, UPDATE_KINDS };
 
 static struct queue queue;
@@ -318,28 +324,79 @@ struct expected {
     enum update_kind update;
 };
 
-static bool tile_is_right(const struct expected *expected, struct tile_choice choice,
+static struct channel_sums room_for_sums(struct tile_choice choice, struct layout layout,
+                                         const void *factors)
+{
+    size_t size = (size_t)choice.lanes * layout.pitch * 2 * sizeof(double);
+    return (struct channel_sums){choice.lanes, upload_bytes(NULL, size), factors};
+}
+
+static bool sums_equal(struct channel_sums sums, const struct op *op, const float *values,
+                       const float *factors)
+{
+    size_t pitch = op->output.pitch, count = (size_t)queue.rows * layout_size(op->output);
+    const double *parts = download_bytes(sums.of_blocks, sums.blocks * pitch * 2 * sizeof *parts);
+    bool right = true;
+    for (size_t i = 0; sums.blocks && right && i < 2 * pitch; i++) {
+        double ours = 0, expected = 0, size = 1;
+        for (size_t block = 0; block < sums.blocks; block++)
+            ours += parts[block * 2 * pitch + i];
+        for (size_t place = i / 2; place < count; place += pitch) {
+            double term = (double)values[place] * (i % 2 ? factors[place] : 1);
+            expected += term;
+            size += fabs(term);
+        }
+        right = is_near((float)((ours - expected) / size), 0, 1e-5f, "error of channel sum", i);
+    }
+    return right;
+}
+
+/* With `splits` of 1, a block of the pipeline has all the pixels. */
+static void choose_tile(struct op *op, size_t tile, size_t splits)
+{
+    for (size_t form = 0; tile < FIRST_PIPELINED && form < FORMS; form++)
+        op->tiles[form] = (struct tile_choice){
+            tile % TILE_KINDS, .splits = op->pools && form == FORM_FORWARD ? 1 : splits};
+    if (tile < FIRST_PIPELINED)
+        return;
+    queue.multiprocessors = splits * splits * splits;
+    gemm_choose_tiles(&queue, op);
+    for (size_t form = 0; form < FORM_WEIGHT_GRADIENT; form++)
+        op->tiles[form] =
+            gemm_pipelined_tiles(&queue, op, form, pipelined[tile - FIRST_PIPELINED].rows,
+                                 pipelined[tile - FIRST_PIPELINED].columns);
+}
+
+static bool tile_is_right(const struct expected *expected, size_t tile, size_t splits,
                           enum order order)
 {
     struct device_parameters parameters =
         upload_parameters(&expected->all, expected->count, expected->update);
     struct op op = upload_op(&expected->op, true), below = upload_op(&expected->below, false);
     struct gradient_sink sink = upload_sink(&expected->sink, &below);
-    for (size_t form = 0; form < FORMS; form++)
-        op.tiles[form] = choice;
-    if (op.pools)
-        op.tiles[FORM_FORWARD].splits = 1;
+    choose_tile(&op, tile, splits);
+    op.output_sums = room_for_sums(op.tiles[FORM_FORWARD], op.output, NULL);
+    if (sink.completes && !below.pools)
+        below.gradient_sums =
+            room_for_sums(op.tiles[FORM_INPUT_GRADIENT], below.output, below.addend);
+    op.weight_partials = upload_bytes(NULL, gemm_weight_partials(&queue, &op) * sizeof(float));
     op.scratch = upload_bytes(NULL, gemm_scratch(&queue, &op) * sizeof(float));
     cudaDeviceSynchronize();
     gemm_forward(&queue, order, &parameters, &op);
     gemm_backward(&queue, order, &parameters, &op, &sink);
     gemm_update_weights(&queue, ORDER_AFTER, &parameters, &op);
     return outputs_equal(&op, &expected->op) && sink_equals(&sink, &expected->sink) &&
-           update_equals(&parameters, &expected->all, &op, expected->gradients);
+           update_equals(&parameters, &expected->all, &op, expected->gradients) &&
+           sums_equal(op.output_sums, &op, expected->op.outputs, expected->op.outputs) &&
+           sums_equal(below.gradient_sums, &below, expected->sink.result, expected->below.addend);
 }
 
-/* fp32 has one tile, whose results go after the others'. */
-static void try_tiles(enum product product, size_t round, bool right[TILE_KINDS + 1])
+static size_t tiles_for(enum product product)
+{
+    return product != DENSE && queue.wgmma ? TILES : FIRST_PIPELINED;
+}
+
+static void try_tiles(enum product product, size_t round, bool right[TILES])
 {
     struct expected expected = {.op = draw_op(product, round),
                                 .update = (round + round / 3) % UPDATE_KINDS};
@@ -348,19 +405,21 @@ static void try_tiles(enum product product, size_t round, bool right[TILE_KINDS 
     op->activation = activation_number(round);
     add_arrays(op, queue.rows);
     expected.all = make_reference(most);
-    expected.count = add_weights(op, expected.all.weights, 0, SIZE_MAX);
+    expected.count = add_weights(op, expected.all.weights, 0,
+                                 product == DENSE ? SIZE_MAX
+                                                  : MOST_TERMS * op->input.pitch /
+                                                        larger(op->input.pitch, op->output.pitch));
     expected.below = op_below(op, round + product, round % 4 == 1);
     expected.sink = make_sink(&expected.below, round % 7 != product, round % 5 < 2);
     expected.gradients = host_array(most, sizeof(float));
     reference_forward(&expected.all, op);
     reference_backward(&expected.all, op, &expected.sink);
     reference_weight_gradient(&expected.all, op, expected.gradients);
-    for (size_t tile = 0; tile <= TILE_KINDS; tile++) {
-        queue.bf16 = tile < TILE_KINDS;
+    for (size_t tile = 0; tile < tiles_for(product); tile++) {
+        queue.bf16 = tile != FP32_TILE;
         right[tile] &=
-            tile_is_right(&expected, (struct tile_choice){tile % TILE_KINDS, 1},
-                          round % 2 ? ORDER_AFTER : ORDER_WEIGHTS_FIRST) &&
-            tile_is_right(&expected, (struct tile_choice){tile % TILE_KINDS, SPLITS}, ORDER_AFTER);
+            tile_is_right(&expected, tile, 1, round % 2 ? ORDER_AFTER : ORDER_WEIGHTS_FIRST) &&
+            tile_is_right(&expected, tile, SPLITS, ORDER_AFTER);
     }
     arena_free(&host);
 }
@@ -443,19 +502,23 @@ int main(void)
 {
     static const char *const products[] = {"dense", "convolution", "pooled convolution",
                                            "strided convolution"};
-    static const char *const tiles[] = {"smallest", "small", "square", "long", "large", "fp32"};
+    static const char *const tiles[] = {"smallest",  "small",     "square",     "long",
+                                        "large",     "fp32",      "256 by 128", "128 by 128",
+                                        "256 by 64", "128 by 64", "256 by 32"};
     const char *obstacle = gpu_init();
     if (obstacle || cudaMalloc((void **)&device, DEVICE_BYTES)) {
         printf("Bail out! %s\n", obstacle ? obstacle : "too little GPU memory");
         return 1;
     }
     queue.hopper = runs_hopper_code();
+    queue.wgmma = runs_wgmma();
     int failures = 0;
     for (enum product product = 0; product < PRODUCTS; product++) {
-        bool right[] = {true, true, true, true, true, true};
+        bool right[TILES];
+        memset(right, true, sizeof right);
         for (size_t round = 0; round < ROUNDS; round++)
             try_tiles(product, round, right);
-        for (size_t tile = 0; tile <= TILE_KINDS; tile++) {
+        for (size_t tile = 0; tile < tiles_for(product); tile++) {
             printf("%s - %s, the %s tile\n", right[tile] ? "ok" : "not ok", products[product],
                    tiles[tile]);
             failures += !right[tile];

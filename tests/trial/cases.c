@@ -46,6 +46,10 @@ const struct trial_case trial_cases[] = {
      .type = DTYPE_F32, .frozen = "3-9"},
     {"6", "dense:9 batchnorm residual tanh dense:9 shortcut dense:9 end batchnorm tanh dense", 2,
      14, .type = DTYPE_F32, .regression = true, .clip = 0.1f, .frozen = "1-5"},
+    {"16x13x3",
+     "conv:12:3 batchnorm relu maxpool:3:stride=2:pad=1 conv:10:3 batchnorm maxpool:2 tanh "
+     "dropout:0.2 conv:5:2 batchnorm maxpool:2:pad=1 dense softmax",
+     3, 14, .type = DTYPE_F32},
     {"7", "embed dense:20 tanh dense softmax", 3, 41, .type = DTYPE_F64},
     {"4", "embed:16 dropout:0.1 dense:9 tanh dense", 2, 70, .type = DTYPE_F64, .regression = true,
      .clip = 0.3f},
@@ -103,5 +107,13 @@ const struct trial_case item_cases[] = {
      21, .type = DTYPE_F32, .sequences = true, .weighted = true},
     {"2x3", "residual tdnn:7:3 relu timepool shortcut timepool dense:7 end dense", 2, 5,
      .type = DTYPE_F64, .sequences = true, .regression = true},
+    {"2x1x3", "conv:9:1 tanh conv:3:1 ctc", 6, 5, .type = DTYPE_F32, .sequences = true},
+
+    {"20", "tdnn:140:3:stride=2 batchnorm gelu gru:256:both lstm:130 lstm:290:both dense ctc", 300,
+     19, .type = DTYPE_F16, .sequences = true, .large = true, .augmentation.gain = 0.5f},
+    {"9", "gru:500 gru:1030 timepool dense softmax", 3, 5, .type = DTYPE_F32, .sequences = true,
+     .large = true},
+    {"9", "lstm:20:both timepool dense softmax", 3, 300, .type = DTYPE_F32, .sequences = true,
+     .large = true},
     {0},
 };

@@ -232,7 +232,8 @@ void trial_start(struct trial *trial, const struct trial_case *the_case,
         the_case->clip,
         the_case->augmentation,
         .term_by_term = the_case->whole || the_case->term_by_term,
-        .largest_lattice = ctc_lattice(2 * (size_t)LONGEST_ITEM, LONGEST_ITEM)};
+        .largest_lattice = ctc_lattice(2 * (size_t)LONGEST_ITEM, LONGEST_ITEM),
+        .most_units = LONGEST_ITEM};
     create_backend(trial);
 }
 

@@ -15,11 +15,11 @@ enum { MOST_ROUGH = 5 }; /* among some ten thousand slopes */
 static const double CLOSE = 0.005, NEAR = 0.05;
 
 /*
- * The cases of items, the others that are not large, and then random graphs. NULL after the last.
+ * The cases that are not large, those of items first, and then random graphs. NULL after the last.
  */
 static const struct trial_case *small_case(size_t number)
 {
-    for (const struct trial_case *each = item_cases; each->layers; each++)
+    for (const struct trial_case *each = item_cases; !each->large; each++)
         if (number-- == 0)
             return each;
     size_t listed = 0;
@@ -183,7 +183,7 @@ static void threads_do_not_change_muon_s_result(void **state)
 static void bf16_follows_fp32(void **state)
 {
     (void)state;
-    for (const struct trial_case *each = item_cases; each->layers; each++)
+    for (const struct trial_case *each = item_cases; !each->large; each++)
         compare_with_one_exact_thread(each, PRECISION_BF16, 3, 0.2, 0.02);
     for (const struct trial_case *each = trial_cases; !each->large; each++) {
         compare_with_one_exact_thread(each, PRECISION_BF16, 1, 0.2, 0.02);

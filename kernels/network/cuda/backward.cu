@@ -1,6 +1,7 @@
 /*
  * Input gradient = gradient x weights, and in the same kernel, back through the activation below.
  */
+#include "kernels/network/cuda/convolutions.cuh"
 #include "kernels/network/cuda/gemm.cuh"
 
 /* A convolution's transpose is a convolution, with the filters mirrored and the image dilated. */
@@ -20,6 +21,8 @@ static void transpose_conv(const queue &queue, order order, const T *weights, co
 void gemm_backward(const queue *queue, order order, const device_parameters *parameters,
                    const op *op, const gradient_sink *sink)
 {
+    if (op->tiles[FORM_INPUT_GRADIENT].pipelined)
+        return pipelined_backward(*queue, *parameters, *op, *sink);
     with_type(*queue, [&](auto type) {
         using T = decltype(type);
         const T *weights = weights_of<T>(*parameters, *op);

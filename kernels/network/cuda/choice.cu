@@ -1,5 +1,7 @@
 /* Which tile suits a product. The rules come from timing each tile on an H100. No device code. */
+#include "kernels/network/cuda/convolutions.cuh"
 #include "kernels/network/cuda/gemm.cuh"
+#include <cstdio>
 
 struct Shape {
     uint32_t rows, columns, depth;
@@ -76,12 +78,73 @@ static uint32_t splits_for(const queue &queue, const op &op, Shape product, Shap
                                        : std::clamp(room, 1u, product.depth / least_split_depth);
 }
 
+/* The last op's outputs must not be rounded on their way to the loss. */
+static bool suits_pipeline(const queue &queue, const op &op, gemm_form form)
+{
+    uint32_t step = op.window.stride * (op.pools ? 2 : 1);
+    return queue.wgmma && queue.bf16 && op.convolves && !(form == FORM_FORWARD && op.is_last) &&
+           step <= LONGEST_SWEEP_STEP && op.window.width + op.window.pad + step <= FARTHEST_CORNER;
+}
+
+static tile_choice pipelined_weight_tiles(const queue &queue, const op &op)
+{
+    constexpr uint32_t least_split_depth = 6 * PANEL;
+    uint32_t rows = op.output.pitch > PANEL ? 2 * PANEL : PANEL;
+    uint32_t panels = window_taps(op.window) * ceil_div(op.input.pitch, PANEL);
+    uint32_t tiles = ceil_div(op.output.pitch, rows) * ceil_div(panels, WEIGHT_PANELS);
+    uint32_t most_splits = ceil_div(queue.rows * layout_pixels(op.unpooled), least_split_depth);
+    return {{}, std::clamp(queue.multiprocessors / tiles, 1u, most_splits), true, rows, 0, 0};
+}
+
+tile_choice gemm_pipelined_tiles(const queue *queue, const op *op, gemm_form form, uint32_t rows,
+                                 uint32_t columns)
+{
+    bool forward = form == FORM_FORWARD;
+    layout grid = forward ? op->output : phase_grid(*op);
+    uint32_t tiles =
+        ceil_div(queue->rows * layout_pixels(grid), forward && op->pools ? rows / 4 : rows) *
+        (forward ? 1 : op->window.stride * op->window.stride);
+    uint32_t room = queue->multiprocessors / ceil_div(grid.pitch, columns);
+    uint32_t lanes = std::clamp<uint32_t>(std::min(room, tiles), 1, MOST_BATCHNORM_BLOCKS);
+    return {{}, 1, true, rows, columns, lanes};
+}
+
+/* The tile with which the busiest multiprocessor is done soonest. */
+static tile_choice pipelined_tiles(const queue &queue, const op &op, gemm_form form)
+{
+    static const struct {
+        uint32_t rows, columns;
+        double cost; /* of a tile */
+    } tiles[] = {{256, 128, 4}, {128, 128, 2.2}, {256, 64, 2.6}, {128, 64, 1.5}, {256, 32, 2.2}};
+    Shape product = shape_of(queue, op, form);
+    tile_choice best = {};
+    double least = INFINITY;
+    int forced = getenv("TILE") ? atoi(getenv("TILE")) : -1;
+    for (auto tile : tiles) {
+        if (forced >= 0 &&
+            (tile.rows != tiles[forced].rows || tile.columns != tiles[forced].columns))
+            continue;
+        tile_choice choice = gemm_pipelined_tiles(&queue, &op, form, tile.rows, tile.columns);
+        uint32_t waves = ceil_div(ceil_div(product.columns, tile.columns), queue.multiprocessors);
+        double cost = tile.cost * waves * ceil_div(ceil_div(product.rows, tile.rows), choice.lanes);
+        if (cost < least) {
+            least = cost;
+            best = choice;
+        }
+    }
+    return best;
+}
+
 static tile_choice choose_tiles(const queue &queue, const op &op, gemm_form form)
 {
+    if (suits_pipeline(queue, op, form) && !getenv("OLD"))
+        return form == FORM_WEIGHT_GRADIENT ? pipelined_weight_tiles(queue, op)
+                                            : pipelined_tiles(queue, op, form);
     Shape product = shape_of(queue, op, form);
     tile_kind kind = kind_for(queue, op, form, product);
     bool pools = form == FORM_FORWARD && op.pools;
-    return {kind, pools ? 1 : splits_for(queue, op, product, shape_of(queue, op, kind))};
+    uint32_t splits = pools ? 1 : splits_for(queue, op, product, shape_of(queue, op, kind));
+    return {kind, splits, false, 0, 0, 0};
 }
 
 void gemm_choose_tiles(const queue *queue, op *op)
@@ -90,14 +153,23 @@ void gemm_choose_tiles(const queue *queue, op *op)
         op->tiles[form] = choose_tiles(*queue, *op, form);
 }
 
+static size_t partials_of(const queue &queue, const op &op, gemm_form form)
+{
+    Shape product = shape_of(queue, op, form);
+    return size_t(op.tiles[form].splits) * product.rows * (product.columns + VEC8);
+}
+
 size_t gemm_scratch(const queue *queue, const op *op)
 {
     size_t most = 0;
-    for (gemm_form form : {FORM_FORWARD, FORM_INPUT_GRADIENT, FORM_WEIGHT_GRADIENT}) {
-        Shape product = shape_of(*queue, *op, form);
-        size_t splits = op->tiles[form].splits;
-        if (splits > 1)
-            most = std::max(most, splits * product.rows * (product.columns + VEC8));
-    }
+    for (gemm_form form : {FORM_FORWARD, FORM_INPUT_GRADIENT, FORM_WEIGHT_GRADIENT})
+        if (op->tiles[form].splits > 1 && !op->tiles[form].pipelined)
+            most = std::max(most, partials_of(*queue, *op, form));
     return most;
+}
+
+size_t gemm_weight_partials(const queue *queue, const op *op)
+{
+    bool pipelined = op->tiles[FORM_WEIGHT_GRADIENT].pipelined;
+    return pipelined ? partials_of(*queue, *op, FORM_WEIGHT_GRADIENT) : 0;
 }

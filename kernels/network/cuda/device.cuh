@@ -26,18 +26,32 @@ template <class Work> auto with_type(const queue &queue, Work work)
     return queue.bf16 ? work(bf16()) : work(float());
 }
 
+/* Each `cluster` blocks along the grid can reach one another's shared memory. */
+template <class... Parameters, class... Arguments>
+void launch_clusters(const queue &queue, order order, void (*kernel)(Parameters...), dim3 blocks,
+                     uint32_t cluster, dim3 threads, size_t shared_bytes, Arguments... arguments)
+{
+    cudaLaunchAttribute attributes[2] = {};
+    cudaLaunchConfig_t config = {blocks, threads, shared_bytes, queue.stream, attributes, 0};
+    if (queue.hopper && order != ORDER_STRICT) {
+        attributes[config.numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+        attributes[config.numAttrs++].val.programmaticStreamSerializationAllowed = 1;
+    }
+    if (cluster > 1) {
+        attributes[config.numAttrs].id = cudaLaunchAttributeClusterDimension;
+        attributes[config.numAttrs++].val.clusterDim = {cluster, 1, 1};
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
+    }
+    if (shared_bytes)
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes);
+    cudaLaunchKernelEx(&config, kernel, arguments...);
+}
+
 template <class... Parameters, class... Arguments>
 void launch(const queue &queue, order order, void (*kernel)(Parameters...), dim3 blocks,
             dim3 threads, size_t shared_bytes, Arguments... arguments)
 {
-    cudaLaunchAttribute overlap = {};
-    overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    overlap.val.programmaticStreamSerializationAllowed = 1;
-    cudaLaunchConfig_t config = {blocks,       threads,  shared_bytes,
-                                 queue.stream, &overlap, queue.hopper && order != ORDER_STRICT};
-    if (shared_bytes)
-        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes);
-    cudaLaunchKernelEx(&config, kernel, arguments...);
+    launch_clusters(queue, order, kernel, blocks, 1, threads, shared_bytes, arguments...);
 }
 
 DEVICE void await_earlier_kernels()
@@ -104,6 +118,12 @@ struct Vec8 {
         for (int i = 0; i < VEC8; i++)
             value[i] += other[i];
     }
+    DEVICE void add_product(const Vec8 &one, const Vec8 &other)
+    {
+        UNROLLED
+        for (int i = 0; i < VEC8; i++)
+            value[i] += one[i] * other[i];
+    }
 };
 
 /* Eight values as they lie in memory. Fetching one does not wait; only using it does. */
@@ -120,6 +140,35 @@ template <class T> struct alignas(sizeof(T) == 1 ? 8 : 16) Packed {
     }
 };
 
+/* In words, or the compiler gives each value a register of its own as soon as it arrives. */
+template <> struct alignas(16) Packed<bf16> {
+    uint32_t pairs[VEC8 / 2];
+
+    DEVICE Vec8 unpacked() const
+    {
+        Vec8 vec;
+        UNROLLED
+        for (int i = 0; i < VEC8; i++)
+            vec[i] = __uint_as_float(i % 2 ? pairs[i / 2] & 0xffff0000 : pairs[i / 2] << 16);
+        return vec;
+    }
+};
+
+/* The pixels that pooling took, likewise. */
+template <> struct alignas(8) Packed<uint8_t> {
+    uint32_t words[2];
+
+    DEVICE uint32_t operator[](int i) const
+    {
+        return words[i / 4] >> i % 4 * 8 & 0xff;
+    }
+    DEVICE void set_if(bool wanted, int i, uint32_t byte)
+    {
+        if (wanted)
+            words[i / 4] = __byte_perm(words[i / 4], byte, 0x3210 + ((4 - i % 4) << i % 4 * 4));
+    }
+};
+
 /* From L2: a kernel that runs beside another cannot count on its L1 having been emptied. */
 template <class T> DEVICE Packed<T> fetch_vec8(const T *from)
 {
@@ -129,6 +178,11 @@ template <class T> DEVICE Packed<T> fetch_vec8(const T *from)
     for (size_t i = 0; i < sizeof packed / sizeof(Word); i++)
         reinterpret_cast<Word *>(&packed)[i] = __ldcg(reinterpret_cast<const Word *>(from) + i);
     return packed;
+}
+
+DEVICE void prefetch_line(const void *from)
+{
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(from));
 }
 
 template <class T> DEVICE Vec8 load_vec8(const T *from)
@@ -147,14 +201,16 @@ DEVICE void store_vec8(float *to, const Vec8 &vec)
     reinterpret_cast<float4 *>(to)[1] = {vec[4], vec[5], vec[6], vec[7]};
 }
 
+DEVICE uint32_t bf16_pair(float first, float second)
+{
+    __nv_bfloat162 pair = __floats2bfloat162_rn(first, second);
+    return reinterpret_cast<uint32_t &>(pair);
+}
+
 DEVICE void store_vec8(bf16 *to, const Vec8 &vec)
 {
-    uint4 words;
-    UNROLLED
-    for (int i = 0; i < VEC8; i += 2)
-        reinterpret_cast<__nv_bfloat162 *>(&words)[i / 2] =
-            __floats2bfloat162_rn(vec[i], vec[i + 1]);
-    *reinterpret_cast<uint4 *>(to) = words;
+    *reinterpret_cast<uint4 *>(to) = {bf16_pair(vec[0], vec[1]), bf16_pair(vec[2], vec[3]),
+                                      bf16_pair(vec[4], vec[5]), bf16_pair(vec[6], vec[7])};
 }
 
 /*

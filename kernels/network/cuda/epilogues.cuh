@@ -11,15 +11,29 @@
 
 #include "kernels/network/cuda/optimizer.cuh"
 
-/* Out of line, so that the kernels' code stays short for ReLU, and quick to reach the SM. */
-static __device__ __noinline__ float activate_slowly(nonlinearity function, float x)
+template <class Function> DEVICE Vec8 each_of(Vec8 vec, nonlinearity kind, Function function)
 {
-    return activate(function, x);
+    auto all = [&](nonlinearity known) {
+        UNROLLED
+        for (int i = 0; i < VEC8; i++)
+            vec[i] = function(known, vec[i]);
+        return vec;
+    };
+    return kind == ACTIVATION_GELU      ? all(ACTIVATION_GELU)
+           : kind == ACTIVATION_SIGMOID ? all(ACTIVATION_SIGMOID)
+                                        : all(ACTIVATION_TANH);
 }
 
-static __device__ __noinline__ float slope_slowly(nonlinearity function, float x)
+/* Out of line, so that the kernels' code stays short for ReLU, and quick to reach the SM. */
+static __device__ __noinline__ Vec8 smooth_activation(nonlinearity function, Vec8 vec)
 {
-    return activation_slope(function, x);
+    return each_of(vec, function, [](nonlinearity known, float x) { return activate(known, x); });
+}
+
+static __device__ __noinline__ Vec8 smooth_slope(nonlinearity function, Vec8 vec)
+{
+    return each_of(vec, function,
+                   [](nonlinearity known, float x) { return activation_slope(known, x); });
 }
 
 DEVICE void drop(Vec8 &vec, activation activation, const step &step, uint32_t place)
@@ -37,7 +51,7 @@ DEVICE void keep_larger(Vec8 &most, Packed<uint8_t> &argmax, const Vec8 &newcome
     UNROLLED
     for (int i = 0; i < VEC8; i++) {
         bool wins = is_first || newcomer[i] > most[i];
-        argmax.value[i] = wins ? place : argmax.value[i];
+        argmax.set_if(wins, i, place);
         most[i] = wins ? newcomer[i] : most[i];
     }
 }
@@ -47,48 +61,50 @@ DEVICE Vec8 chosen(const Vec8 &gradient, const Packed<uint8_t> &argmax, uint32_t
     Vec8 vec;
     UNROLLED
     for (int i = 0; i < VEC8; i++)
-        vec[i] = argmax.value[i] == place ? gradient[i] : 0;
+        vec[i] = argmax[i] == place ? gradient[i] : 0;
     return vec;
 }
 
-/* The bias, residual sum and activation. A product first pools each FOLD of its rows into one. */
+/* The residual sum and activation. A product first pools each FOLD of its rows into one. */
 template <class T, int FOLD = 1, bool SUMS = true> struct Forward {
     static constexpr int fold = FOLD;
     static constexpr bool takes_row_sums = false;
-    using Fetched = typename Master<T>::Fetched;
+    using Fetched = Packed<T>; /* the addend */
 
     struct activation activation;
-    uint32_t channels, pitch, bias;
-    bool biased;
-    Master<T> master;
+    uint32_t channels, pitch;
     const T *addend;
     T *outputs, *preactivation;
     float *exact;
     uint8_t *argmax;
 
-    Forward(const op &op, const device_parameters &all = {})
+    Forward(const op &op)
         : activation(op.activation), channels(op.output.channels), pitch(op.output.pitch),
-          bias(op.bias), biased(all.count > 0), master(all),
           addend(static_cast<const T *>(op.addend)), outputs(static_cast<T *>(op.outputs)),
           preactivation(static_cast<T *>(op.preactivation)), exact(op.exact), argmax(op.argmax)
     {
     }
-    DEVICE Fetched fetch(uint32_t, uint32_t column) const
+    DEVICE void prefetch(uint32_t row, uint32_t column) const
     {
-        return biased ? master.fetch(bias + column) : Fetched{};
+        if (activation.sum != SUM_NONE)
+            prefetch_line(addend + row * pitch + column);
+    }
+    DEVICE Fetched fetch(uint32_t row, uint32_t column) const
+    {
+        return SUMS && activation.sum != SUM_NONE ? fetch_vec8(addend + row * pitch + column)
+                                                  : Fetched{};
     }
     DEVICE void store_argmax(uint32_t row, uint32_t column, const Packed<uint8_t> &places) const
     {
         store_vec8(argmax + row * pitch + column, places);
     }
     DEVICE Vec8 apply(const step &step, uint32_t row, uint32_t column, Vec8 vec,
-                      const Fetched &biases) const
+                      const Fetched &added) const
     {
         uint32_t place = row * pitch + column, plain_place = row * channels + column;
         int present = int(channels - column);
-        vec += biases.unpacked();
         if (SUMS && activation.sum == SUM_FIRST)
-            vec += load_vec8(addend + place);
+            vec += added.unpacked();
         if (preactivation != outputs)
             store_vec8(preactivation + place, vec);
         if (activation.function == ACTIVATION_RELU) {
@@ -96,14 +112,15 @@ template <class T, int FOLD = 1, bool SUMS = true> struct Forward {
             for (int i = 0; i < VEC8; i++)
                 vec[i] = activate(ACTIVATION_RELU, vec[i]);
         } else if (activation.function != ACTIVATION_NONE) {
+            vec = smooth_activation(activation.function, vec);
             UNROLLED
             for (int i = 0; i < VEC8; i++)
-                vec[i] = i < present ? activate_slowly(activation.function, vec[i]) : 0;
+                vec[i] = i < present ? vec[i] : 0;
         }
         if (has_dropout(activation, &step))
             drop(vec, activation, step, plain_place);
         if (SUMS && activation.sum == SUM_LAST)
-            vec += load_vec8(addend + place);
+            vec += added.unpacked();
         store_vec8(outputs + place, vec);
         if (exact) {
             UNROLLED
@@ -115,12 +132,38 @@ template <class T, int FOLD = 1, bool SUMS = true> struct Forward {
     }
 };
 
+/* The same, after the bias. */
+template <class T, int FOLD = 1, bool SUMS = true> struct BiasedForward : Forward<T, FOLD, SUMS> {
+    using Rest = Forward<T, FOLD, SUMS>;
+    struct Fetched {
+        typename Master<T>::Fetched biases;
+        typename Rest::Fetched rest;
+    };
+
+    Master<T> master;
+    uint32_t bias;
+
+    BiasedForward(const op &op, const device_parameters &all) : Rest(op), master(all), bias(op.bias)
+    {
+    }
+    DEVICE Fetched fetch(uint32_t row, uint32_t column) const
+    {
+        return {master.fetch(bias + column), Rest::fetch(row, column)};
+    }
+    DEVICE Vec8 apply(const step &step, uint32_t row, uint32_t column, Vec8 vec,
+                      const Fetched &fetched) const
+    {
+        vec += fetched.biases.unpacked();
+        return Rest::apply(step, row, column, vec, fetched.rest);
+    }
+};
+
 /* A gradient_sink: the sum of an op's readers' gradients, and the way back from there. */
 template <class T, bool SUMS = true> struct Backward {
     static constexpr int fold = 1;
     static constexpr bool takes_row_sums = false;
     struct Fetched {
-        Packed<T> preactivation;
+        Packed<T> preactivation, partial;
         Packed<uint8_t> argmax;
     };
 
@@ -147,9 +190,18 @@ template <class T, bool SUMS = true> struct Backward {
             unpools = sink.op->pools;
         }
     }
+    DEVICE void prefetch(uint32_t row, uint32_t column) const
+    {
+        if (partial)
+            prefetch_line(partial + row * stride + column);
+        if (activation.function != ACTIVATION_NONE)
+            prefetch_line(preactivation + row * stride + column);
+    }
     DEVICE Fetched fetch(uint32_t row, uint32_t column) const
     {
         Fetched fetched = {};
+        if (SUMS && partial)
+            fetched.partial = fetch_vec8(partial + row * stride + column);
         if (activation.function != ACTIVATION_NONE)
             fetched.preactivation = fetch_vec8(preactivation + row * stride + column);
         if (unpools)
@@ -161,7 +213,7 @@ template <class T, bool SUMS = true> struct Backward {
     {
         uint32_t place = row * stride + column, pixel = place, channel = pitch.peel(pixel);
         if (SUMS && partial)
-            vec += load_vec8(partial + place);
+            vec += fetched.partial.unpacked();
         if (SUMS && output_gradient)
             store_vec8(output_gradient + place, vec);
         Vec8 before = fetched.preactivation.unpacked();
@@ -170,9 +222,10 @@ template <class T, bool SUMS = true> struct Backward {
             for (int i = 0; i < VEC8; i++)
                 vec[i] *= activation_slope(ACTIVATION_RELU, before[i]);
         } else if (activation.function != ACTIVATION_NONE) {
+            Vec8 slopes = smooth_slope(activation.function, before);
             UNROLLED
             for (int i = 0; i < VEC8; i++)
-                vec[i] *= slope_slowly(activation.function, before[i]);
+                vec[i] *= slopes[i];
         }
         if (has_dropout(activation, &step))
             drop(vec, activation, step, pixel * channels + channel);

@@ -1,4 +1,5 @@
 /* Outputs = inputs x weights', with the bias, pooling and activation in the same kernel. */
+#include "kernels/network/cuda/convolutions.cuh"
 #include "kernels/network/cuda/gemm.cuh"
 
 template <class T, int POOL>
@@ -7,19 +8,21 @@ static void convolve(const queue &queue, order order, const device_parameters &p
 {
     Im2col<T, POOL> patches(op.inputs, queue.rows, op.input, op.unpooled, op.window);
     multiply(queue, order, op, FORM_FORWARD, k_major(patches), k_major(weights),
-             Forward<T, POOL * POOL>(op, parameters));
+             BiasedForward<T, POOL * POOL>(op, parameters));
 }
 
 void gemm_forward(const queue *queue, order order, const device_parameters *parameters,
                   const op *op)
 {
+    if (op->tiles[FORM_FORWARD].pipelined)
+        return pipelined_forward(*queue, *parameters, *op);
     with_type(*queue, [&](auto type) {
         using T = decltype(type);
         Plain<T> weights(weights_of<T>(*parameters, *op), op->output.pitch, depth_of(*op));
         if (!op->convolves)
             multiply(*queue, order, *op, FORM_FORWARD,
                      k_major(Plain<T>(op->inputs, queue->rows, weights.columns)), k_major(weights),
-                     Forward<T>(*op, *parameters));
+                     BiasedForward<T>(*op, *parameters));
         else if (!op->pools)
             convolve<T, 1>(*queue, order, *parameters, *op, weights);
         else

@@ -30,7 +30,7 @@ struct Held {
 };
 
 struct Level {
-    Forward<bf16, 1, false> forward;
+    BiasedForward<bf16, 1, false> forward;
     Backward<bf16, false> into_below;
     Held held;
     uint32_t weight; /* its place in the parameters */

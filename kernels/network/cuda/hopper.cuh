@@ -15,20 +15,31 @@ constexpr bool HAS_WGMMA = true; /* sm_90a alone; later GPUs keep TMA, but not w
 constexpr bool HAS_WGMMA = false;
 #endif
 
-/* Tells TMA of a matrix, and how to cut it into the panels of a slice. */
+/* The runtime has loaded the driver. Linking it would stop a machine with no GPU saying so. */
+#define FROM_DRIVER(name) \
+    reinterpret_cast<decltype(&name)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), #name))
+
+/* Tells TMA of an array, from its innermost axis out, and of the box that one request brings. */
+inline void encode_tiled(CUtensorMap &map, const void *values, uint32_t rank,
+                         const cuuint64_t *extents, const cuuint64_t *strides,
+                         const cuuint32_t *box, CUtensorMapSwizzle swizzle)
+{
+    static const auto encode = FROM_DRIVER(cuTensorMapEncodeTiled);
+    cuuint32_t steps[] = {1, 1, 1};
+    encode(&map, CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, rank, const_cast<void *>(values), extents,
+           strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
+           CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+}
+
+/* For a matrix, which is cut into the panels of a slice. */
 template <class Slice> void encode_tensor_map(Plain<bf16> &matrix)
 {
-    /* The runtime has loaded the driver. Linking it would stop a machine with no GPU saying so. */
-    static const auto encode = reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(
-        dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuTensorMapEncodeTiled"));
     cuuint64_t extents[] = {matrix.columns, matrix.rows}, row_bytes = matrix.columns * sizeof(bf16);
-    cuuint32_t panel[] = {Slice::width, Slice::rows}, strides[] = {1, 1};
-    CUtensorMapSwizzle swizzle = Slice::pieces == 8   ? CU_TENSOR_MAP_SWIZZLE_128B
-                                 : Slice::pieces == 4 ? CU_TENSOR_MAP_SWIZZLE_64B
-                                                      : CU_TENSOR_MAP_SWIZZLE_32B;
-    encode(&matrix.map, CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, 2, const_cast<bf16 *>(matrix.values),
-           extents, &row_bytes, panel, strides, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
-           CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    cuuint32_t panel[] = {Slice::width, Slice::rows};
+    encode_tiled(matrix.map, matrix.values, 2, extents, &row_bytes, panel,
+                 Slice::pieces == 8   ? CU_TENSOR_MAP_SWIZZLE_128B
+                 : Slice::pieces == 4 ? CU_TENSOR_MAP_SWIZZLE_64B
+                                      : CU_TENSOR_MAP_SWIZZLE_32B);
 }
 
 /* TMA and the tensor cores see a thread's writes to shared memory only after this. */
@@ -37,14 +48,22 @@ DEVICE void fence_async_proxy()
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
-/* Counts a slot's bytes in. Each filling is a phase, and phases alternate. */
+/* Counts threads and bytes in. Each filling is a phase, and phases alternate. */
 struct Mbarrier {
     uint64_t state;
 
-    DEVICE void reset()
+    DEVICE void reset(uint32_t arrivals = 1)
     {
-        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(shared_address(this))
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(this)),
+                     "r"(arrivals)
                      : "memory");
+    }
+    DEVICE void arrive_as_warp()
+    {
+        __syncwarp();
+        if (threadIdx.x % WARP == 0)
+            asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(this))
+                         : "memory");
     }
     DEVICE void expect(uint32_t bytes)
     {
@@ -94,6 +113,55 @@ DEVICE void request(Slice &slice, const CUtensorMap &map, uint32_t first_line, u
 
 constexpr uint32_t GROUP = 4 * WARP, GROUP_ROWS = 4 * FRAGMENT;
 
+/* For a value that is the same in every lane, so that the compiler knows it. */
+DEVICE uint32_t uniform(uint32_t value)
+{
+    return __shfl_sync(ALL_LANES, value, 0);
+}
+
+/* A warpgroup gives registers back to its block, or waits until it can have more. */
+template <uint32_t EACH> DEVICE void shrink_registers()
+{
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(EACH));
+}
+
+template <uint32_t EACH> DEVICE void grow_registers()
+{
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(EACH));
+}
+
+DEVICE void wgmma_fence()
+{
+    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+}
+
+DEVICE void wgmma_commit()
+{
+    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+template <int PENDING> DEVICE void wgmma_wait()
+{
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
+}
+
+/* The compiler must not move a use of a sum past a fence or a wait, of which it knows nothing. */
+DEVICE float4 settled(float4 &sums)
+{
+    asm volatile("" : "+f"(sums.x), "+f"(sums.y), "+f"(sums.z), "+f"(sums.w));
+    return sums;
+}
+
+/* Two neighbouring vec8s of a warp's sums, as bf16. Each lane points as for load_fragment(). */
+DEVICE void store_fragment(void *piece, float4 left, float4 right)
+{
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(
+                     shared_address(piece)),
+                 "r"(bf16_pair(left.x, left.y)), "r"(bf16_pair(left.z, left.w)),
+                 "r"(bf16_pair(right.x, right.y)), "r"(bf16_pair(right.z, right.w))
+                 : "memory");
+}
+
 /*
  * A wgmma matrix descriptor: the address, the bytes to the next panel and to the next eight rows.
  */
@@ -126,6 +194,8 @@ DEVICE void start_multiply_add(float4 (&sums)[VEC8S], uint64_t left, uint64_t ri
 #define FIRST_32 FIRST_16 ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
 #define FIRST_64 FIRST_32 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47" \
                           ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define FIRST_96 FIRST_64 ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79" \
+                          ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
 #define WGMMA(columns, results, a, b, turn_a, turn_b, ...)                                     \
     asm volatile("wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32.bf16.bf16 {" results    \
                  "}, %" #a ", %" #b ", 1, 1, 1, %" #turn_a ", %" #turn_b ";"                   \
@@ -136,8 +206,10 @@ DEVICE void start_multiply_add(float4 (&sums)[VEC8S], uint64_t left, uint64_t ri
         WGMMA(32, FIRST_16, 16, 17, 18, 19, SUMS_4(0));
     else if constexpr (VEC8S == 8)
         WGMMA(64, FIRST_32, 32, 33, 34, 35, SUMS_4(0), SUMS_4(4));
-    else
+    else if constexpr (VEC8S == 16)
         WGMMA(128, FIRST_64, 64, 65, 66, 67, SUMS_4(0), SUMS_4(4), SUMS_4(8), SUMS_4(12));
+    else
+        WGMMA(192, FIRST_96, 96, 97, 98, 99, SUMS_4(0), SUMS_4(4), SUMS_4(8), SUMS_4(12), SUMS_4(16), SUMS_4(20));
     /* clang-format on */
 }
 
@@ -150,14 +222,14 @@ template <class Tile, bool SUM_ROWS> struct WarpgroupMma {
 
     const uint32_t *ones; /* two of wgmma's 128-byte core matrices, in shared memory */
     float4 of[Tile::columns / VEC8] = {}, of_rows[1] = {};
-    uint32_t group = __shfl_sync(ALL_LANES, threadIdx.x / GROUP, 0); /* known to be uniform */
+    uint32_t group = uniform(threadIdx.x / GROUP);
     uint32_t top = group / Tile::warps_deep * GROUP_ROWS, layer = group % Tile::warps_deep;
 
     template <class Slot> DEVICE void add(const Slot &slot)
     {
         constexpr bool left_k_major = decltype(slot.left)::k_major,
                        right_k_major = decltype(slot.right)::k_major;
-        asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+        wgmma_fence();
         UNROLLED
         for (uint32_t first = 0; first < Tile::terms; first += Tile::warps_deep * FRAGMENT) {
             uint32_t term = first + layer * FRAGMENT;
@@ -168,21 +240,14 @@ template <class Tile, bool SUM_ROWS> struct WarpgroupMma {
                 start_multiply_add<left_k_major, true>(of_rows, left,
                                                        descriptor(ones, 128, 128, 0));
         }
-        asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;" ::
-                         : "memory");
-    }
-
-    /* The compiler must not read a sum before the wait, of which it knows nothing. */
-    static DEVICE float4 settled(float4 &sums)
-    {
-        asm volatile("" : "+f"(sums.x), "+f"(sums.y), "+f"(sums.z), "+f"(sums.w));
-        return sums;
+        wgmma_commit();
+        wgmma_wait<1>();
     }
 
     DEVICE void store(typename Tile::Layers layers)
     {
         uint32_t row = top + threadIdx.x % GROUP / WARP * FRAGMENT;
-        asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+        wgmma_wait<0>();
         __syncthreads();
         UNROLLED
         for (uint32_t j = 0; j < Tile::columns / VEC8; j++)

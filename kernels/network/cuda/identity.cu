@@ -13,7 +13,7 @@ void finish_forward(const queue *queue, const device_parameters *parameters, con
 {
     with_type(*queue, [&](auto type) {
         map(*queue, op->output, Stored<float>{op->scratch, op->output.pitch},
-            Forward<decltype(type)>(*op, *parameters));
+            BiasedForward<decltype(type)>(*op, *parameters));
     });
 }
 

@@ -16,6 +16,7 @@
 #include "kernels/network/embedding.h"
 #include "kernels/network/input-transform.h"
 #include "kernels/network/objective.h"
+#include "kernels/network/sequences.h"
 #include "kernels/network/window.h"
 
 #ifdef __cplusplus
@@ -36,13 +37,27 @@ enum order {
     ORDER_BESIDE,        /* it needs nothing from the last kernel that is not itself beside */
 };
 
+/* One of a step's items, among the packed rows of one rate. One more marks the end. */
+struct placed_item {
+    uint32_t start, answers_before;
+    struct item item;
+};
+
+struct timeline {
+    const struct step *of_items; /* the step that counts items, where the queue's counts rows */
+    const struct placed_item *items;
+};
+
 struct queue {
     cudaStream_t stream;
     const struct step *step;
     uint32_t rows; /* of a whole batch */
     bool bf16;
     bool hopper; /* or later: see runs_hopper_code() */
+    bool wgmma;  /* Hopper itself */
     uint32_t multiprocessors;
+    uint32_t most_items; /* these two only where the model takes items */
+    struct timeline timeline;
 };
 
 /* One row of a batch. A vector is a single pixel. */
@@ -87,6 +102,16 @@ enum tile_kind { TILE_SMALLEST, TILE_SMALL, TILE_SQUARE, TILE_LONG, TILE_LARGE, 
 struct tile_choice {
     enum tile_kind tile;
     uint32_t splits; /* of each sum, among blocks */
+    bool pipelined;  /* a convolution on Hopper, which has a tile of these sides instead */
+    uint32_t rows, columns;
+    uint32_t lanes; /* blocks that share the pixels, and stay until those are done */
+};
+
+/* Each block's sums for batch normalisation, where a pipelined convolution gathers them. */
+struct channel_sums {
+    uint32_t blocks; /* 0 where none does */
+    void *of_blocks;
+    const void *factors; /* that a gradient is multiplied by */
 };
 
 /* What a stage's kernels need to know. */
@@ -94,7 +119,10 @@ struct op {
     struct layout input, unpooled, output;
     struct window window;
     bool convolves, pools, averages; /* a convolution pools 2 by 2; a pooling may average */
-    bool learns;                     /* else batch normalisation is a fixed map, even in training */
+    bool downsamples;                /* batch normalisation may take each window's largest */
+    bool is_last;
+    bool bias_cancels; /* in the batch normalisation above */
+    bool learns;       /* else batch normalisation is a fixed map, even in training */
     struct activation activation;
     struct tile_choice tiles[FORMS];
     uint32_t weight, bias; /* places in the parameters */
@@ -104,6 +132,9 @@ struct op {
     uint8_t *argmax; /* of a pooling's windows */
     void *gradient;  /* of the preactivation, before a convolution's pooling */
     float *scratch;
+    float *weight_partials; /* of a pipelined weight gradient */
+    void *picked;           /* the inputs that downsampling took */
+    struct channel_sums output_sums, input_sums, gradient_sums;
     float *statistics; /* batch normalisation's means and then variances, with no padding */
     const struct field_rows *fields; /* of an embedding, whose inputs are cells, in floats */
     uint32_t most_bins;
@@ -124,6 +155,8 @@ struct device_block {
     const struct example *examples;
     const float *targets;
     uint32_t type, count;
+    const struct item *items;
+    uint32_t item_count;
 };
 
 struct batch {
@@ -133,6 +166,7 @@ struct batch {
 
 /* Whether the kernels that this device runs were compiled for sm_90 or later. */
 bool runs_hopper_code(void);
+bool runs_wgmma(void);
 
 /*
  * A graph of steps begins by fetching them, and ends by delivering their scores, both from and
@@ -156,8 +190,12 @@ void compute_loss(const struct queue *queue, const struct objective *objective,
 
 /* By the shapes and the number of multiprocessors, never by timing, so that a run repeats. */
 void gemm_choose_tiles(const struct queue *queue, struct op *op);
+/* For the outputs or the input gradient: 128 or 256 rows by 64 or 128 columns, or 256 by 32. */
+struct tile_choice gemm_pipelined_tiles(const struct queue *queue, const struct op *op,
+                                        enum gemm_form form, uint32_t rows, uint32_t columns);
 /* In floats, as are the others. */
 size_t gemm_scratch(const struct queue *queue, const struct op *op);
+size_t gemm_weight_partials(const struct queue *queue, const struct op *op);
 void gemm_forward(const struct queue *queue, enum order order,
                   const struct device_parameters *parameters, const struct op *op);
 void gemm_backward(const struct queue *queue, enum order order,
@@ -166,6 +204,10 @@ void gemm_backward(const struct queue *queue, enum order order,
 /* The weights' gradient, with the optimiser's update as its epilogue. */
 void gemm_update_weights(const struct queue *queue, enum order order,
                          const struct device_parameters *parameters, const struct op *op);
+
+/* Writes the op's inputs: a pixel for each window of the images, whose pitch is a whole one's. */
+void take_patches(const struct queue *queue, const void *images, struct layout image,
+                  struct window window, const struct op *op);
 
 void embed_forward(const struct queue *queue, const struct device_parameters *parameters,
                    const struct op *op);

@@ -31,6 +31,21 @@ template <class T> struct Stored {
     }
 };
 
+/* The epilogue that leaves them as they are. */
+template <class T> struct Store {
+    T *values;
+    uint32_t columns;
+
+    DEVICE bool fetch(uint32_t, uint32_t) const
+    {
+        return false;
+    }
+    DEVICE void apply(const step &, uint32_t row, uint32_t column, const Vec8 &vec, bool) const
+    {
+        store_vec8(values + row * columns + column, vec);
+    }
+};
+
 /* Over a batch of rows with this layout. */
 template <class Source, class Epilogue>
 void map(const queue &queue, layout layout, const Source &source, const Epilogue &epilogue)

@@ -1,5 +1,5 @@
 /* The two ends of a graph of steps, which trade with the host's memory. */
-#include "kernels/network/cuda/device.cuh"
+#include "kernels/network/cuda/hopper.cuh"
 
 enum { THIS_GRAPH, NEXT_GRAPH };
 
@@ -48,4 +48,13 @@ bool runs_hopper_code(void)
     cudaFuncAttributes attributes;
     return cudaFuncGetAttributes(&attributes, add_scores) == cudaSuccess &&
            attributes.ptxVersion >= 90;
+}
+
+/* Whichever code was loaded brings its own value. */
+static __device__ bool loaded_code_has_wgmma = HAS_WGMMA;
+
+bool runs_wgmma(void)
+{
+    bool has = false;
+    return cudaMemcpyFromSymbol(&has, loaded_code_has_wgmma, sizeof has) == cudaSuccess && has;
 }

@@ -1,9 +1,12 @@
 /* Weight gradient = gradient' x inputs, which updates the weights and never reaches memory. */
+#include "kernels/network/cuda/convolutions.cuh"
 #include "kernels/network/cuda/gemm.cuh"
 
 void gemm_update_weights(const queue *queue, order order, const device_parameters *parameters,
                          const op *op)
 {
+    if (op->tiles[FORM_WEIGHT_GRADIENT].pipelined)
+        return pipelined_update_weights(*queue, order, *parameters, *op);
     with_type(*queue, [&](auto type) {
         using T = decltype(type);
         uint32_t rows = queue->rows * layout_pixels(op->unpooled);

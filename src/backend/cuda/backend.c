@@ -67,15 +67,14 @@ static int capture(struct backend *backend, size_t steps, cudaGraphExec_t *execu
 static int set_up(struct backend *backend)
 {
     const struct backend_setup *setup = &backend->setup;
-    if (model_takes_items(setup->model))
-        return failure("tdnn, gru, lstm, timepool and ctc have no GPU kernels; use nn-train-cpu, "
-                       "nn-eval or nn-predict");
     if (init_device() < 0 || plan_create(&backend->plan, setup) < 0)
         return -1;
+    plan_fold_pooling(&backend->plan);
     backend->queue = (struct queue){
         .rows = setup->batch,
         .bf16 = setup->precision != PRECISION_FP32,
         .hopper = runs_hopper_code(),
+        .wgmma = runs_wgmma(),
         .multiprocessors = attribute(cudaDevAttrMultiProcessorCount),
     };
     cudaError_t status = cudaStreamCreateWithFlags(&backend->queue.stream, cudaStreamNonBlocking);
@@ -91,7 +90,8 @@ static int set_up(struct backend *backend)
     double multiplies = (double)setup->batch * plan_multiplies(&backend->plan);
     for (size_t i = 0, steps = LONGEST_GRAPH; backend->plan.updates && i < GRAPHS;
          i++, steps /= GRAPH_GROWTH)
-        if ((steps <= GRAPH_GROWTH || (double)steps * multiplies < MOST_GRAPH_MULTIPLIES) &&
+        if (steps <= longest_graph(backend) &&
+            (steps <= GRAPH_GROWTH || (double)steps * multiplies < MOST_GRAPH_MULTIPLIES) &&
             capture(backend, steps, &backend->graphs[i]) < 0)
             return -1;
     return 0;
@@ -169,11 +169,11 @@ static int forward(struct backend *backend, const struct step *steps, size_t cou
     const float *exact = nodes_end(backend)[-1].op.exact;
     if (post_steps(backend, steps, count) < 0)
         return -1;
-    for (size_t done = 0; !outputs && done < count; done += LONGEST_GRAPH)
-        if (enqueue_steps(backend, smaller(count - done, LONGEST_GRAPH), FOR_SCORES) < 0)
+    for (size_t done = 0; !outputs && done < count; done += longest_graph(backend))
+        if (enqueue_steps(backend, smaller(count - done, longest_graph(backend)), FOR_SCORES) < 0)
             return -1;
     for (size_t done = 0; outputs && done < count; done++) {
-        size_t values = (size_t)steps[done].count * backend->plan.objective.outputs;
+        size_t values = output_rows(backend, &steps[done]) * backend->plan.objective.outputs;
         if (enqueue_steps(backend, 1, FOR_OUTPUTS) < 0 ||
             cuda_check(cudaMemcpyAsync(outputs, exact, values * sizeof *exact,
                                        cudaMemcpyDeviceToHost, backend->queue.stream),

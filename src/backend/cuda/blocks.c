@@ -79,19 +79,28 @@ int block_load(struct backend *backend, size_t slot, const struct block *block)
     size_t examples_at =
         round_up((last->first + last->count) * width * dtype_size(type), ALIGNMENT);
     size_t targets_at = examples_at + round_up(example_bytes, ALIGNMENT);
-    if (start(loader) < 0 || make_room(&backend->slots[slot], targets_at + target_bytes) < 0)
+    size_t items_at = targets_at + round_up(target_bytes, ALIGNMENT);
+    size_t item_bytes = block->item_count * sizeof *block->items;
+    if (start(loader) < 0 || make_room(&backend->slots[slot], items_at + item_bytes) < 0)
         return -1;
+    backend->slots[slot].items = block->items;
+    backend->slots[slot].item_count = block->item_count;
 
     char *memory = loader->destination = backend->slots[slot].memory;
     for (const struct span *span = block->spans; span <= last; span++)
         if (send(loader, span->values, span->type, span->count * width, type) < 0)
             return -1;
-    struct device_block description = {memory, (struct example *)(memory + examples_at),
-                                       block->targets ? (float *)(memory + targets_at) : NULL, type,
-                                       block->count};
+    struct device_block description = {memory,
+                                       (struct example *)(memory + examples_at),
+                                       block->targets ? (float *)(memory + targets_at) : NULL,
+                                       type,
+                                       block->count,
+                                       (struct item *)(memory + items_at),
+                                       block->item_count};
     if (flush(loader) < 0 ||
         send_bytes(loader, memory + examples_at, block->examples, example_bytes) < 0 ||
         send_bytes(loader, memory + targets_at, block->targets, target_bytes) < 0 ||
+        send_bytes(loader, memory + items_at, block->items, item_bytes) < 0 ||
         send_bytes(loader, &backend->blocks[slot], &description, sizeof description) < 0)
         return -1;
     return cuda_check(cudaStreamSynchronize(loader->stream), LOADING);

@@ -4,18 +4,19 @@
 /* From this many multiplications on, cuBLASLt's product beats ours with its fused epilogue. */
 static const double LIBRARY_MULTIPLIES = 8e8;
 
-static bool uses_library(const struct backend *backend, const struct op *op)
+static bool uses_library(const struct queue *queue, const struct op *op)
 {
-    double multiplies = (double)backend->queue.rows * layout_size(op->input) * op->output.pitch;
-    return !backend->queue.bf16 || multiplies >= LIBRARY_MULTIPLIES;
+    double multiplies = (double)queue->rows * layout_size(op->input) * op->output.pitch;
+    return !queue->bf16 || multiplies >= LIBRARY_MULTIPLIES;
 }
 
 static size_t configure(const struct backend *backend, struct node *node)
 {
     struct op *op = &node->op;
-    size_t bare = backend->queue.rows * larger(layout_size(op->input), op->output.pitch);
-    gemm_choose_tiles(&backend->queue, op);
-    return larger(gemm_scratch(&backend->queue, op), uses_library(backend, op) ? bare : 0);
+    struct queue queue = queue_of(backend, node, 0);
+    size_t bare = queue.rows * larger(layout_size(op->input), op->output.pitch);
+    gemm_choose_tiles(&queue, op);
+    return larger(gemm_scratch(&queue, op), uses_library(&queue, op) ? bare : 0);
 }
 
 static const void *weights_at(const struct backend *backend, size_t place)
@@ -26,9 +27,10 @@ static const void *weights_at(const struct backend *backend, size_t place)
 static int prepare(struct backend *backend, struct node *node)
 {
     const struct op *op = &node->op;
-    if (!uses_library(backend, op))
+    struct queue queue = queue_of(backend, node, 0);
+    if (!uses_library(&queue, op))
         return 0;
-    size_t rows = backend->queue.rows, inputs = layout_size(op->input), outputs = op->output.pitch;
+    size_t rows = queue.rows, inputs = layout_size(op->input), outputs = op->output.pitch;
     struct library_request forward = {rows, outputs, inputs, true, .bf16 = backend->queue.bf16};
     struct library_request backward = {rows, inputs, outputs, false, .bf16 = backend->queue.bf16};
     node->ends_in_library = !needs_preactivation(op->activation) && !op->activation.drop_below &&

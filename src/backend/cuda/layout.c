@@ -10,7 +10,8 @@ static const struct node_kind *const node_kinds[STAGE_KINDS] = {
     [STAGE_EMBED] = &cuda_embed,       [STAGE_DENSE] = &cuda_dense,
     [STAGE_CONV] = &cuda_conv,         [STAGE_BATCHNORM] = &cuda_batchnorm,
     [STAGE_POOL] = &cuda_pool,         [STAGE_GLOBAL_POOL] = &cuda_pool,
-    [STAGE_IDENTITY] = &cuda_identity,
+    [STAGE_IDENTITY] = &cuda_identity, [STAGE_TDNN] = &cuda_tdnn,
+    [STAGE_TIMEPOOL] = &cuda_timepool, [STAGE_RECURRENT] = &cuda_recurrent,
 };
 
 static struct layout layout_of(struct extent extent)
@@ -23,6 +24,8 @@ static struct layout layout_of(struct extent extent)
 static struct layout gathered_layout(const struct plan *plan)
 {
     struct extent extent = plan->stages[0].output;
+    if (wants_patches(plan->stages + 1))
+        return layout_of((struct extent){1, 1, extent_size(extent)});
     for (const struct stage *stage = plan->stages + 1; stage <= plan_last(plan); stage++)
         if (stage->kind != STAGE_EMBED && stage->kind != STAGE_DENSE &&
             stage->kind != STAGE_IDENTITY && stage->input.height * stage->input.width > 1)
@@ -30,9 +33,17 @@ static struct layout gathered_layout(const struct plan *plan)
     return layout_of((struct extent){1, 1, extent_size(extent)});
 }
 
-static size_t batch_size(const struct backend *backend, struct layout layout)
+static size_t batch_size(const struct backend *backend, const struct node *node,
+                         struct layout layout)
 {
-    return (size_t)backend->queue.rows * layout.height * layout.width * layout.pitch;
+    return (size_t)queue_of(backend, node, 0).rows * layout.height * layout.width * layout.pitch;
+}
+
+static bool is_indexable(const struct backend *backend, const struct node *node)
+{
+    return batch_size(backend, node, node->op.input) < MOST_VALUES &&
+           batch_size(backend, node, node->op.unpooled) < MOST_VALUES &&
+           batch_size(backend, node, vector_layout(node->widest_row)) < MOST_VALUES;
 }
 
 static int create_node(struct backend *backend, const struct stage *stage)
@@ -40,24 +51,33 @@ static int create_node(struct backend *backend, const struct stage *stage)
     struct node *node = node_of(backend, stage);
     struct layout input = node_of(backend, stage->source)->op.output;
     bool identity = stage->kind == STAGE_IDENTITY;
-    *node = (struct node){stage, node_kinds[stage->kind],
-                          .op = {input, identity ? input : layout_of(stage->unpooled),
-                                 identity ? input : layout_of(stage->output), stage->layer->window,
-                                 .pools = stage->pools, .learns = stage->learns,
-                                 .activation = stage->activation},
-                          .has_argmax = stage->pools};
-    if (larger(batch_size(backend, input), batch_size(backend, node->op.unpooled)) >= MOST_VALUES)
-        return failure("a batch of %zu rows has 2^31 values or more at %s; lower --batch",
-                       backend->setup.batch, layer_text(stage->layer).text);
-    if (node->kind->configure)
+    *node =
+        (struct node){stage,
+                      node_kinds[stage->kind],
+                      .op = {input, identity ? input : layout_of(stage->unpooled),
+                             identity ? input : layout_of(stage->output), stage->layer->window,
+                             .pools = stage->pools, .is_last = stage == plan_last(&backend->plan),
+                             .learns = stage->learns, .activation = stage->activation},
+                      .timeline = timeline_at_rate(backend, stage->layer->output->frames_a_row),
+                      .weight_run = input,
+                      .has_argmax = stage->pools};
+    if (is_indexable(backend, node) && node->kind->configure)
         node->scratch_size = node->kind->configure(backend, node);
-    return 0;
+    return is_indexable(backend, node)
+               ? 0
+               : failure("a batch of %zu rows has 2^31 values or more at %s; lower --batch",
+                         backend->setup.batch, layer_text(stage->layer).text);
 }
 
 static int create_nodes(struct backend *backend)
 {
-    const struct plan *plan = &backend->plan;
-    backend->nodes[0] = (struct node){plan->stages, .op.output = gathered_layout(plan)};
+    struct plan *plan = &backend->plan;
+    if (model_takes_items(backend->model) &&
+        !(backend->timelines =
+              arena_allocate(&plan->arena, plan->stage_count, sizeof *backend->timelines)))
+        return -1;
+    backend->nodes[0] = (struct node){plan->stages, .op.output = gathered_layout(plan),
+                                      .timeline = timeline_at_rate(backend, 1)};
     for (const struct stage *stage = plan->stages + 1; stage <= plan_last(plan); stage++)
         if (create_node(backend, stage) < 0)
             return -1;
@@ -72,16 +92,15 @@ static size_t take(size_t *used, size_t count)
 }
 
 /* A matrix's rows are padded as its op's outputs are, and each of its runs as the inputs are. */
-static struct placement place(const struct parameter *parameter, const struct op *op, size_t *used)
+static struct placement place(const struct parameter *parameter, struct layout run, size_t *used)
 {
     struct placement placement = {
         .length = parameter->count, .rows = 1, .count = round_up(parameter->count, VEC8)};
     if (parameter->role == PARAMETER_MATRIX) {
-        size_t runs = parameter->count / parameter->shape.axis[0] / op->input.channels;
-        placement = (struct placement){.length = op->input.channels,
-                                       op->input.pitch,
-                                       op->output.pitch,
-                                       .count = op->output.pitch * runs * op->input.pitch};
+        size_t rows = round_up(parameter->shape.axis[0], VEC8);
+        size_t runs = parameter->count / parameter->shape.axis[0] / run.channels;
+        placement = (struct placement){
+            .length = run.channels, run.pitch, rows, .count = rows * runs * run.pitch};
     }
     placement.offset = take(used, placement.count);
     return placement;
@@ -93,11 +112,14 @@ static void place_section(struct backend *backend, enum section section, size_t 
         const struct layer *layer = node->stage->layer;
         if (layer->parameter_count == 0)
             continue;
-        struct placement *own =
-            backend->placements + (layer->parameters - backend->model->parameters);
-        for (size_t i = 0; i < layer->parameter_count; i++)
-            if (section_of(&layer->parameters[i]) == section)
-                own[i] = place(&layer->parameters[i], &node->op, used);
+        struct placement *own = placements_of(backend, layer);
+        for (size_t i = 0; i < layer->parameter_count; i++) {
+            const struct parameter *parameter = &layer->parameters[i];
+            if (section_of(parameter) == section)
+                own[i] = place(
+                    parameter,
+                    i == WEIGHT ? node->weight_run : vector_layout(parameter->shape.axis[1]), used);
+        }
         node->op.weight = own[WEIGHT].offset;
         node->op.bias = layer->parameter_count > BIAS ? own[BIAS].offset : 0;
     }
@@ -117,10 +139,11 @@ static int place_parameters(struct backend *backend)
 static size_t choose_head(const struct backend *backend)
 {
     struct op ops[MOST_HEAD_OPS];
-    size_t count = 0;
-    for (; count < smaller(plan_longest_head(&backend->plan), MOST_HEAD_OPS); count++) {
+    struct queue queue = queue_of(backend, nodes_end(backend) - 1, 0);
+    size_t count = 0, longest = backend->plan.blank < 0 ? plan_longest_head(&backend->plan) : 0;
+    for (; count < smaller(longest, MOST_HEAD_OPS); count++) {
         ops[count] = (nodes_end(backend) - 1 - count)->op;
-        if (!head_fits(&backend->queue, ops, count + 1))
+        if (!head_fits(&queue, ops, count + 1))
             break;
     }
     return count;
@@ -137,14 +160,34 @@ static void suballocate_node(struct backend *backend, struct node *node)
 {
     const struct stage *stage = node->stage;
     struct op *op = &node->op;
-    size_t exact = stage == plan_last(&backend->plan) ? backend->plan.objective.outputs : 0;
+    size_t exact = op->is_last ? backend->plan.objective.outputs : 0;
     op->outputs = values_of(backend, stage->outputs);
     op->preactivation = values_of(backend, stage->preactivation);
     op->gradient = values_of(backend, stage->gradient);
-    op->exact = suballocate(backend, backend->queue.rows * exact, sizeof *op->exact);
-    op->argmax = suballocate(backend, node->has_argmax ? batch_size(backend, op->output) : 0,
+    op->exact = suballocate(backend, queue_of(backend, node, 0).rows * exact, sizeof *op->exact);
+    op->argmax = suballocate(backend, node->has_argmax ? batch_size(backend, node, op->output) : 0,
                              sizeof *op->argmax);
     op->scratch = suballocate(backend, node->scratch_size, sizeof *op->scratch);
+    op->picked = suballocate(backend, op->downsamples ? batch_size(backend, node, op->output) : 0,
+                             value_size(backend));
+    node->patches =
+        suballocate(backend, node->takes_patches ? batch_size(backend, node, op->input) : 0,
+                    value_size(backend));
+}
+
+/* A weight gradient may run beside the adding up of its neighbour's, but of no other. */
+static void suballocate_weight_partials(struct backend *backend)
+{
+    size_t most = 0, turn = 0;
+    for (const struct node *node = backend->nodes + 1; node < nodes_end(backend); node++) {
+        struct queue queue = queue_of(backend, node, 0);
+        most = larger(most, node->stage->learns ? gemm_weight_partials(&queue, &node->op) : 0);
+    }
+    float *arrays[] = {suballocate(backend, most, sizeof(float)),
+                       suballocate(backend, most, sizeof(float))};
+    for (struct node *node = backend->nodes + 1; node < nodes_end(backend); node++)
+        if (node->stage->learns && node->op.tiles[FORM_WEIGHT_GRADIENT].pipelined)
+            node->op.weight_partials = arrays[turn ^= 1];
 }
 
 static void suballocate_parameters(struct backend *backend)
@@ -222,9 +265,25 @@ static int suballocate_stored(struct backend *backend)
     return result;
 }
 
+static void suballocate_timelines(struct backend *backend)
+{
+    size_t steps = longest_graph(backend);
+    for (size_t i = 0; i < backend->timeline_count; i++) {
+        struct device_timeline *line = &backend->timelines[i];
+        line->steps = suballocate(backend, steps, sizeof *line->steps);
+        line->items = suballocate(backend, steps * (line->most_items + 1), sizeof *line->items);
+    }
+    struct queue last = queue_of(backend, nodes_end(backend) - 1, 0);
+    size_t units = backend->setup.most_units;
+    backend->ctc =
+        (struct ctc_job){backend->blocks, backend->plan.blank, units,
+                         suballocate(backend, ctc_lattices(&last, units), sizeof(double))};
+}
+
 static int suballocate_all(struct backend *backend)
 {
-    size_t rows = backend->queue.rows, gathered = batch_size(backend, backend->nodes[0].op.output);
+    size_t rows = backend->queue.rows,
+           gathered = batch_size(backend, backend->nodes, backend->nodes[0].op.output);
     backend->memory_size = 0;
     suballocate_parameters(backend);
     for (struct batch *batch = backend->batches; batch < backend->batches + 2; batch++) {
@@ -234,10 +293,12 @@ static int suballocate_all(struct backend *backend)
     backend->workspace = suballocate(backend, backend->plan.workspace, value_size(backend));
     for (struct node *node = backend->nodes + 1; node < nodes_end(backend); node++)
         suballocate_node(backend, node);
+    suballocate_weight_partials(backend);
     backend->steps = suballocate(backend, LONGEST_GRAPH, sizeof *backend->steps);
     backend->row_scores = suballocate(backend, LONGEST_GRAPH * rows, sizeof *backend->row_scores);
     backend->cursor = suballocate(backend, 2, sizeof *backend->cursor);
     backend->blocks = suballocate(backend, BLOCK_SLOTS, sizeof *backend->blocks);
+    suballocate_timelines(backend);
     if (backend->plan.updates == UPDATE_STORED && suballocate_stored(backend) < 0)
         return -1;
     return suballocate_constants(backend);

@@ -8,19 +8,31 @@
 #define BACKEND_CUDA_NETWORK_H
 
 #include "backend/cuda/library.h"
-#include "kernels/network/cuda/kernels.h"
+#include "kernels/network/cuda/sequences.h"
 #include "plan/plan.h"
 
 /* Graphs hold 64, 16, 4 and 1 steps. Slow steps have no need of the longer ones. */
 enum { GRAPHS = 4, GRAPH_GROWTH = 4, LONGEST_GRAPH = 64 };
+
+/* The two products of a GRU or an LSTM, and the recurrence between them. */
+struct recurrent {
+    struct op from_inputs, from_states;
+    struct recurrent_op cells;
+};
 
 /* A stage on the device. */
 struct node {
     const struct stage *stage;
     const struct node_kind *kind;
     struct op op; /* without its inputs and addend, which may be those of the step's batch */
+    struct device_timeline *timeline; /* or NULL */
+    struct layout weight_run;         /* how a row of its weights is padded */
     size_t scratch_size;
+    size_t widest_row; /* of any array in that */
     bool has_argmax;
+    bool takes_patches; /* and its op is then a convolution of 1 by 1 on those */
+    void *patches;
+    struct recurrent recurrent;
     /* A dense op's products, where cuBLASLt makes them. */
     struct library_product *forward, *backward;
     bool ends_in_library; /* going forward: no kernel of ours follows, for another to run beside */
@@ -30,9 +42,10 @@ struct node {
 struct launch {
     const struct backend *backend;
     const struct node *node;
-    struct queue queue;
+    struct queue queue, source_queue;
     struct op op;
-    enum order order; /* the boldest that is safe */
+    const void *sources; /* the op's inputs, unless it takes patches of them */
+    enum order order;    /* the boldest that is safe */
     bool training;
 };
 
@@ -49,9 +62,13 @@ struct node_kind {
 };
 
 extern const struct node_kind cuda_embed, cuda_dense, cuda_conv, cuda_batchnorm, cuda_pool,
-    cuda_identity;
+    cuda_identity, cuda_tdnn, cuda_timepool, cuda_recurrent;
 
-/* conv.c: the last three, for any op that our own tiles multiply. */
+/* conv.c: whether the stage's window is better written out, from pictures with no padding. */
+bool wants_patches(const struct stage *stage);
+/* Completes an op whose inputs are plain rows of so many values, as a convolution of 1 by 1. */
+void multiply_rows(const struct queue *queue, struct op *op, size_t values);
+/* The last three of a node_kind, for any op that our own tiles multiply. */
 int product_forward(const struct launch *launch);
 int product_backward(const struct launch *launch, const struct gradient_sink *sink);
 void product_update(const struct launch *launch);
@@ -69,6 +86,8 @@ struct placement {
 struct slot {
     char *memory;
     size_t size;
+    const struct item *items; /* the block's own, on the host */
+    size_t item_count;
 };
 
 /* Brings blocks to the device through two pinned buffers, on a stream of its own. */
@@ -87,9 +106,12 @@ struct backend {
     struct queue queue;
     struct library library;
 
-    struct node *nodes;           /* one for each stage */
-    struct placement *placements; /* one for each of the model's parameters */
-    size_t head;                  /* how many of the last nodes one kernel trains */
+    struct node *nodes;                /* one for each stage */
+    struct placement *placements;      /* one for each of the model's parameters */
+    size_t head;                       /* how many of the last nodes one kernel trains */
+    struct device_timeline *timelines; /* NULL unless the model takes items */
+    size_t timeline_count;
+    struct ctc_job ctc;
     struct device_parameters parameters;
     char *workspace; /* the plan's */
     float *statistics;
@@ -122,6 +144,23 @@ static inline struct node *nodes_end(const struct backend *backend)
     return backend->nodes + backend->plan.stage_count;
 }
 
+static inline struct placement *placements_of(const struct backend *backend,
+                                              const struct layer *layer)
+{
+    return backend->placements + (layer->parameters - backend->model->parameters);
+}
+
+static inline struct layout vector_layout(size_t values)
+{
+    return (struct layout){1, 1, values, round_up(values, VEC8)};
+}
+
+/* Each step of a graph has timelines of its own, and steps on items are never short. */
+static inline size_t longest_graph(const struct backend *backend)
+{
+    return backend->timelines ? GRAPH_GROWTH : LONGEST_GRAPH;
+}
+
 static inline size_t value_size(const struct backend *backend)
 {
     return backend->queue.bf16 ? 2 : 4;
@@ -147,6 +186,12 @@ int device_allocate(void *pointer_address, size_t size, const char *what, const 
 /* layout.c: makes the nodes, and gives everything its place in device memory. */
 int network_lay_out(struct backend *backend);
 
+/* items.c: the timeline of this rate, which is made if it is new. NULL without items. */
+struct device_timeline *timeline_at_rate(struct backend *backend, size_t frames_a_row);
+/* For a node's rows in one step of a graph. Until there is memory, it has only their number. */
+struct queue queue_of(const struct backend *backend, const struct node *node, size_t place);
+size_t output_rows(const struct backend *backend, const struct step *step);
+
 /* state.c: between the model's arrays and the device's, which are padded and split. */
 int state_put(struct backend *backend);
 int state_get(struct backend *backend);
@@ -160,7 +205,7 @@ int muon_update(const struct backend *backend, const struct queue *queue);
 int block_load(struct backend *backend, size_t slot, const struct block *block);
 void blocks_free(struct backend *backend);
 
-/* step-graph.c: enqueues the next `count` of host_steps, at most LONGEST_GRAPH. */
+/* step-graph.c: enqueues the next `count` of host_steps, at most longest_graph(). */
 enum purpose { FOR_TRAINING, FOR_SCORES, FOR_OUTPUTS };
 int enqueue_steps(const struct backend *backend, size_t count, enum purpose purpose);
 

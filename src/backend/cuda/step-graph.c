@@ -7,7 +7,7 @@
 /* One of a graph's steps. */
 struct enqueuing {
     const struct backend *backend;
-    struct queue queue;
+    size_t place;
     struct batch batch;
     struct score *row_scores;
     bool training;
@@ -15,10 +15,13 @@ struct enqueuing {
 
 static struct enqueuing step_at(const struct backend *backend, size_t place, bool training)
 {
-    struct enqueuing step = {backend, backend->queue, backend->batches[place % 2],
-                             backend->row_scores + place * backend->queue.rows, training};
-    step.queue.step = backend->steps + place;
-    return step;
+    return (struct enqueuing){backend, place, backend->batches[place % 2],
+                              backend->row_scores + place * backend->queue.rows, training};
+}
+
+static struct queue queue_for(const struct enqueuing *step, const struct stage *stage)
+{
+    return queue_of(step->backend, node_of(step->backend, stage), step->place);
 }
 
 static const void *outputs_of(const struct enqueuing *step, const struct stage *stage)
@@ -32,8 +35,16 @@ static const void *outputs_of(const struct enqueuing *step, const struct stage *
 static struct launch launch_of(const struct enqueuing *step, const struct node *node,
                                enum order order)
 {
-    struct launch launch = {step->backend, node, step->queue, node->op, order, step->training};
-    launch.op.inputs = outputs_of(step, node->stage->source);
+    const void *sources = outputs_of(step, node->stage->source);
+    struct launch launch = {step->backend,
+                            node,
+                            queue_for(step, node->stage),
+                            queue_for(step, node->stage->source),
+                            node->op,
+                            sources,
+                            order,
+                            step->training};
+    launch.op.inputs = node->takes_patches ? node->patches : sources;
     launch.op.addend = outputs_of(step, node->stage->addend);
     return launch;
 }
@@ -54,9 +65,17 @@ static struct gradient_sink sink_of(const struct backend *backend, const struct 
 static void gather(struct enqueuing step, enum order order)
 {
     const struct backend *backend = step.backend;
-    step.queue.bf16 = !gathers_floats(backend);
-    gather_batch(&step.queue, order, &backend->plan.transform, &backend->plan.objective,
-                 backend->blocks, backend->nodes[0].op.output, step.batch);
+    const struct plan *plan = &backend->plan;
+    struct queue queue = queue_for(&step, plan->stages);
+    struct layout layout = backend->nodes[0].op.output;
+    queue.bf16 = !gathers_floats(backend);
+    if (backend->timelines)
+        gather_item_batch(&queue, order, &plan->transform, &plan->objective, backend->blocks,
+                          layout, step.batch,
+                          nodes_end(backend)[-1].timeline->frames_a_row == WHOLE_ITEM);
+    else
+        gather_batch(&queue, order, &plan->transform, &plan->objective, backend->blocks, layout,
+                     step.batch);
 }
 
 /* The last step's updates are sure to be over only once one of our kernels has waited. */
@@ -75,7 +94,8 @@ static void train_through_head(const struct enqueuing *step, const struct node *
         head.ops[i] = launch_of(step, first + i, ORDER_AFTER).op;
     for (size_t i = 0; i <= head.count; i++)
         head.sinks[i] = sink_of(backend, &backend->plan.tasks[head.count - i].route);
-    train_head(&step->queue, forward_order(backend, first), &backend->parameters,
+    struct queue queue = queue_for(step, first->stage);
+    train_head(&queue, forward_order(backend, first), &backend->parameters,
                &backend->plan.objective, step->batch.targets, &head, step->row_scores);
 }
 
@@ -84,10 +104,12 @@ static int run_task(const struct enqueuing *step, const struct task *task)
     const struct backend *backend = step->backend;
     struct gradient_sink sink = sink_of(backend, &task->route);
     if (task->kind == TASK_PASS) {
-        pass_gradient(&step->queue, values_of(backend, task->passed), &sink);
+        struct queue queue = queue_for(step, task->route.to);
+        pass_gradient(&queue, values_of(backend, task->passed), &sink);
     } else if (task->kind == TASK_APPLY_STORED) {
-        apply_stored(&step->queue, &backend->parameters, &backend->stored);
-        return backend->grams[0] ? muon_update(backend, &step->queue) : 0;
+        struct queue queue = queue_for(step, backend->plan.stages);
+        apply_stored(&queue, &backend->parameters, &backend->stored);
+        return backend->grams[0] ? muon_update(backend, &queue) : 0;
     } else {
         const struct node *node = node_of(backend, task->stage);
         struct launch launch = launch_of(step, node, task->overlaps ? ORDER_BESIDE : ORDER_AFTER);
@@ -115,13 +137,15 @@ static int enqueue_step(const struct enqueuing *step, const struct enqueuing *ne
             next = NULL;
         }
     }
-    if (head < nodes_end(backend)) {
+    struct gradient_sink sink = sink_of(backend, &plan->tasks[0].route);
+    struct queue last = queue_for(step, plan_last(plan));
+    if (head < nodes_end(backend))
         train_through_head(step, head);
-    } else {
-        struct gradient_sink sink = sink_of(backend, &plan->tasks[0].route);
-        compute_loss(&step->queue, &plan->objective, step->batch.targets, &sink, step->row_scores,
+    else if (plan->blank >= 0)
+        compute_ctc_loss(&last, &backend->ctc, &sink, step->row_scores, step->training);
+    else
+        compute_loss(&last, &plan->objective, step->batch.targets, &sink, step->row_scores,
                      log_posteriors);
-    }
     if (next)
         gather(*next, ORDER_BESIDE);
     for (size_t i = 1; step->training && i < plan->task_count; i++)
@@ -134,6 +158,9 @@ int enqueue_steps(const struct backend *backend, size_t count, enum purpose purp
 {
     bool training = purpose == FOR_TRAINING;
     fetch_steps(&backend->queue, backend->steps, backend->host_steps, count, backend->cursor);
+    for (size_t i = 0; i < backend->timeline_count; i++)
+        lay_out_items(&backend->queue, &backend->timelines[i], backend->steps, count,
+                      backend->blocks, backend->setup.augmentation);
     gather(step_at(backend, 0, training), ORDER_STRICT);
     for (size_t place = 0; place < count; place++) {
         struct enqueuing step = step_at(backend, place, training);

@@ -6,7 +6,6 @@
 #include "model/onnx.h"
 
 enum { UNITS, BOTH };
-enum { MOST_UNITS = 4096 };
 
 struct recurrence recurrence_of(const struct layer *layer)
 {
