@@ -14,11 +14,14 @@
 
 enum { ROUNDS = 18, HEAD_ROUNDS = 48, SPLITS = 3, DEVICE_BYTES = 1 << 30 };
 enum { MOST_TERMS = 300 }; /* that are not zero: the pipeline rounds a sum before its epilogue */
-enum product { DENSE, CONV, POOLED_CONV, STRIDED_CONV, PRODUCTS };
+/* The last two keep an image's size, and have few enough channels to be direct. */
+enum product { DENSE, CONV, POOLED_CONV, STRIDED_CONV, SAME_CONV, POOLED_SAME_CONV, PRODUCTS };
 /* After the tile kinds comes the only one for fp32, and then Hopper's pipelined ones. */
-static const struct {
-    uint32_t rows, columns;
-} pipelined[] = {{256, 128}, {128, 128}, {256, 64}, {128, 64}, {256, 32}};
+static const struct tile_choice pipelined[] = {
+    {METHOD_SWEPT, .rows = 256, 128}, {METHOD_SWEPT, .rows = 128, 128},
+    {METHOD_SWEPT, .rows = 256, 64},  {METHOD_SWEPT, .rows = 128, 64},
+    {METHOD_DIRECT, .rows = 256, 64}, {METHOD_DIRECT, .rows = 256, 32},
+};
 enum { FP32_TILE = TILE_KINDS, FIRST_PIPELINED, TILES = FIRST_PIPELINED + COUNT_OF(pipelined) };
 enum update_kind { STORED, SGD, ADAMW, UPDATE_KINDS };
 
@@ -270,10 +273,28 @@ static struct op dense_op(struct layout input, size_t outputs)
     return (struct op){input, output, output, .window = {input.height, input.width, 1, 0}};
 }
 
+static struct op draw_same_op(bool pools, size_t round)
+{
+    static const size_t sides[] = {3, 3, 3, 1, 5, 7};
+    size_t side = sides[round % COUNT_OF(sides)], most = side > 3 ? 8 : 64;
+    size_t height = draw(2, 17), width = draw(2, 17);
+    queue.rows = round % 3 ? draw(1, 5) : draw(15, 25);
+    struct layout unpooled =
+        layout_of(height, width, round % 5 == 2 ? draw(65, 140) : draw(1, most));
+    return (struct op){layout_of(height, width, round % 6 == 1 ? most : draw(1, most)),
+                       unpooled,
+                       layout_of(height >> pools, width >> pools, unpooled.channels),
+                       {side, side, 1, side / 2},
+                       .convolves = true,
+                       .pools = pools};
+}
+
 /* One size in each is large enough to go round the longest ring, or to need several tiles. */
 static struct op draw_op(enum product product, size_t round)
 {
     size_t large = round % 3;
+    if (product >= SAME_CONV)
+        return draw_same_op(product == POOLED_SAME_CONV, round);
     if (product == DENSE) {
         queue.rows = large == 0 ? draw(1100, 1500) : draw(1, 200);
         size_t channels = large == 1 ? draw(200, 260) : draw(1, 30);
@@ -340,7 +361,7 @@ static bool sums_equal(struct channel_sums sums, const struct op *op, const floa
     for (size_t i = 0; sums.blocks && right && i < 2 * pitch; i++) {
         double ours = 0, expected = 0, size = 1;
         for (size_t block = 0; block < sums.blocks; block++)
-            ours += parts[block * 2 * pitch + i];
+            ours += parts[(i / 2 * sums.blocks + block) * 2 + i % 2];
         for (size_t place = i / 2; place < count; place += pitch) {
             double term = (double)values[place] * (i % 2 ? factors[place] : 1);
             expected += term;
@@ -351,20 +372,22 @@ static bool sums_equal(struct channel_sums sums, const struct op *op, const floa
     return right;
 }
 
-/* With `splits` of 1, a block of the pipeline has all the pixels. */
-static void choose_tile(struct op *op, size_t tile, size_t splits)
+/* With `splits` of 1, a block of a pipeline has all the pixels. False if that was not to be had. */
+static bool choose_tile(struct op *op, size_t tile, size_t splits)
 {
-    for (size_t form = 0; tile < FIRST_PIPELINED && form < FORMS; form++)
-        op->tiles[form] = (struct tile_choice){
-            tile % TILE_KINDS, .splits = op->pools && form == FORM_FORWARD ? 1 : splits};
-    if (tile < FIRST_PIPELINED)
-        return;
     queue.multiprocessors = splits * splits * splits;
-    gemm_choose_tiles(&queue, op);
-    for (size_t form = 0; form < FORM_WEIGHT_GRADIENT; form++)
+    for (size_t form = 0; form < FORMS; form++)
         op->tiles[form] =
-            gemm_pipelined_tiles(&queue, op, form, pipelined[tile - FIRST_PIPELINED].rows,
-                                 pipelined[tile - FIRST_PIPELINED].columns);
+            tile >= FIRST_PIPELINED
+                ? gemm_pipelined_tiles(&queue, op, form, pipelined[tile - FIRST_PIPELINED])
+                : (struct tile_choice){METHOD_TILED, tile % TILE_KINDS,
+                                       .splits = op->pools && form == FORM_FORWARD ? 1 : splits};
+    /* Many filters are too deep a sum for the transpose to be direct. */
+    if (tile >= FIRST_PIPELINED && op->output.pitch > 64 && !op->tiles[FORM_INPUT_GRADIENT].splits)
+        op->tiles[FORM_INPUT_GRADIENT] =
+            gemm_pipelined_tiles(&queue, op, FORM_INPUT_GRADIENT, *pipelined);
+    return op->tiles[FORM_FORWARD].splits && op->tiles[FORM_INPUT_GRADIENT].splits &&
+           op->tiles[FORM_WEIGHT_GRADIENT].splits;
 }
 
 static bool tile_is_right(const struct expected *expected, size_t tile, size_t splits,
@@ -374,7 +397,8 @@ static bool tile_is_right(const struct expected *expected, size_t tile, size_t s
         upload_parameters(&expected->all, expected->count, expected->update);
     struct op op = upload_op(&expected->op, true), below = upload_op(&expected->below, false);
     struct gradient_sink sink = upload_sink(&expected->sink, &below);
-    choose_tile(&op, tile, splits);
+    if (!choose_tile(&op, tile, splits))
+        return false;
     op.output_sums = room_for_sums(op.tiles[FORM_FORWARD], op.output, NULL);
     if (sink.completes && !below.pools)
         below.gradient_sums =
@@ -393,7 +417,9 @@ static bool tile_is_right(const struct expected *expected, size_t tile, size_t s
 
 static size_t tiles_for(enum product product)
 {
-    return product != DENSE && queue.wgmma ? TILES : FIRST_PIPELINED;
+    return product == DENSE || !queue.wgmma ? FIRST_PIPELINED
+           : product < SAME_CONV            ? TILES - 2
+                                            : TILES;
 }
 
 static void try_tiles(enum product product, size_t round, bool right[TILES])
@@ -415,6 +441,8 @@ static void try_tiles(enum product product, size_t round, bool right[TILES])
     reference_forward(&expected.all, op);
     reference_backward(&expected.all, op, &expected.sink);
     reference_weight_gradient(&expected.all, op, expected.gradients);
+    if ((op->bias_cancels = round % 4 == 3))
+        memset(expected.gradients + op->bias, 0, op->output.pitch * sizeof(float));
     for (size_t tile = 0; tile < tiles_for(product); tile++) {
         queue.bf16 = tile != FP32_TILE;
         right[tile] &=
@@ -500,11 +528,16 @@ static bool head_is_right(size_t round)
 
 int main(void)
 {
-    static const char *const products[] = {"dense", "convolution", "pooled convolution",
-                                           "strided convolution"};
-    static const char *const tiles[] = {"smallest",  "small",     "square",     "long",
-                                        "large",     "fp32",      "256 by 128", "128 by 128",
-                                        "256 by 64", "128 by 64", "256 by 32"};
+    static const char *const products[] = {"dense",
+                                           "convolution",
+                                           "pooled convolution",
+                                           "strided convolution",
+                                           "size-keeping convolution",
+                                           "pooled size-keeping convolution"};
+    static const char *const tiles[] = {
+        "smallest",  "small",     "square",           "long",
+        "large",     "fp32",      "256 by 128",       "128 by 128",
+        "256 by 64", "128 by 64", "direct 256 by 64", "direct 256 by 32"};
     const char *obstacle = gpu_init();
     if (obstacle || cudaMalloc((void **)&device, DEVICE_BYTES)) {
         printf("Bail out! %s\n", obstacle ? obstacle : "too little GPU memory");

@@ -21,7 +21,7 @@ static void transpose_conv(const queue &queue, order order, const T *weights, co
 void gemm_backward(const queue *queue, order order, const device_parameters *parameters,
                    const op *op, const gradient_sink *sink)
 {
-    if (op->tiles[FORM_INPUT_GRADIENT].pipelined)
+    if (op->tiles[FORM_INPUT_GRADIENT].method != METHOD_TILED)
         return pipelined_backward(*queue, *parameters, *op, *sink);
     with_type(*queue, [&](auto type) {
         using T = decltype(type);

@@ -10,6 +10,10 @@
 
 constexpr uint32_t THREADS = 256, PIXELS_AT_ONCE = 4, MOST_VEC8S_ALONG = 8;
 
+/* Unused. Without it, all of a settling's blocks would start on the first multiprocessor to be
+ * free. */
+constexpr size_t SETTLING_BYTES = MOST_SHARED_BYTES;
+
 size_t batchnorm_scratch(const op *op)
 {
     return size_t(op->input.pitch) *
@@ -60,7 +64,7 @@ static __global__ void sum_channels(BatchnormScratch scratch, const T *a, const 
 #pragma unroll 8
         for (uint32_t place = threadIdx.x; place < THREADS * VEC8; place += along * VEC8)
             total = {total.x + parts[0][place], total.y + parts[1][place]};
-        scratch.sums[blockIdx.y * scratch.pitch + first + threadIdx.x] = total;
+        scratch.sums[(first + threadIdx.x) * gridDim.y + blockIdx.y] = total;
     }
 }
 
@@ -86,7 +90,7 @@ static DEVICE double2 total_of(const BatchnormScratch &scratch, uint32_t blocks,
     for (uint32_t i = 0, block = threadIdx.x % WARP; i < MOST_BATCHNORM_BLOCKS / WARP;
          i++, block += WARP)
         if (block < blocks)
-            parts[i] = __ldcg(scratch.sums + block * scratch.pitch + channel);
+            parts[i] = __ldcg(scratch.sums + channel * blocks + block);
     for (double2 part : parts)
         total = {total.x + part.x, total.y + part.y};
     return {sum_of_lanes(total.x), sum_of_lanes(total.y)};
@@ -155,7 +159,8 @@ void batchnorm_forward(const queue *queue, const device_parameters *parameters, 
                               ? op->input_sums.blocks
                               : sum<T>(*queue, *op, op->input, op->inputs, op->inputs);
         launch(*queue, ORDER_AFTER, settle_forward<T>, ceil_div(op->input.pitch, THREADS / WARP),
-               THREADS, 0, BatchnormScratch(*op), blocks, *op, Master<T>(*parameters), queue->step);
+               THREADS, SETTLING_BYTES, BatchnormScratch(*op), blocks, *op, Master<T>(*parameters),
+               queue->step);
     });
     (op->downsamples ? normalise_pooled : normalise)(*queue, *op);
 }
@@ -172,8 +177,8 @@ void batchnorm_backward(const queue *queue, const device_parameters *parameters,
                               : sum<T>(*queue, *op, op->output, op->gradient,
                                        op->downsamples ? op->picked : op->inputs);
         launch(*queue, ORDER_AFTER, settle_backward<T>, ceil_div(op->input.pitch, THREADS / WARP),
-               THREADS, 0, BatchnormScratch(*op), blocks, *op, Optimizer<T>(*parameters),
-               queue->step);
+               THREADS, SETTLING_BYTES, BatchnormScratch(*op), blocks, *op,
+               Optimizer<T>(*parameters), queue->step);
     });
     if (sink)
         (op->downsamples ? normalise_pooled_backward : normalise_backward)(*queue, *op, *sink);

@@ -9,7 +9,7 @@
 /* Padding channels keep their zeros, as do a frozen op's last two figures. */
 struct BatchnormScratch {
     enum { CENTRE, INVERSE, GAIN, OFFSET, BACK_GAIN, BACK_OFFSET, FIGURES };
-    double2 *sums;  /* [block][channel] */
+    double2 *sums;  /* [channel][block] */
     float *figures; /* [figure][channel] */
     uint32_t pitch;
 

@@ -1,7 +1,7 @@
 /* Which tile suits a product. The rules come from timing each tile on an H100. No device code. */
+#include "kernels/network/cuda/conv-direct.cuh"
 #include "kernels/network/cuda/convolutions.cuh"
 #include "kernels/network/cuda/gemm.cuh"
-#include <cstdio>
 
 struct Shape {
     uint32_t rows, columns, depth;
@@ -78,57 +78,102 @@ static uint32_t splits_for(const queue &queue, const op &op, Shape product, Shap
                                        : std::clamp(room, 1u, product.depth / least_split_depth);
 }
 
-/* The last op's outputs must not be rounded on their way to the loss. */
-static bool suits_pipeline(const queue &queue, const op &op, gemm_form form)
+static bool suits_sweep(const op &op)
 {
     uint32_t step = op.window.stride * (op.pools ? 2 : 1);
-    return queue.wgmma && queue.bf16 && op.convolves && !(form == FORM_FORWARD && op.is_last) &&
-           step <= LONGEST_SWEEP_STEP && op.window.width + op.window.pad + step <= FARTHEST_CORNER;
+    return step <= LONGEST_SWEEP_STEP && op.window.width + op.window.pad + step <= FARTHEST_CORNER;
 }
 
-static tile_choice pipelined_weight_tiles(const queue &queue, const op &op)
+static bool suits_strips(window window)
+{
+    return window.stride == 1 && window.width == 2 * window.pad + 1 &&
+           window.width <= WIDEST_DIRECT_WINDOW;
+}
+
+static tile_choice swept_weight_tiles(const queue &queue, const op &op)
 {
     constexpr uint32_t least_split_depth = 6 * PANEL;
     uint32_t rows = op.output.pitch > PANEL ? 2 * PANEL : PANEL;
     uint32_t panels = window_taps(op.window) * ceil_div(op.input.pitch, PANEL);
     uint32_t tiles = ceil_div(op.output.pitch, rows) * ceil_div(panels, WEIGHT_PANELS);
     uint32_t most_splits = ceil_div(queue.rows * layout_pixels(op.unpooled), least_split_depth);
-    return {{}, std::clamp(queue.multiprocessors / tiles, 1u, most_splits), true, rows, 0, 0};
+    return {METHOD_SWEPT, {}, std::clamp(queue.multiprocessors / tiles, 1u, most_splits),
+            rows,         0,  0};
 }
 
-tile_choice gemm_pipelined_tiles(const queue *queue, const op *op, gemm_form form, uint32_t rows,
-                                 uint32_t columns)
+static uint32_t pixel_tiles(const queue &queue, const op &op, gemm_form form, uint32_t rows)
+{
+    uint32_t places = queue.rows * layout_pixels(Tiling::grid_of(op, form));
+    return ceil_div(places, rows / Tiling::fold_of(op, form)) *
+           (form == FORM_FORWARD ? 1 : op.window.stride * op.window.stride);
+}
+
+/* The last op's outputs must not be rounded on their way to the loss. */
+tile_choice gemm_pipelined_tiles(const queue *queue, const op *op, gemm_form form, tile_choice tile)
+{
+    bool direct = tile.method == METHOD_DIRECT;
+    if (!queue->wgmma || !queue->bf16 || !op->convolves || (form == FORM_FORWARD && op->is_last) ||
+        !(direct ? suits_strips(op->window) : suits_sweep(*op)))
+        return {};
+    if (form == FORM_WEIGHT_GRADIENT)
+        return (direct ? direct_weight_tiles : swept_weight_tiles)(*queue, *op);
+    if (direct && DirectRoom(*queue, *op, form, tile.columns).slots < 2)
+        return {};
+    uint32_t room =
+        queue->multiprocessors / ceil_div(Tiling::grid_of(*op, form).pitch, tile.columns);
+    tile.splits = 1;
+    tile.lanes = std::clamp<uint32_t>(std::min(room, pixel_tiles(*queue, *op, form, tile.rows)), 1,
+                                      MOST_BATCHNORM_BLOCKS);
+    return tile;
+}
+
+/* In microseconds, of one multiprocessor. A pipeline multiplies one tile while it finishes another.
+ */
+static const struct Pipelined {
+    gemm_method method;
+    uint32_t rows, columns;
+    double for_panel, to_finish;
+} pipelines[] = {
+    {METHOD_DIRECT, 256, 32, 0.26, 0.8}, {METHOD_DIRECT, 256, 64, 0.36, 1.4},
+    {METHOD_SWEPT, 256, 128, 0.66, 5},   {METHOD_SWEPT, 128, 128, 0.39, 1.4},
+    {METHOD_SWEPT, 256, 64, 0.58, 1.4},  {METHOD_SWEPT, 128, 64, 0.33, 0.8},
+};
+
+static double microseconds(const queue &queue, const op &op, gemm_form form, const Pipelined &kind,
+                           uint32_t lanes)
 {
     bool forward = form == FORM_FORWARD;
-    layout grid = forward ? op->output : phase_grid(*op);
-    uint32_t tiles =
-        ceil_div(queue->rows * layout_pixels(grid), forward && op->pools ? rows / 4 : rows) *
-        (forward ? 1 : op->window.stride * op->window.stride);
-    uint32_t room = queue->multiprocessors / ceil_div(grid.pitch, columns);
-    uint32_t lanes = std::clamp<uint32_t>(std::min(room, tiles), 1, MOST_BATCHNORM_BLOCKS);
-    return {{}, 1, true, rows, columns, lanes};
+    uint32_t depth = forward ? op.input.pitch : op.output.pitch;
+    double taps =
+        double(window_taps(op.window)) / (forward ? 1 : op.window.stride * op.window.stride);
+    double panels = kind.method == METHOD_DIRECT ? double(depth) / PANEL : ceil_div(depth, PANEL);
+    double multiplying = taps * panels * kind.for_panel;
+    double finishing = kind.to_finish * (forward ? 1 : 2);
+    uint32_t column_tiles = ceil_div(Tiling::grid_of(op, form).pitch, kind.columns);
+    uint32_t tiles = ceil_div(column_tiles, queue.multiprocessors) *
+                     ceil_div(pixel_tiles(queue, op, form, kind.rows), lanes);
+    return multiplying + (tiles - 1) * std::max(multiplying, finishing) + finishing;
 }
 
-/* The tile with which the busiest multiprocessor is done soonest. */
-static tile_choice pipelined_tiles(const queue &queue, const op &op, gemm_form form)
+/* The one with which the busiest multiprocessor is done soonest. */
+static tile_choice best_pipeline(const queue &queue, const op &op, gemm_form form)
 {
-    static const struct {
-        uint32_t rows, columns;
-        double cost; /* of a tile */
-    } tiles[] = {{256, 128, 4}, {128, 128, 2.2}, {256, 64, 2.6}, {128, 64, 1.5}, {256, 32, 2.2}};
-    Shape product = shape_of(queue, op, form);
     tile_choice best = {};
     double least = INFINITY;
-    int forced = getenv("TILE") ? atoi(getenv("TILE")) : -1;
-    for (auto tile : tiles) {
-        if (forced >= 0 &&
-            (tile.rows != tiles[forced].rows || tile.columns != tiles[forced].columns))
+    for (const Pipelined &kind : pipelines) {
+        tile_choice choice = gemm_pipelined_tiles(&queue, &op, form,
+                                                  {kind.method, {}, 0, kind.rows, kind.columns, 0});
+        if (choice.method == METHOD_TILED)
             continue;
-        tile_choice choice = gemm_pipelined_tiles(&queue, &op, form, tile.rows, tile.columns);
-        uint32_t waves = ceil_div(ceil_div(product.columns, tile.columns), queue.multiprocessors);
-        double cost = tile.cost * waves * ceil_div(ceil_div(product.rows, tile.rows), choice.lanes);
-        if (cost < least) {
-            least = cost;
+        if (getenv("TILE") && atoi(getenv("TILE")) == &kind - pipelines)
+            return choice; // TMP
+        if (form == FORM_WEIGHT_GRADIENT && getenv("TILE"))
+            continue; // TMP
+        if (form == FORM_WEIGHT_GRADIENT) {
+            if (choice.method == METHOD_SWEPT || op.input.pitch < PANEL || op.output.pitch <= PANEL)
+                return choice;
+        } else if (double time = microseconds(queue, op, form, kind, choice.lanes); time < least) {
+            least = time;
             best = choice;
         }
     }
@@ -137,14 +182,14 @@ static tile_choice pipelined_tiles(const queue &queue, const op &op, gemm_form f
 
 static tile_choice choose_tiles(const queue &queue, const op &op, gemm_form form)
 {
-    if (suits_pipeline(queue, op, form) && !getenv("OLD"))
-        return form == FORM_WEIGHT_GRADIENT ? pipelined_weight_tiles(queue, op)
-                                            : pipelined_tiles(queue, op, form);
+    if (tile_choice choice = best_pipeline(queue, op, form); choice.method != METHOD_TILED)
+        if (!getenv("OLD")) // TMP
+            return choice;
     Shape product = shape_of(queue, op, form);
     tile_kind kind = kind_for(queue, op, form, product);
     bool pools = form == FORM_FORWARD && op.pools;
     uint32_t splits = pools ? 1 : splits_for(queue, op, product, shape_of(queue, op, kind));
-    return {kind, splits, false, 0, 0, 0};
+    return {METHOD_TILED, kind, splits, 0, 0, 0};
 }
 
 void gemm_choose_tiles(const queue *queue, op *op)
@@ -163,13 +208,13 @@ size_t gemm_scratch(const queue *queue, const op *op)
 {
     size_t most = 0;
     for (gemm_form form : {FORM_FORWARD, FORM_INPUT_GRADIENT, FORM_WEIGHT_GRADIENT})
-        if (op->tiles[form].splits > 1 && !op->tiles[form].pipelined)
+        if (op->tiles[form].splits > 1 && op->tiles[form].method == METHOD_TILED)
             most = std::max(most, partials_of(*queue, *op, form));
     return most;
 }
 
 size_t gemm_weight_partials(const queue *queue, const op *op)
 {
-    bool pipelined = op->tiles[FORM_WEIGHT_GRADIENT].pipelined;
+    bool pipelined = op->tiles[FORM_WEIGHT_GRADIENT].method != METHOD_TILED;
     return pipelined ? partials_of(*queue, *op, FORM_WEIGHT_GRADIENT) : 0;
 }

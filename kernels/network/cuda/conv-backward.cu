@@ -1,5 +1,6 @@
-/* A convolution's input gradient, by Hopper's pipeline. */
-#include "kernels/network/cuda/conv-pipeline.cuh"
+/* A convolution's input gradient, by one of Hopper's pipelines. */
+#include "kernels/network/cuda/conv-direct.cuh"
+#include "kernels/network/cuda/conv-swept.cuh"
 #include "kernels/network/cuda/convolutions.cuh"
 
 /*
@@ -24,26 +25,16 @@ void pipelined_backward(const queue &queue, const device_parameters &parameters,
 {
     tile_choice choice = op.tiles[FORM_INPUT_GRADIENT];
     window window = op.window;
-    convolve_in_pipeline<true>(
-        queue, choice, Backward<bf16>(sink, op.input.pitch), [&](uint32_t places) {
-            Sweep sweep(queue, op.gradient, op.unpooled, phase_grid(op), corner_of(window), 1,
-                        places);
-            Convolution job = {sweep,
-                               filters_of(parameters, op),
-                               {},
-                               window.stride,
-                               ceil_div(sweep.places, places),
-                               ceil_div(op.input.pitch, choice.columns),
-                               window.width,
-                               window.stride,
-                               op.output.pitch,
-                               op.input,
-                               parameters,
-                               op.bias,
-                               sink.completes ? sink.op->gradient_sums : channel_sums{},
-                               queue.step};
-            for (uint32_t phase = 0; phase < window.stride; phase++)
-                job.taps[phase] = taps_of(window, phase);
-            return job;
-        });
+    Tiling tiling(queue, parameters, op, FORM_INPUT_GRADIENT,
+                  sink.completes ? sink.op->gradient_sums : channel_sums{});
+    Backward<bf16> epilogue(sink, op.input.pitch);
+    if (choice.method == METHOD_DIRECT)
+        return convolve_directly<true>(queue, parameters, op, tiling, epilogue);
+    Sweep sweep(queue, op.gradient, op.unpooled, Tiling::grid_of(op, FORM_INPUT_GRADIENT),
+                corner_of(window), 1, choice.rows);
+    SweptJob job = {tiling,        sweep,          filters_of(parameters, op), {}, window.width,
+                    window.stride, op.output.pitch};
+    for (uint32_t phase = 0; phase < window.stride; phase++)
+        job.taps[phase] = taps_of(window, phase);
+    convolve_swept<true>(queue, choice, job, epilogue);
 }

@@ -147,26 +147,17 @@ __launch_bounds__(WeightTile<GROUPS>::threads,
     }
 }
 
-void pipelined_update_weights(const queue &queue, order order, const device_parameters &parameters,
-                              const op &op)
+static void sum_swept(const queue &queue, const op &op, Problem &problem)
 {
-    tile_choice choice = op.tiles[FORM_WEIGHT_GRADIENT];
+    uint32_t rows = op.tiles[FORM_WEIGHT_GRADIENT].rows;
     Sweep inputs(queue, op.inputs, op.input, op.unpooled, -int32_t(op.window.pad), op.window.stride,
                  PANEL);
-    uint32_t split_depth = ceil_div(ceil_div(inputs.places, PANEL), choice.splits) * PANEL;
-    Problem problem = {op.output.pitch,
-                       depth_of(op),
-                       inputs.places,
-                       ceil_div(inputs.places, split_depth),
-                       split_depth,
-                       0,
-                       op.weight_partials,
-                       queue.step,
-                       order};
+    problem.split_depth = ceil_div(ceil_div(problem.depth, PANEL), problem.splits) * PANEL;
+    problem.splits = ceil_div(problem.depth, problem.split_depth);
     uint32_t panels_a_tap = ceil_div(op.input.pitch, PANEL);
     uint32_t panels = window_taps(op.window) * panels_a_tap;
     WeightGradient job = {inputs,
-                          {op.gradient, inputs.places, 1, op.output.pitch},
+                          {op.gradient, problem.depth, 1, op.output.pitch},
                           op.window.width,
                           panels_a_tap,
                           ceil_div(panels, WEIGHT_PANELS),
@@ -174,13 +165,34 @@ void pipelined_update_weights(const queue &queue, order order, const device_para
                           panels,
                           !op.bias_cancels,
                           problem};
-    dim3 blocks(ceil_div(problem.rows, choice.rows) * job.column_tiles.value, problem.splits);
-    if (choice.rows == PANEL)
-        launch(queue, order, sum_weight_gradient<1>, blocks, WeightTile<1>::threads,
+    dim3 blocks(ceil_div(problem.rows, rows) * job.column_tiles.value, problem.splits);
+    if (rows == PANEL)
+        launch(queue, problem.when, sum_weight_gradient<1>, blocks, WeightTile<1>::threads,
                sizeof(WeightTile<1>::Shared), job);
     else
-        launch(queue, order, sum_weight_gradient<2>, blocks, WeightTile<2>::threads,
+        launch(queue, problem.when, sum_weight_gradient<2>, blocks, WeightTile<2>::threads,
                sizeof(WeightTile<2>::Shared), job);
-    finish_splits(queue, UpdateWeights<bf16>{parameters, op.weight, op.bias, problem.columns},
-                  problem);
+}
+
+void pipelined_update_weights(const queue &queue, order order, const device_parameters &parameters,
+                              const op &op)
+{
+    tile_choice choice = op.tiles[FORM_WEIGHT_GRADIENT];
+    Problem problem = {op.output.pitch,
+                       depth_of(op),
+                       queue.rows * layout_pixels(op.unpooled),
+                       choice.splits,
+                       0,
+                       0,
+                       op.weight_partials,
+                       queue.step,
+                       order};
+    if (choice.method == METHOD_DIRECT)
+        sum_directly(queue, op, problem);
+    else
+        sum_swept(queue, op, problem);
+    finish_splits(
+        queue,
+        UpdateWeights<bf16>{parameters, op.weight, op.bias, problem.columns, op.bias_cancels},
+        problem);
 }

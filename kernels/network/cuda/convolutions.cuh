@@ -1,5 +1,5 @@
 /*
- * The three products of a convolution on Hopper, for an op whose tile_choice is pipelined.
+ * The three products of a convolution on Hopper, for an op whose method is a pipeline.
  */
 #ifndef NETWORK_CUDA_CONVOLUTIONS_CUH
 #define NETWORK_CUDA_CONVOLUTIONS_CUH
@@ -15,12 +15,10 @@ void pipelined_backward(const queue &queue, const device_parameters &parameters,
 void pipelined_update_weights(const queue &queue, order order, const device_parameters &parameters,
                               const op &op);
 
-/* The input's pixels that one phase of the transpose makes. */
-inline layout phase_grid(const op &op)
-{
-    return {ceil_div(op.input.height, op.window.stride), ceil_div(op.input.width, op.window.stride),
-            op.input.channels, op.input.pitch};
-}
+/* conv-direct-weights.cu, for the last of those. The method is METHOD_TILED where it has no room.
+ */
+tile_choice direct_weight_tiles(const queue &queue, const op &op);
+void sum_directly(const queue &queue, const op &op, const struct Problem &problem);
 
 inline Panels filters_of(const device_parameters &parameters, const op &op)
 {

@@ -84,6 +84,20 @@ template <class T, int FOLD = 1, bool SUMS = true> struct Forward {
           preactivation(static_cast<T *>(op.preactivation)), exact(op.exact), argmax(op.argmax)
     {
     }
+    /* As below batch normalisation. In the copy, a compiler can see that there is nothing to do. */
+    DEVICE bool is_usual() const
+    {
+        return !activation.sum && !activation.function && !activation.drop_below && !exact &&
+               preactivation == outputs;
+    }
+    DEVICE Forward as_usual() const
+    {
+        Forward copy = *this;
+        copy.activation = {};
+        copy.preactivation = outputs;
+        copy.exact = nullptr;
+        return copy;
+    }
     DEVICE void prefetch(uint32_t row, uint32_t column) const
     {
         if (activation.sum != SUM_NONE)
@@ -190,6 +204,17 @@ template <class T, bool SUMS = true> struct Backward {
             unpools = sink.op->pools;
         }
     }
+    DEVICE bool is_usual() const
+    {
+        return !activation.drop_below && !unpools;
+    }
+    DEVICE Backward as_usual() const
+    {
+        Backward copy = *this;
+        copy.activation.drop_below = 0;
+        copy.unpools = false;
+        return copy;
+    }
     DEVICE void prefetch(uint32_t row, uint32_t column) const
     {
         if (partial)
@@ -251,6 +276,7 @@ template <class T> struct UpdateWeights {
 
     Optimizer<T> optimizer;
     uint32_t weight, bias, stride;
+    bool bias_cancels; /* and then its sum need not have been taken */
 
     DEVICE Fetched fetch(uint32_t row, uint32_t column) const
     {
@@ -267,7 +293,7 @@ template <class T> struct UpdateWeights {
     }
     DEVICE void apply_sum(const step &step, uint32_t row, float sum, OptimizerState state) const
     {
-        optimizer.apply_one(step.update, bias + row, sum, state);
+        optimizer.apply_one(step.update, bias + row, bias_cancels ? 0 : sum, state);
     }
 };
 

@@ -14,7 +14,7 @@ static void convolve(const queue &queue, order order, const device_parameters &p
 void gemm_forward(const queue *queue, order order, const device_parameters *parameters,
                   const op *op)
 {
-    if (op->tiles[FORM_FORWARD].pipelined)
+    if (op->tiles[FORM_FORWARD].method != METHOD_TILED)
         return pipelined_forward(*queue, *parameters, *op);
     with_type(*queue, [&](auto type) {
         using T = decltype(type);

@@ -15,6 +15,8 @@ constexpr bool HAS_WGMMA = true; /* sm_90a alone; later GPUs keep TMA, but not w
 constexpr bool HAS_WGMMA = false;
 #endif
 
+constexpr size_t HOPPER_SHARED_BYTES = 227 << 10, RING_ALIGNMENT = 1024;
+
 /* The runtime has loaded the driver. Linking it would stop a machine with no GPU saying so. */
 #define FROM_DRIVER(name) \
     reinterpret_cast<decltype(&name)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), #name))
@@ -65,6 +67,13 @@ struct Mbarrier {
             asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(this))
                          : "memory");
     }
+    /* Twice: now, for what this thread has stored, and again when its cp.asyncs are done. */
+    DEVICE void arrive_after_copies()
+    {
+        asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];"
+                     "mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(this))
+                     : "memory");
+    }
     DEVICE void expect(uint32_t bytes)
     {
         asm volatile(
@@ -82,6 +91,17 @@ struct Mbarrier {
                          : "memory");
     }
 };
+
+DEVICE void await_copies()
+{
+    asm volatile("cp.async.wait_all;" ::: "memory");
+}
+
+/* As __syncthreads(), for the threads of one role. */
+template <uint32_t BARRIER, uint32_t THREADS> DEVICE void await_threads()
+{
+    asm volatile("bar.sync %0, %1;" ::"n"(BARRIER), "n"(THREADS) : "memory");
+}
 
 DEVICE void prefetch_map(const CUtensorMap &map)
 {
@@ -210,6 +230,22 @@ DEVICE void start_multiply_add(float4 (&sums)[VEC8S], uint64_t left, uint64_t ri
         WGMMA(128, FIRST_64, 64, 65, 66, 67, SUMS_4(0), SUMS_4(4), SUMS_4(8), SUMS_4(12));
     else
         WGMMA(192, FIRST_96, 96, 97, 98, 99, SUMS_4(0), SUMS_4(4), SUMS_4(8), SUMS_4(12), SUMS_4(16), SUMS_4(20));
+    /* clang-format on */
+}
+
+/* The same with the left operand in registers, each warp's rows as load_fragment() gives them. */
+template <bool RIGHT_K_MAJOR, size_t VEC8S>
+DEVICE void start_multiply_add(float4 (&sums)[VEC8S], uint4 left, uint64_t right)
+{
+    /* clang-format off */
+#define WGMMA_FROM_REGISTERS(columns, results, a, b, turn_b, ...)                              \
+    asm volatile("wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32.bf16.bf16 {" results    \
+                 "}, {" a "}, %" #b ", 1, 1, 1, %" #turn_b ";"                                 \
+                 : __VA_ARGS__ : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "l"(right), "n"(int(!RIGHT_K_MAJOR)))
+    if constexpr (VEC8S == 4)
+        WGMMA_FROM_REGISTERS(32, FIRST_16, "%16, %17, %18, %19", 20, 21, SUMS_4(0));
+    else
+        WGMMA_FROM_REGISTERS(64, FIRST_32, "%32, %33, %34, %35", 36, 37, SUMS_4(0), SUMS_4(4));
     /* clang-format on */
 }
 

@@ -99,18 +99,21 @@ enum gemm_form { FORM_FORWARD, FORM_INPUT_GRADIENT, FORM_WEIGHT_GRADIENT, FORMS 
 /* The two smallest have one shape for a dense op, and another for a convolution. */
 enum tile_kind { TILE_SMALLEST, TILE_SMALL, TILE_SQUARE, TILE_LONG, TILE_LARGE, TILE_KINDS };
 
+/* The last two are Hopper's pipelines, for convolutions: see conv-swept.cuh and conv-direct.cuh. */
+enum gemm_method { METHOD_TILED, METHOD_SWEPT, METHOD_DIRECT };
+
 struct tile_choice {
+    enum gemm_method method;
     enum tile_kind tile;
-    uint32_t splits; /* of each sum, among blocks */
-    bool pipelined;  /* a convolution on Hopper, which has a tile of these sides instead */
-    uint32_t rows, columns;
-    uint32_t lanes; /* blocks that share the pixels, and stay until those are done */
+    uint32_t splits;        /* of each sum, among blocks */
+    uint32_t rows, columns; /* of a pipeline's tile, which has no kind */
+    uint32_t lanes; /* a pipeline's blocks that share the pixels, and stay until those are done */
 };
 
 /* Each block's sums for batch normalisation, where a pipelined convolution gathers them. */
 struct channel_sums {
-    uint32_t blocks; /* 0 where none does */
-    void *of_blocks;
+    uint32_t blocks;     /* 0 where none does */
+    void *of_blocks;     /* [channel][block] */
     const void *factors; /* that a gradient is multiplied by */
 };
 
@@ -190,9 +193,12 @@ void compute_loss(const struct queue *queue, const struct objective *objective,
 
 /* By the shapes and the number of multiprocessors, never by timing, so that a run repeats. */
 void gemm_choose_tiles(const struct queue *queue, struct op *op);
-/* For the outputs or the input gradient: 128 or 256 rows by 64 or 128 columns, or 256 by 32. */
+/*
+ * For a pipeline's tile: swept, 128 or 256 rows by 64 or 128 columns; or direct, 256 by 32 or 64. A
+ * weight gradient has its own. The method comes back as METHOD_TILED where the op does not suit.
+ */
 struct tile_choice gemm_pipelined_tiles(const struct queue *queue, const struct op *op,
-                                        enum gemm_form form, uint32_t rows, uint32_t columns);
+                                        enum gemm_form form, struct tile_choice tile);
 /* In floats, as are the others. */
 size_t gemm_scratch(const struct queue *queue, const struct op *op);
 size_t gemm_weight_partials(const struct queue *queue, const struct op *op);

@@ -22,32 +22,17 @@ template <class T> struct TimePatches {
     }
 };
 
-/* The two below are mapped over pixels, of which a row of the batch may have several. */
-struct Pixels {
-    Divisor count;
-    uint32_t pitch, size;
-
-    Pixels(layout layout)
-        : count(layout_pixels(layout)), pitch(layout.pitch), size(layout_size(layout))
-    {
-    }
-    /* Leaves the batch's row in `row`, and returns the place in that. */
-    DEVICE uint32_t peel(uint32_t &row, uint32_t column) const
-    {
-        return count.peel(row) * pitch + column;
-    }
-};
-
+/* This is mapped over pixels, of which a row of the batch may have several. */
 template <class T> struct SumOfTaps {
     const T *gradient; /* of the patches */
     timeline from, to;
     time_window window;
-    Pixels pixels;
-    Divisor stride = window.stride;
+    layout input;
+    Divisor stride = window.stride, pixels = layout_pixels(input);
 
     DEVICE Vec8 operator()(const step &, uint32_t row, uint32_t column) const
     {
-        uint32_t place = pixels.peel(row, column);
+        uint32_t place = pixels.peel(row) * input.pitch + column;
         Moment moment = moment_of(from, row);
         Vec8 sum = {};
         if (!moment.present)
@@ -57,45 +42,65 @@ template <class T> struct SumOfTaps {
         for (uint32_t tap = 0; tap < window.taps; tap++) {
             uint32_t reader = moment.time + window.pad - tap * window.dilation;
             if (int32_t(reader) >= 0 && stride.peel(reader) == 0 && reader < length)
-                sum += load_vec8(gradient + ((start + reader) * window.taps + tap) * pixels.size +
-                                 place);
+                sum += load_vec8(
+                    gradient + ((start + reader) * window.taps + tap) * layout_size(input) + place);
         }
         return sum;
     }
 };
 
+/* Reads a row in another layout, for timepool makes a vector of an image. */
+template <class T> struct Relaid {
+    const T *rows;
+    layout stored, wanted;
+    Divisor stored_channels = stored.channels;
+
+    DEVICE Vec8 operator()(uint32_t row, uint32_t pixel, uint32_t column) const
+    {
+        const T *from = rows + row * layout_size(stored);
+        if (layout_pixels(stored) == layout_pixels(wanted))
+            return load_vec8(from + pixel * stored.pitch + column);
+        Vec8 vec;
+        UNROLLED
+        for (int i = 0; i < VEC8; i++) {
+            uint32_t place = pixel * wanted.channels + column + i,
+                     channel = stored_channels.peel(place);
+            vec[i] = column + i < wanted.channels ? __ldcg(from + place * stored.pitch + channel)
+                                                  : T(0.0f);
+        }
+        return vec;
+    }
+};
+
 template <class T> struct MeanOverTime {
-    const T *inputs;
+    Relaid<T> inputs;
     timeline from;
-    Pixels pixels;
 
     DEVICE Vec8 operator()(const step &step, uint32_t item, uint32_t column) const
     {
-        uint32_t place = pixels.peel(item, column);
         Vec8 sum = {};
         if (item >= step.count)
             return sum;
         uint32_t start = from.items[item].start, length = length_of(from, item);
 #pragma unroll 8
         for (uint32_t row = start; row < start + length; row++)
-            sum += load_vec8(inputs + row * pixels.size + place);
+            sum += inputs(row, 0, column);
         return sum * (1.0f / length);
     }
 };
 
 template <class T> struct ShareOfMean {
-    const T *gradient;
+    Relaid<T> gradient;
     timeline from;
-    Pixels pixels;
+    Divisor pixels = layout_pixels(gradient.wanted);
 
     DEVICE Vec8 operator()(const step &, uint32_t row, uint32_t column) const
     {
-        uint32_t place = pixels.peel(row, column);
+        uint32_t pixel = pixels.peel(row);
         Moment moment = moment_of(from, row);
         if (!moment.present)
             return {};
-        return load_vec8(gradient + moment.item * pixels.size + place) *
-               (1.0f / length_of(from, moment.item));
+        return gradient(moment.item, pixel, column) * (1.0f / length_of(from, moment.item));
     }
 };
 
@@ -129,7 +134,8 @@ void timepool_forward(const queue *queue, const struct queue *source, const op *
     with_type(*queue, [&](auto type) {
         using T = decltype(type);
         map(*queue, op->output,
-            MeanOverTime<T>{static_cast<const T *>(op->inputs), source->timeline, op->output},
+            MeanOverTime<T>{{static_cast<const T *>(op->inputs), op->input, op->output},
+                            source->timeline},
             Forward<T>(*op));
     });
 }
@@ -139,7 +145,8 @@ void timepool_backward(const queue *source, const op *op, const gradient_sink *s
     with_type(*source, [&](auto type) {
         using T = decltype(type);
         map(*source, op->input,
-            ShareOfMean<T>{static_cast<const T *>(op->gradient), source->timeline, op->input},
+            ShareOfMean<T>{{static_cast<const T *>(op->gradient), op->output, op->input},
+                           source->timeline},
             Backward<T>(*sink, op->input.pitch));
     });
 }

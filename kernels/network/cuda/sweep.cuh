@@ -9,7 +9,6 @@
 
 /* The channels that one request brings: a line of the banks. Those that a pixel lacks are zeros. */
 constexpr uint32_t PANEL = PANEL_BYTES / sizeof(bf16);
-constexpr size_t HOPPER_SHARED_BYTES = 227 << 10, RING_ALIGNMENT = 1024;
 
 /* The limits of cuTensorMapEncodeIm2col() on four axes. */
 constexpr int32_t FARTHEST_CORNER = 127;
@@ -34,7 +33,7 @@ struct Sweep {
     CUtensorMap map;
     Divisor along, down;
     int32_t corner;
-    uint32_t step, places;
+    uint32_t step;
 
     struct Origin {
         int32_t x, y;
@@ -43,8 +42,7 @@ struct Sweep {
 
     Sweep(const queue &queue, const void *values, layout image, layout grid, int32_t first,
           uint32_t stride, uint32_t places_a_request)
-        : along(grid.width), down(grid.height), corner(first), step(stride),
-          places(queue.rows * layout_pixels(grid))
+        : along(grid.width), down(grid.height), corner(first), step(stride)
     {
         cuuint64_t pixel = image.pitch * sizeof(bf16);
         cuuint64_t extents[] = {image.pitch, image.width, image.height, queue.rows};

@@ -5,13 +5,14 @@
 void gemm_update_weights(const queue *queue, order order, const device_parameters *parameters,
                          const op *op)
 {
-    if (op->tiles[FORM_WEIGHT_GRADIENT].pipelined)
+    if (op->tiles[FORM_WEIGHT_GRADIENT].method != METHOD_TILED)
         return pipelined_update_weights(*queue, order, *parameters, *op);
     with_type(*queue, [&](auto type) {
         using T = decltype(type);
         uint32_t rows = queue->rows * layout_pixels(op->unpooled);
         auto gradient = mn_major(Plain<T>(op->gradient, rows, op->output.pitch));
-        UpdateWeights<T> epilogue = {*parameters, op->weight, op->bias, depth_of(*op)};
+        UpdateWeights<T> epilogue = {*parameters, op->weight, op->bias, depth_of(*op),
+                                     op->bias_cancels};
         if (op->convolves)
             multiply(
                 *queue, order, *op, FORM_WEIGHT_GRADIENT, gradient,

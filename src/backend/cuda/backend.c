@@ -104,6 +104,7 @@ static void destroy(struct backend *backend)
             cudaGraphExecDestroy(backend->graphs[i]);
     if (backend->queue.stream) {
         library_free(&backend->library);
+        muon_free(backend);
         blocks_free(backend);
         cudaFree(backend->memory);
         cudaFreeHost(backend->host_steps);

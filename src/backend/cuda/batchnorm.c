@@ -11,11 +11,6 @@ static size_t configure(const struct backend *backend, struct node *node)
     return batchnorm_scratch(&node->op);
 }
 
-static uint32_t summing_blocks(const struct op *op, enum gemm_form form)
-{
-    return op->tiles[form].pipelined ? op->tiles[form].lanes : 0;
-}
-
 /* Asks the convolutions on either side for the sums, which they can gather as they go. */
 static void delegate_sums(const struct backend *backend, struct node *node)
 {
@@ -24,12 +19,12 @@ static void delegate_sums(const struct backend *backend, struct node *node)
     below->bias_cancels = source->readers == 1 && is_linear(source->activation);
     if (!below->output_sums.blocks && is_linear(source->activation) && !source->addend)
         op->input_sums = below->output_sums =
-            (struct channel_sums){summing_blocks(below, FORM_FORWARD), op->scratch, NULL};
+            (struct channel_sums){below->tiles[FORM_FORWARD].lanes, op->scratch, NULL};
     if (stage->completed_by && stage->completed_by->kind == STAGE_CONV &&
         source->kind != STAGE_GATHER)
         op->gradient_sums = (struct channel_sums){
-            summing_blocks(&node_of(backend, stage->completed_by)->op, FORM_INPUT_GRADIENT),
-            op->scratch, op->downsamples ? op->picked : below->outputs};
+            node_of(backend, stage->completed_by)->op.tiles[FORM_INPUT_GRADIENT].lanes, op->scratch,
+            op->downsamples ? op->picked : below->outputs};
 }
 
 static int prepare(struct backend *backend, struct node *node)

@@ -186,7 +186,7 @@ static void suballocate_weight_partials(struct backend *backend)
     float *arrays[] = {suballocate(backend, most, sizeof(float)),
                        suballocate(backend, most, sizeof(float))};
     for (struct node *node = backend->nodes + 1; node < nodes_end(backend); node++)
-        if (node->stage->learns && node->op.tiles[FORM_WEIGHT_GRADIENT].pipelined)
+        if (node->stage->learns && node->op.tiles[FORM_WEIGHT_GRADIENT].method != METHOD_TILED)
             node->op.weight_partials = arrays[turn ^= 1];
 }
 
@@ -254,10 +254,12 @@ static int suballocate_stored(struct backend *backend)
     }
     stored->squares =
         suballocate(backend, (1 + 2 * stored->count) * MOST_NORM_BLOCKS, sizeof *stored->squares);
-    for (size_t i = 0; gram && i < 2; i++) {
+    for (size_t i = 0; gram && i < 2; i++)
         stored->directions[i] =
             suballocate(backend, backend->parameters.matrix_count, value_size(backend));
-        backend->grams[i] = suballocate(backend, gram, value_size(backend));
+    for (size_t i = 0; i < MUON_BRANCHES; i++) {
+        backend->branches[i].gram = suballocate(backend, gram, value_size(backend));
+        backend->branches[i].polynomial = suballocate(backend, gram, value_size(backend));
     }
     const void *copy = rules;
     int result = suballocate_copy(backend, &copy, stored->count, sizeof *rules);

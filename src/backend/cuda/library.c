@@ -10,6 +10,7 @@ struct library_product {
     cublasLtMatmulDesc_t operation;
     cublasLtMatrixLayout_t weights, values, result;
     cublasLtMatmulHeuristicResult_t choice;
+    size_t workspace_bytes;
     struct library_product *next;
 };
 
@@ -59,9 +60,9 @@ static int choose(const struct library *library, struct library_product *product
     uint32_t reductions =
         !rounds ? CUBLASLT_REDUCTION_SCHEME_MASK : CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
     if (check(cublasLtMatmulPreferenceInit(&preference)) < 0 ||
-        check(cublasLtMatmulPreferenceSetAttribute(&preference,
-                                                   CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
-                                                   &WORKSPACE_BYTES, sizeof WORKSPACE_BYTES)) < 0 ||
+        check(cublasLtMatmulPreferenceSetAttribute(
+            &preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &product->workspace_bytes,
+            sizeof product->workspace_bytes)) < 0 ||
         check(cublasLtMatmulPreferenceSetAttribute(&preference,
                                                    CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
                                                    &reductions, sizeof reductions)) < 0 ||
@@ -82,6 +83,7 @@ struct library_product *library_prepare(struct library *library,
     struct library_product *product = allocate(1, sizeof *product);
     if (!product)
         return NULL;
+    product->workspace_bytes = request->concurrent ? 0 : WORKSPACE_BYTES;
     product->next = library->products;
     library->products = product;
     return describe(product, request) < 0 ||
@@ -98,7 +100,7 @@ int library_multiply(const struct library *library, const struct library_product
                                 operands->weights, product->weights, operands->values,
                                 product->values, &operands->addend_gain, addend, product->result,
                                 operands->result, product->result, &product->choice.algo,
-                                library->workspace, WORKSPACE_BYTES, stream));
+                                library->workspace, product->workspace_bytes, stream));
 }
 
 void library_free(struct library *library)

@@ -24,6 +24,7 @@ struct library_request {
     bool exact;       /* the result is float, not of the operands' type */
     const void *bias; /* or NULL */
     bool relu;
+    bool concurrent; /* with others, and so it has no workspace */
 };
 
 /* The product times `gain`, plus any addend times its own. That is laid out as the result is. */

@@ -1,4 +1,7 @@
-/* Muon's Newton-Schulz steps, as three of cuBLASLt's products each. Padding stays zeros. */
+/*
+ * Muon's Newton-Schulz steps, as three of cuBLASLt's products each. Padding stays zeros. The
+ * products are too small to fill a GPU, so the matrices take turns among branches of the graph.
+ */
 #include "kernels/network/muon.h"
 #include "backend/cuda/network.h"
 
@@ -22,6 +25,16 @@ size_t muon_gram_size(const struct backend *backend)
 
 int muon_prepare(struct backend *backend)
 {
+    for (struct branch *branch = backend->branches; branch < backend->branches + MUON_BRANCHES;
+         branch++) {
+        const char *doing = "making a stream";
+        if (branch->gram &&
+            (cuda_check(cudaStreamCreateWithFlags(&branch->stream, cudaStreamNonBlocking), doing) <
+                 0 ||
+             cuda_check(cudaEventCreateWithFlags(&branch->event, cudaEventDisableTiming), doing) <
+                 0))
+            return -1;
+    }
     for (size_t i = 0; i < backend->model->parameter_count; i++) {
         struct placement *matrix = &backend->placements[i];
         if (!is_orthogonal(backend, i))
@@ -29,9 +42,10 @@ int muon_prepare(struct backend *backend)
         size_t rows = matrix->rows, columns = matrix->count / rows, side = side_of(matrix);
         bool tall = rows > columns, bf16 = backend->queue.bf16;
         const struct library_request requests[MUON_PRODUCTS] = {
-            [MUON_GRAM] = {side, side, larger(rows, columns), !tall, tall, .bf16 = bf16},
-            [MUON_SQUARE] = {side, side, side, .bf16 = bf16},
-            [MUON_NEXT] = {rows, columns, side, .bf16 = bf16},
+            [MUON_GRAM] = {side, side, larger(rows, columns), !tall, tall, .bf16 = bf16,
+                           .concurrent = true},
+            [MUON_SQUARE] = {side, side, side, .bf16 = bf16, .concurrent = true},
+            [MUON_NEXT] = {rows, columns, side, .bf16 = bf16, .concurrent = true},
         };
         for (size_t which = 0; which < MUON_PRODUCTS; which++)
             if (!(matrix->products[which] = library_prepare(&backend->library, &requests[which])))
@@ -41,12 +55,12 @@ int muon_prepare(struct backend *backend)
 }
 
 static int newton_schulz_step(const struct backend *backend, const struct placement *matrix,
-                              size_t step)
+                              size_t step, const struct branch *branch)
 {
     size_t offset = matrix->offset * value_size(backend);
     const void *x = (char *)backend->stored.directions[step % 2] + offset;
     void *next = (char *)backend->stored.directions[(step + 1) % 2] + offset;
-    void *gram = backend->grams[0], *polynomial = backend->grams[1];
+    void *gram = branch->gram, *polynomial = branch->polynomial;
     bool tall = matrix->rows > side_of(matrix);
     const struct library_operands operands[MUON_PRODUCTS] = {
         [MUON_GRAM] = {x, x, gram, .gain = 1},
@@ -55,17 +69,43 @@ static int newton_schulz_step(const struct backend *backend, const struct placem
     };
     for (size_t which = 0; which < MUON_PRODUCTS; which++)
         if (library_multiply(&backend->library, matrix->products[which], &operands[which],
-                             backend->queue.stream) < 0)
+                             branch->stream) < 0)
             return -1;
     return 0;
 }
 
+static void follow(cudaStream_t later, cudaStream_t earlier, cudaEvent_t event)
+{
+    cudaEventRecord(event, earlier);
+    cudaStreamWaitEvent(later, event, 0);
+}
+
 int muon_update(const struct backend *backend, const struct queue *queue)
 {
-    for (size_t i = 0; i < backend->model->parameter_count; i++)
-        for (size_t step = 0; is_orthogonal(backend, i) && step < MUON_STEPS; step++)
-            if (newton_schulz_step(backend, &backend->placements[i], step) < 0)
+    size_t turn = 0;
+    for (size_t i = 0; i < backend->model->parameter_count; i++) {
+        if (!is_orthogonal(backend, i))
+            continue;
+        const struct branch *branch = &backend->branches[turn % MUON_BRANCHES];
+        if (turn++ < MUON_BRANCHES)
+            follow(branch->stream, queue->stream, branch->event);
+        for (size_t step = 0; step < MUON_STEPS; step++)
+            if (newton_schulz_step(backend, &backend->placements[i], step, branch) < 0)
                 return -1;
+    }
+    for (size_t i = 0; i < smaller(turn, MUON_BRANCHES); i++)
+        follow(queue->stream, backend->branches[i].stream, backend->branches[i].event);
     apply_orthogonal(queue, &backend->parameters, &backend->stored);
     return 0;
+}
+
+void muon_free(struct backend *backend)
+{
+    for (struct branch *branch = backend->branches; branch < backend->branches + MUON_BRANCHES;
+         branch++) {
+        if (branch->stream)
+            cudaStreamDestroy(branch->stream);
+        if (branch->event)
+            cudaEventDestroy(branch->event);
+    }
 }

@@ -74,6 +74,13 @@ int product_backward(const struct launch *launch, const struct gradient_sink *si
 void product_update(const struct launch *launch);
 
 enum { MUON_GRAM, MUON_SQUARE, MUON_NEXT, MUON_PRODUCTS };
+enum { MUON_BRANCHES = 8 };
+
+struct branch {
+    cudaStream_t stream;
+    cudaEvent_t event;
+    void *gram, *polynomial;
+};
 
 /* Where a parameter lies on the device: in runs of `length` values, which begin `pitch` apart. */
 struct placement {
@@ -116,7 +123,7 @@ struct backend {
     char *workspace; /* the plan's */
     float *statistics;
     struct stored_update stored;
-    void *grams[2];          /* Muon's A, and its polynomial */
+    struct branch branches[MUON_BRANCHES];
     struct batch batches[2]; /* one is gathered while the other is trained on */
     struct step *steps;      /* of the graph that is running */
     struct score *row_scores;
@@ -196,10 +203,11 @@ size_t output_rows(const struct backend *backend, const struct step *step);
 int state_put(struct backend *backend);
 int state_get(struct backend *backend);
 
-/* muon.c: the values in each of `grams`, which are none without Muon; and its part of a step. */
+/* muon.c: the values in a branch's gram, which are none without Muon; and its part of a step. */
 size_t muon_gram_size(const struct backend *backend);
 int muon_prepare(struct backend *backend);
 int muon_update(const struct backend *backend, const struct queue *queue);
+void muon_free(struct backend *backend);
 
 /* blocks.c */
 int block_load(struct backend *backend, size_t slot, const struct block *block);

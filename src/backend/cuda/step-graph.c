@@ -109,7 +109,7 @@ static int run_task(const struct enqueuing *step, const struct task *task)
     } else if (task->kind == TASK_APPLY_STORED) {
         struct queue queue = queue_for(step, backend->plan.stages);
         apply_stored(&queue, &backend->parameters, &backend->stored);
-        return backend->grams[0] ? muon_update(backend, &queue) : 0;
+        return backend->stored.directions[0] ? muon_update(backend, &queue) : 0;
     } else {
         const struct node *node = node_of(backend, task->stage);
         struct launch launch = launch_of(step, node, task->overlaps ? ORDER_BESIDE : ORDER_AFTER);

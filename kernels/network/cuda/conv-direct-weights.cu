@@ -1,0 +1,215 @@
+/*
+ * The weight gradient of a direct convolution, transposed: its rows are a patch's values, and its
+ * terms the pixels. Each block sums some of those rows over its own strips, and add_splits() goes
+ * on to the update. A piece of ones after the patch's last makes the bias's gradient.
+ */
+#include "kernels/network/cuda/convolutions.cuh"
+#include "kernels/network/cuda/gemm.cuh"
+#include "kernels/network/cuda/strips.cuh"
+
+constexpr uint32_t GROUPS = 3, THREADS = (GROUPS + 1) * GROUP, MOST_BANDS = 3;
+constexpr uint32_t BAND_PIECES = GROUP_ROWS / VEC8, STEPS_AT_ONCE = 2;
+
+/* The slots follow. */
+struct alignas(128) GradientShared : StripRing {
+    uint4 ones;
+};
+
+/* The strip follows. */
+template <uint32_t COLUMNS> struct SlotHead {
+    uint4 gradient[STRIP_PIXELS * COLUMNS / VEC8];
+    TapBits outside[STRIP_PIXELS];
+};
+
+struct DirectGradient {
+    Strips strips;
+    const uint4 *gradient;
+    uint32_t filters, pieces, slot_size, slots;
+    uint32_t all_bands, bands, blocks_down; /* the second are those of a group */
+
+    DirectGradient(const queue &queue, const op &op, uint32_t columns)
+        : strips(queue, op.inputs, op.input, op.window),
+          gradient(static_cast<const uint4 *>(op.gradient)), filters(op.output.pitch),
+          pieces(strips.pieces + !op.bias_cancels),
+          slot_size((columns == 32 ? sizeof(SlotHead<32>) : sizeof(SlotHead<64>)) / sizeof(uint4) +
+                    ceil_div(strips.size(STRIP_PIXELS), 8) * 8),
+          slots(strip_slots(sizeof(GradientShared), slot_size)),
+          all_bands(ceil_div(pieces, BAND_PIECES)),
+          blocks_down(ceil_div(all_bands, GROUPS * MOST_BANDS))
+    {
+        bands = ceil_div(all_bands, GROUPS * blocks_down);
+    }
+};
+
+template <uint32_t COLUMNS, uint32_t BANDS> struct DirectTile {
+    const DirectGradient &job;
+    const Problem &problem;
+    GradientShared &shared;
+    StripRing::Cursor cursor = {shared, reinterpret_cast<uint4 *>(&shared + 1), job.slots,
+                                job.slot_size};
+    uint32_t first_filter = blockIdx.z * COLUMNS;
+
+    template <class Work> DEVICE void for_strips(Work work) const
+    {
+#pragma unroll 1
+        for (uint32_t first = blockIdx.y * STRIP_PIXELS; first < job.strips.pixels;
+             first += gridDim.y * STRIP_PIXELS)
+            work(first);
+    }
+
+    DEVICE void copy_gradient(uint4 *cores, uint32_t first) const
+    {
+        uint32_t thread = threadIdx.x % GROUP, filter = first_filter + thread % COLUMNS / 8 * VEC8;
+        uint32_t pixel = first + thread / COLUMNS * 8 + thread % 8;
+#pragma unroll 4
+        for (uint32_t i = thread; i < STRIP_PIXELS * COLUMNS / VEC8;
+             i += GROUP, pixel += GROUP / COLUMNS * 8) {
+            bool present = pixel < job.strips.pixels && filter < job.filters;
+            start_piece<false>(cores + i,
+                               job.gradient + (present ? (pixel * job.filters + filter) / VEC8 : 0),
+                               present);
+        }
+    }
+
+    DEVICE void load()
+    {
+        for_strips([&](uint32_t first) {
+            cursor.fill([&](uint4 *slot) {
+                auto *head = reinterpret_cast<SlotHead<COLUMNS> *>(slot);
+                copy_gradient(head->gradient, first);
+                job.strips.copy(reinterpret_cast<uint4 *>(head + 1), first, STRIP_PIXELS);
+                for (uint32_t i = threadIdx.x % GROUP; i < STRIP_PIXELS; i += GROUP)
+                    head->outside[i] = job.strips.taps_outside(first + i);
+            });
+        });
+        await_copies();
+    }
+
+    using Sums = float4[BANDS][COLUMNS / VEC8];
+
+    DEVICE void add_strip(const SlotHead<COLUMNS> *head, uint32_t first_piece, Sums &sums) const
+    {
+        uint2 corner = fragment_corner<false>();
+        const uint4 *strip = reinterpret_cast<const uint4 *>(head + 1), *instead[BANDS];
+        Piece pieces[BANDS];
+        UNROLLED
+        for (uint32_t band = 0; band < BANDS; band++) {
+            uint32_t number = first_piece + band * BAND_PIECES + corner.x / VEC8;
+            pieces[band] = job.strips.piece(number);
+            instead[band] = number == job.strips.pieces ? &shared.ones : &shared.zeros;
+        }
+        fence_async_proxy();
+#pragma unroll 1
+        for (uint32_t step = 0; step < STRIP_PIXELS / FRAGMENT; step += STEPS_AT_ONCE) {
+            uint4 lefts[STEPS_AT_ONCE][BANDS];
+            UNROLLED
+            for (uint32_t i = 0; i < STEPS_AT_ONCE; i++) {
+                uint32_t pixel = (step + i) * FRAGMENT + corner.y, outside = head->outside[pixel];
+                UNROLLED
+                for (uint32_t band = 0; band < BANDS; band++)
+                    lefts[i][band] = load_fragment<false>(outside & pieces[band].tap
+                                                              ? instead[band]
+                                                              : strip + pixel * job.strips.line +
+                                                                    pieces[band].offset);
+            }
+            wgmma_fence();
+            UNROLLED
+            for (uint32_t i = 0; i < STEPS_AT_ONCE; i++) {
+                UNROLLED
+                for (uint32_t band = 0; band < BANDS; band++)
+                    start_multiply_add<false>(sums[band], lefts[i][band],
+                                              core_descriptor<COLUMNS>(head->gradient, step + i));
+            }
+            wgmma_commit();
+            wgmma_wait<0>();
+        }
+    }
+
+    DEVICE void store(Sums &sums, uint32_t first_piece) const
+    {
+        uint32_t pitch = partial_pitch<UpdateWeights<bf16>>(problem.columns);
+        uint32_t lane = threadIdx.x % WARP;
+        SplitPlanes partials = {problem.partials, problem.splits * problem.rows * pitch};
+        auto put = [&](uint32_t filter, uint32_t piece, float sum) {
+            uint32_t row = blockIdx.y * problem.rows + filter;
+            if (filter < job.filters && piece < job.pieces)
+                (&partials.half(row * pitch + piece * VEC8, lane / 16)->x)[lane / 4 % 4] = sum;
+        };
+        UNROLLED
+        for (uint32_t band = 0, piece = first_piece; band < BANDS; band++, piece += BAND_PIECES) {
+            UNROLLED
+            for (uint32_t j = 0; j < COLUMNS / VEC8; j++) {
+                uint32_t filter = first_filter + j * VEC8 + lane % 4 * 2;
+                float4 four = settled(sums[band][j]);
+                put(filter, piece, four.x);
+                put(filter, piece + 1, four.z);
+                put(filter + 1, piece, four.y);
+                put(filter + 1, piece + 1, four.w);
+            }
+        }
+    }
+
+    DEVICE void multiply(uint32_t group)
+    {
+        uint32_t first_band = (blockIdx.x * GROUPS + group) * BANDS;
+        uint32_t first_piece = first_band * BAND_PIECES + threadIdx.x % GROUP / WARP * 2;
+        Sums sums = {};
+        for_strips([&](uint32_t) {
+            cursor.consume([&](const uint4 *slot) {
+                if (first_band < job.all_bands)
+                    add_strip(reinterpret_cast<const SlotHead<COLUMNS> *>(slot), first_piece, sums);
+            });
+        });
+        store(sums, first_piece);
+    }
+};
+
+template <uint32_t COLUMNS, uint32_t BANDS>
+static __global__ __launch_bounds__(THREADS,
+                                    1) void sum_strips(const __grid_constant__ DirectGradient job,
+                                                       const __grid_constant__ Problem problem)
+{
+    if constexpr (HAS_WGMMA) {
+        extern __shared__ __align__(RING_ALIGNMENT) char memory[];
+        auto &shared = *reinterpret_cast<GradientShared *>(memory);
+        DirectTile<COLUMNS, BANDS> tile = {job, problem, shared};
+        if (threadIdx.x == 0) {
+            shared.reset(GROUPS * GROUP / WARP);
+            shared.ones = {TWO_ONES, TWO_ONES, TWO_ONES, TWO_ONES};
+        }
+        __syncthreads();
+        enter(problem.when);
+        if (uint32_t group = uniform(threadIdx.x / GROUP); group < GROUPS) {
+            grow_registers<152>();
+            tile.multiply(group);
+        } else {
+            shrink_registers<40>();
+            tile.load();
+        }
+        leave(problem.when);
+    }
+}
+
+tile_choice direct_weight_tiles(const queue &queue, const op &op)
+{
+    uint32_t columns = op.output.pitch > 32 ? 64 : 32;
+    DirectGradient job(queue, op, columns);
+    uint32_t blocks = job.blocks_down * ceil_div(job.filters, columns);
+    uint32_t splits =
+        std::clamp(queue.multiprocessors / blocks, 1u, ceil_div(job.strips.pixels, STRIP_PIXELS));
+    return {job.slots > 1 ? METHOD_DIRECT : METHOD_TILED, {}, splits, 0, columns, 0};
+}
+
+void sum_directly(const queue &queue, const op &op, const Problem &problem)
+{
+    using Kernel = void (*)(DirectGradient, Problem);
+    static const Kernel kernels[2][MOST_BANDS] = {
+        {sum_strips<32, 1>, sum_strips<32, 2>, sum_strips<32, 3>},
+        {sum_strips<64, 1>, sum_strips<64, 2>, sum_strips<64, 3>},
+    };
+    uint32_t columns = op.tiles[FORM_WEIGHT_GRADIENT].columns;
+    DirectGradient job(queue, op, columns);
+    launch(queue, problem.when, kernels[columns == 64][job.bands - 1],
+           dim3(job.blocks_down, problem.splits, ceil_div(job.filters, columns)), THREADS,
+           sizeof(GradientShared) + job.slots * job.slot_size * sizeof(uint4), job, problem);
+}
