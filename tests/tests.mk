@@ -31,6 +31,7 @@ TILES := $(BUILD)/tests/gpu/tiles
 COMPARE_HAT := $(BUILD)/tests/gpu/compare-hat
 SAMPLE := $(BUILD)/tests/bench/sample
 CONVOLUTION := $(BUILD)/tests/bench/convolution
+SLOW_LINK := $(BUILD)/tests/bench/slow-link
 HAT_MAP := $(BUILD)/tests/bench/hat-map
 TRAINING_TOOLS := $(addprefix $(BIN)/,nn-init nn-info nn-train-cpu nn-eval)
 WITH_TOOLS = PATH='$(abspath $(BIN)):$(abspath $(dir $(COMPARE))):$(abspath $(dir $(SAMPLE)))':"$$PATH"
@@ -46,6 +47,8 @@ $(COMPARE_HAT) $(HAT_MAP): %: %.o $(HAT_CUDA) $(call archives,src/hat kernels/ha
 	$(LINK)
 $(TILES) $(CONVOLUTION) $(COMPARE_HAT) $(HAT_MAP): LIBRARIES = $(CUDA_RUNTIME)
 $(TILES).o $(BUILD)/tests/gpu/reference.o $(CONVOLUTION).o $(HAT_MAP).o: COMPILE_FLAGS += $(CUDA_CFLAGS)
+$(SLOW_LINK): %: %.o
+	$(LINK)
 $(SAMPLE): %: %.o $(BUILD)/src/cmd/tool.o $(CORE)
 	$(LINK)
 
@@ -92,7 +95,7 @@ bench-tables: all
 # PYTHON must have torchvision and onnxruntime. BENCH names the weights and the photographs.
 bench-photos: all
 	$(WITH_TOOLS) $(PYTHON) tests/bench/photos.py $(BENCH)
-bench-shards: all $(SAMPLE)
+bench-shards: all $(SAMPLE) $(SLOW_LINK)
 	$(WITH_TOOLS) tests/bench/shards $(BENCH)
 
 sources = $(shell find $(wildcard src kernels tests share) $(1:%=-name '%' -o) -false)

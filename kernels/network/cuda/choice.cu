@@ -134,9 +134,9 @@ static const struct Pipelined {
     uint32_t rows, columns;
     double for_panel, to_finish;
 } pipelines[] = {
-    {METHOD_DIRECT, 256, 32, 0.26, 0.8}, {METHOD_DIRECT, 256, 64, 0.36, 1.4},
-    {METHOD_SWEPT, 256, 128, 0.66, 5},   {METHOD_SWEPT, 128, 128, 0.39, 1.4},
-    {METHOD_SWEPT, 256, 64, 0.58, 1.4},  {METHOD_SWEPT, 128, 64, 0.33, 0.8},
+    {METHOD_DIRECT, 256, 32, 0.26, 0.7}, {METHOD_DIRECT, 256, 64, 0.38, 1.2},
+    {METHOD_SWEPT, 256, 128, 0.63, 3.5}, {METHOD_SWEPT, 128, 128, 0.35, 1.2},
+    {METHOD_SWEPT, 256, 64, 0.5, 1.2},   {METHOD_SWEPT, 128, 64, 0.28, 0.6},
 };
 
 static double microseconds(const queue &queue, const op &op, gemm_form form, const Pipelined &kind,
@@ -148,7 +148,7 @@ static double microseconds(const queue &queue, const op &op, gemm_form form, con
         double(window_taps(op.window)) / (forward ? 1 : op.window.stride * op.window.stride);
     double panels = kind.method == METHOD_DIRECT ? double(depth) / PANEL : ceil_div(depth, PANEL);
     double multiplying = taps * panels * kind.for_panel;
-    double finishing = kind.to_finish * (forward ? 1 : 2);
+    double finishing = kind.to_finish * (forward ? 1 : 3);
     uint32_t column_tiles = ceil_div(Tiling::grid_of(op, form).pitch, kind.columns);
     uint32_t tiles = ceil_div(column_tiles, queue.multiprocessors) *
                      ceil_div(pixel_tiles(queue, op, form, kind.rows), lanes);

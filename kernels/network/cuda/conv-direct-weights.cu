@@ -11,13 +11,13 @@ constexpr uint32_t GROUPS = 3, THREADS = (GROUPS + 1) * GROUP, MOST_BANDS = 3;
 constexpr uint32_t BAND_PIECES = GROUP_ROWS / VEC8, STEPS_AT_ONCE = 2;
 
 /* The slots follow. */
-struct alignas(128) GradientShared : StripRing {
+struct alignas(RING_ALIGNMENT) GradientShared : StripRing {
     uint4 ones;
 };
 
 /* The strip follows. */
-template <uint32_t COLUMNS> struct SlotHead {
-    uint4 gradient[STRIP_PIXELS * COLUMNS / VEC8];
+struct SlotHead {
+    Line gradient[STRIP_PIXELS];
     TapBits outside[STRIP_PIXELS];
 };
 
@@ -27,12 +27,13 @@ struct DirectGradient {
     uint32_t filters, pieces, slot_size, slots;
     uint32_t all_bands, bands, blocks_down; /* the second are those of a group */
 
-    DirectGradient(const queue &queue, const op &op, uint32_t columns)
+    DirectGradient(const queue &queue, const op &op)
         : strips(queue, op.inputs, op.input, op.window),
           gradient(static_cast<const uint4 *>(op.gradient)), filters(op.output.pitch),
           pieces(strips.pieces + !op.bias_cancels),
-          slot_size((columns == 32 ? sizeof(SlotHead<32>) : sizeof(SlotHead<64>)) / sizeof(uint4) +
-                    ceil_div(strips.size(STRIP_PIXELS), 8) * 8),
+          slot_size(ceil_div(sizeof(SlotHead) + strips.size(STRIP_PIXELS) * sizeof(uint4),
+                             RING_ALIGNMENT) *
+                    RING_ALIGNMENT / sizeof(uint4)),
           slots(strip_slots(sizeof(GradientShared), slot_size)),
           all_bands(ceil_div(pieces, BAND_PIECES)),
           blocks_down(ceil_div(all_bands, GROUPS * MOST_BANDS))
@@ -57,17 +58,16 @@ template <uint32_t COLUMNS, uint32_t BANDS> struct DirectTile {
             work(first);
     }
 
-    DEVICE void copy_gradient(uint4 *cores, uint32_t first) const
+    DEVICE void copy_gradient(Line *lines, uint32_t first) const
     {
-        uint32_t thread = threadIdx.x % GROUP, filter = first_filter + thread % COLUMNS / 8 * VEC8;
-        uint32_t pixel = first + thread / COLUMNS * 8 + thread % 8;
+        constexpr uint32_t along = COLUMNS / VEC8;
+        uint32_t vec = threadIdx.x % along, filter = first_filter + vec * VEC8;
 #pragma unroll 4
-        for (uint32_t i = thread; i < STRIP_PIXELS * COLUMNS / VEC8;
-             i += GROUP, pixel += GROUP / COLUMNS * 8) {
-            bool present = pixel < job.strips.pixels && filter < job.filters;
-            start_piece<false>(cores + i,
-                               job.gradient + (present ? (pixel * job.filters + filter) / VEC8 : 0),
-                               present);
+        for (uint32_t line = threadIdx.x % GROUP / along; line < STRIP_PIXELS;
+             line += GROUP / along) {
+            bool present = first + line < job.strips.pixels && filter < job.filters;
+            uint32_t from = present ? ((first + line) * job.filters + filter) / VEC8 : 0;
+            start_piece<false>(vec8_of(lines, line, vec), job.gradient + from, present);
         }
     }
 
@@ -75,7 +75,7 @@ template <uint32_t COLUMNS, uint32_t BANDS> struct DirectTile {
     {
         for_strips([&](uint32_t first) {
             cursor.fill([&](uint4 *slot) {
-                auto *head = reinterpret_cast<SlotHead<COLUMNS> *>(slot);
+                auto *head = reinterpret_cast<SlotHead *>(slot);
                 copy_gradient(head->gradient, first);
                 job.strips.copy(reinterpret_cast<uint4 *>(head + 1), first, STRIP_PIXELS);
                 for (uint32_t i = threadIdx.x % GROUP; i < STRIP_PIXELS; i += GROUP)
@@ -87,42 +87,40 @@ template <uint32_t COLUMNS, uint32_t BANDS> struct DirectTile {
 
     using Sums = float4[BANDS][COLUMNS / VEC8];
 
-    DEVICE void add_strip(const SlotHead<COLUMNS> *head, uint32_t first_piece, Sums &sums) const
+    DEVICE void add_strip(const SlotHead *head, uint32_t first_piece, Sums &sums) const
     {
-        uint2 corner = fragment_corner<false>();
-        const uint4 *strip = reinterpret_cast<const uint4 *>(head + 1), *instead[BANDS];
+        uint2 within = fragment_corner<false>();
+        uint32_t instead[BANDS], line_bytes = opaque(job.strips.line * PIECE_BYTES);
         Piece pieces[BANDS];
         UNROLLED
         for (uint32_t band = 0; band < BANDS; band++) {
-            uint32_t number = first_piece + band * BAND_PIECES + corner.x / VEC8;
+            uint32_t number = first_piece + band * BAND_PIECES + within.x / VEC8;
             pieces[band] = job.strips.piece(number);
-            instead[band] = number == job.strips.pieces ? &shared.ones : &shared.zeros;
+            instead[band] =
+                opaque(shared_address(number == job.strips.pieces ? &shared.ones : &shared.zeros));
         }
         fence_async_proxy();
+        uint4 lefts[STEPS_AT_ONCE][BANDS];
 #pragma unroll 1
-        for (uint32_t step = 0; step < STRIP_PIXELS / FRAGMENT; step += STEPS_AT_ONCE) {
-            uint4 lefts[STEPS_AT_ONCE][BANDS];
+        for (uint32_t first = 0; first < STRIP_PIXELS; first += STEPS_AT_ONCE * FRAGMENT) {
             UNROLLED
-            for (uint32_t i = 0; i < STEPS_AT_ONCE; i++) {
-                uint32_t pixel = (step + i) * FRAGMENT + corner.y, outside = head->outside[pixel];
+            for (uint32_t i = 0, term = first; i < STEPS_AT_ONCE; i++, term += FRAGMENT) {
+                uint32_t pixel = term + within.y;
+                Corner corner = {shared_address(head + 1) + pixel * line_bytes,
+                                 head->outside[pixel]};
+                wgmma_wait<STEPS_AT_ONCE - 1>();
                 UNROLLED
                 for (uint32_t band = 0; band < BANDS; band++)
-                    lefts[i][band] = load_fragment<false>(outside & pieces[band].tap
-                                                              ? instead[band]
-                                                              : strip + pixel * job.strips.line +
-                                                                    pieces[band].offset);
-            }
-            wgmma_fence();
-            UNROLLED
-            for (uint32_t i = 0; i < STEPS_AT_ONCE; i++) {
+                    lefts[i][band] = corner.fragment<false>(pieces[band], instead[band]);
+                wgmma_fence();
                 UNROLLED
                 for (uint32_t band = 0; band < BANDS; band++)
                     start_multiply_add<false>(sums[band], lefts[i][band],
-                                              core_descriptor<COLUMNS>(head->gradient, step + i));
+                                              mn_major_descriptor(head->gradient, term));
+                wgmma_commit();
             }
-            wgmma_commit();
-            wgmma_wait<0>();
         }
+        wgmma_wait<0>();
     }
 
     DEVICE void store(Sums &sums, uint32_t first_piece) const
@@ -157,7 +155,7 @@ template <uint32_t COLUMNS, uint32_t BANDS> struct DirectTile {
         for_strips([&](uint32_t) {
             cursor.consume([&](const uint4 *slot) {
                 if (first_band < job.all_bands)
-                    add_strip(reinterpret_cast<const SlotHead<COLUMNS> *>(slot), first_piece, sums);
+                    add_strip(reinterpret_cast<const SlotHead *>(slot), first_piece, sums);
             });
         });
         store(sums, first_piece);
@@ -193,7 +191,7 @@ static __global__ __launch_bounds__(THREADS,
 tile_choice direct_weight_tiles(const queue &queue, const op &op)
 {
     uint32_t columns = op.output.pitch > 32 ? 64 : 32;
-    DirectGradient job(queue, op, columns);
+    DirectGradient job(queue, op);
     uint32_t blocks = job.blocks_down * ceil_div(job.filters, columns);
     uint32_t splits =
         std::clamp(queue.multiprocessors / blocks, 1u, ceil_div(job.strips.pixels, STRIP_PIXELS));
@@ -208,7 +206,7 @@ void sum_directly(const queue &queue, const op &op, const Problem &problem)
         {sum_strips<64, 1>, sum_strips<64, 2>, sum_strips<64, 3>},
     };
     uint32_t columns = op.tiles[FORM_WEIGHT_GRADIENT].columns;
-    DirectGradient job(queue, op, columns);
+    DirectGradient job(queue, op);
     launch(queue, problem.when, kernels[columns == 64][job.bands - 1],
            dim3(job.blocks_down, problem.splits, ceil_div(job.filters, columns)), THREADS,
            sizeof(GradientShared) + job.slots * job.slot_size * sizeof(uint4), job, problem);

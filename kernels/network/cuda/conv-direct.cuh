@@ -8,32 +8,34 @@
 #include "kernels/network/cuda/conv-tiles.cuh"
 #include "kernels/network/cuda/strips.cuh"
 
-/* A warp loads the fragments of so many steps together. A window of 3 by 3 leaves none over. */
+/* A round has so many of wgmma's steps, each with registers of its own. 3 by 3 leaves none over. */
 constexpr uint32_t STEPS_AT_ONCE = 3, PIECES_AT_ONCE = 2 * STEPS_AT_ONCE, MOST_ROUNDS = 32;
 
 /* The filters follow, and then the slots. */
-template <uint32_t COLUMNS> struct alignas(128) DirectShared : StripRing {
+template <uint32_t COLUMNS> struct alignas(RING_ALIGNMENT) DirectShared : StripRing {
     typename ConvTile<STRIP_PIXELS, COLUMNS>::Staging staging;
     struct alignas(16) {
         Piece of_step[STEPS_AT_ONCE];
-    } rounds[MOST_ROUNDS + 1][2]; /* for each half of a warp */
+    } rounds[MOST_ROUNDS][2]; /* for each half of a warp */
 };
 
-/* How an op shares out a block's memory. Sizes are in vec8s. */
+/* How an op shares out a block's memory. A slot's size is in vec8s. */
 struct DirectRoom {
     Strips strips;
-    uint32_t rounds, filter_size, slot_size, slots;
+    uint32_t rounds, filter_lines, slot_size, slots;
     size_t shared_bytes;
 
     DirectRoom(const queue &queue, const op &op, gemm_form form, uint32_t columns)
         : strips(form == FORM_FORWARD ? Strips(queue, op.inputs, op.input, op.window)
                                       : Strips(queue, op.gradient, op.unpooled, op.window)),
           rounds(ceil_div(strips.pieces, PIECES_AT_ONCE)),
-          filter_size(rounds * PIECES_AT_ONCE * columns),
+          filter_lines(form == FORM_FORWARD
+                           ? ceil_div(rounds * PIECES_AT_ONCE, LINE_VEC8S) * columns
+                           : rounds * PIECES_AT_ONCE * VEC8),
           slot_size(strips.size(Tiling::fold_of(op, form) > 1 ? pooled_span(op) : STRIP_PIXELS))
     {
         size_t fixed = columns == 32 ? sizeof(DirectShared<32>) : sizeof(DirectShared<64>);
-        fixed += filter_size * sizeof(uint4);
+        fixed += filter_lines * sizeof(Line);
         slots = rounds > MOST_ROUNDS ? 0 : strip_slots(fixed, slot_size);
         shared_bytes = fixed + size_t(slots) * slot_size * sizeof(uint4);
     }
@@ -61,7 +63,7 @@ struct DirectPipeline : ConvBlock<ConvTile<STRIP_PIXELS, COLUMNS>, TRANSPOSED, F
 
     const Job &job;
     Shared &shared;
-    uint4 *filters = reinterpret_cast<uint4 *>(&shared + 1);
+    Line *filters = reinterpret_cast<Line *>(&shared + 1);
 
     /* Where it pools, each multiplying group has one row of every pool. */
     static DEVICE uint32_t tile_row(uint32_t place, uint32_t corner)
@@ -82,7 +84,8 @@ struct DirectPipeline : ConvBlock<ConvTile<STRIP_PIXELS, COLUMNS>, TRANSPOSED, F
 
     DEVICE StripRing::Cursor cursor() const
     {
-        return {shared, filters + job.filter_size, job.slots, job.slot_size};
+        return {shared, reinterpret_cast<uint4 *>(filters + job.filter_lines), job.slots,
+                job.slot_size};
     }
 
     DEVICE void prepare() const
@@ -104,72 +107,72 @@ struct DirectPipeline : ConvBlock<ConvTile<STRIP_PIXELS, COLUMNS>, TRANSPOSED, F
         await_copies();
     }
 
-    /* A core matrix's lines are filters either way: its columns, or for the transpose its terms. */
-    DEVICE void load_filters() const
+    /* A line has some of a filter's pieces; or for the transpose, its columns at a mirrored tap. */
+    DEVICE void start_filters() const
     {
         const Strips &strips = job.strips;
-        uint32_t line = threadIdx.x % 8, taps = strips.side.value * strips.side.value;
-        for (uint32_t piece = (threadIdx.x - GROUP) / 16; piece < job.rounds * PIECES_AT_ONCE;
-             piece += MULTIPLYING_THREADS / 16) {
-            uint32_t tap = piece, filter = strips.vecs.peel(tap) * VEC8 + line;
-            UNROLLED
-            for (uint32_t within = threadIdx.x & 8; within < COLUMNS; within += 16) {
-                uint32_t column = this->first_column + within;
-                uint32_t from =
-                    TRANSPOSED
-                        ? (((filter + 1) * taps - 1 - tap) * job.result.pitch + column) / VEC8
-                        : (column + line) * strips.pieces + piece;
-                bool present = piece < strips.pieces && column < job.result.pitch;
-                start_piece<false>(filters + piece * COLUMNS + within + line,
-                                   job.filters + (present ? from : 0), present);
-            }
+        uint32_t vec = threadIdx.x % LINE_VEC8S, taps = strips.side.value * strips.side.value;
+        for (uint32_t line = (threadIdx.x - GROUP) / LINE_VEC8S; line < job.filter_lines;
+             line += MULTIPLYING_THREADS / LINE_VEC8S) {
+            uint32_t piece = TRANSPOSED ? line / VEC8 : line / COLUMNS * LINE_VEC8S + vec;
+            uint32_t column = this->first_column + (TRANSPOSED ? vec * VEC8 : line % COLUMNS);
+            uint32_t tap = piece, filter = strips.vecs.peel(tap) * VEC8 + line % VEC8;
+            uint32_t from =
+                TRANSPOSED ? (((filter + 1) * taps - 1 - tap) * job.result.pitch + column) / VEC8
+                           : column * strips.pieces + piece;
+            bool present = piece < strips.pieces && column < job.result.pitch;
+            start_piece<false>(vec8_of(filters, line, vec), job.filters + (present ? from : 0),
+                               present);
         }
-        await_copies();
-        fence_async_proxy();
+    }
+
+    DEVICE uint64_t filters_at(uint32_t step) const
+    {
+        uint32_t term = step * FRAGMENT;
+        return TRANSPOSED ? mn_major_descriptor(filters, term)
+                          : k_major_descriptor(filters + term / PANEL * COLUMNS, term % PANEL);
     }
 
     template <class Sums> DEVICE void add_tile(const uint4 *strip, Share share, Sums &sums) const
     {
-        const uint4 *corners[bands];
-        uint32_t outside[bands], half = threadIdx.x % WARP / 16, first = pixel_at(share, 0);
+        Corner corners[bands];
+        uint32_t zeros = opaque(shared_address(&shared.zeros)), first = pixel_at(share, 0);
         UNROLLED
         for (uint32_t band = 0; band < bands; band++) {
             uint32_t pixel =
                 pixel_at(share, this->warp_top() + band * GROUP_ROWS + threadIdx.x % 16);
-            corners[band] = strip + (pixel - first) * job.strips.line;
-            outside[band] = job.strips.taps_outside(pixel);
+            corners[band] = {opaque(shared_address(strip + (pixel - first) * job.strips.line)),
+                             opaque(job.strips.taps_outside(pixel))};
         }
-        auto pieces = shared.rounds[0][half];
+        uint4 lefts[STEPS_AT_ONCE][bands];
 #pragma unroll 1
         for (uint32_t round = 0; round < job.rounds; round++) {
-            uint4 lefts[STEPS_AT_ONCE][bands];
+            auto pieces = shared.rounds[round][threadIdx.x % WARP / 16];
             UNROLLED
             for (uint32_t i = 0; i < STEPS_AT_ONCE; i++) {
-                Piece piece = pieces.of_step[i];
+                wgmma_wait<STEPS_AT_ONCE - 1>();
                 UNROLLED
                 for (uint32_t band = 0; band < bands; band++)
-                    lefts[i][band] = load_fragment<true>(
-                        outside[band] & piece.tap ? &shared.zeros : corners[band] + piece.offset);
-            }
-            wgmma_fence();
-            UNROLLED
-            for (uint32_t i = 0; i < STEPS_AT_ONCE; i++) {
+                    lefts[i][band] =
+                        corners[band].template fragment<true>(pieces.of_step[i], zeros);
+                wgmma_fence();
                 UNROLLED
                 for (uint32_t band = 0; band < bands; band++)
-                    start_multiply_add<!TRANSPOSED>(
-                        sums[band], lefts[i][band],
-                        core_descriptor<COLUMNS>(filters, round * STEPS_AT_ONCE + i));
+                    start_multiply_add<!TRANSPOSED>(sums[band], lefts[i][band],
+                                                    filters_at(round * STEPS_AT_ONCE + i));
+                wgmma_commit();
             }
-            wgmma_commit();
-            pieces = shared.rounds[round + 1][half];
-            wgmma_wait<0>();
         }
+        wgmma_wait<0>();
     }
 
     DEVICE void multiply() const
     {
         StripRing::Cursor cursor = this->cursor();
-        load_filters();
+        start_filters();
+        this->load_biases();
+        await_copies();
+        fence_async_proxy();
         this->make_tiles([&](Share share, auto &sums) {
             cursor.consume([&](const uint4 *strip) { add_tile(strip, share, sums); });
         });

@@ -95,6 +95,7 @@ struct SweptPipeline : ConvBlock<Tile, TRANSPOSED, FOLD> {
     {
         typename Slots::Cursor cursor = {shared};
         uint32_t top = uniform(this->warp_top()) / GROUP_ROWS * GROUP_ROWS;
+        this->load_biases();
         this->make_tiles([&](Share share, auto &sums) {
             uint32_t taps = job.taps[share.phase_y].count * job.taps[share.phase_x].count;
             cursor.consume(taps * ceil_div(job.depth, PANEL), [&](const Slot &slot) {

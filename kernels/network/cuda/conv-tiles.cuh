@@ -70,7 +70,7 @@ struct Tiling {
 };
 
 struct Share {
-    uint32_t first_place, phase_y, phase_x;
+    uint32_t tile, first_place, phase_y, phase_x;
 };
 
 /* What every role knows of its block. */
@@ -84,16 +84,30 @@ template <class TILE, bool TRANSPOSED, uint32_t FOLD> struct ConvBlock {
     uint32_t lane = blockIdx.x; /* blocks of one lane take the same pixels */
     uint32_t first_column = tiling.column_tiles.peel(lane) * Tile::columns;
 
+    DEVICE uint32_t lanes() const
+    {
+        uint32_t count = gridDim.x;
+        tiling.column_tiles.peel(count);
+        return count;
+    }
+
+    DEVICE Share share_of(uint32_t tile) const
+    {
+        uint32_t phase = tile, first_place = tiling.tiles_a_phase.peel(phase) * places;
+        uint32_t phase_x = tiling.phases_along.peel(phase);
+        return {tile, first_place, phase, phase_x};
+    }
+
+    DEVICE bool exists(Share share) const
+    {
+        return share.phase_y < tiling.phases_along.value;
+    }
+
     template <class Work> DEVICE void for_tiles(Work work) const
     {
-        uint32_t lanes = gridDim.x, phases = tiling.phases_along.value * tiling.phases_along.value;
-        tiling.column_tiles.peel(lanes);
 #pragma unroll 1
-        for (uint32_t tile = lane; tile < phases * tiling.tiles_a_phase.value; tile += lanes) {
-            uint32_t phase = tile, first_place = tiling.tiles_a_phase.peel(phase) * places;
-            uint32_t phase_x = tiling.phases_along.peel(phase);
-            work(Share{first_place, phase, phase_x});
-        }
+        for (Share share = share_of(lane); exists(share); share = share_of(share.tile + lanes()))
+            work(share);
     }
 
     using Sums = float4[Tile::bands][Tile::columns / VEC8];
@@ -105,13 +119,17 @@ template <class TILE, bool TRANSPOSED, uint32_t FOLD> struct ConvBlock {
                threadIdx.x % GROUP / WARP * FRAGMENT;
     }
 
-    /* `add` sums a tile's products. What the multiplying threads stored before, they all see. */
-    template <class Add> DEVICE void make_tiles(Add add) const
+    DEVICE void load_biases() const
     {
         if (uint32_t i = threadIdx.x - GROUP; !TRANSPOSED && i < Tile::columns)
             staging.biases[i] = first_column + i < tiling.result.pitch
                                     ? tiling.master.get(tiling.bias + first_column + i)
                                     : 0;
+    }
+
+    /* `add` sums a tile's products. What the multiplying threads stored before, they all see. */
+    template <class Add> DEVICE void make_tiles(Add add) const
+    {
         await_threads<2, MULTIPLYING_THREADS>();
         uint32_t phase = 0;
         for_tiles([&](Share share) {
@@ -179,12 +197,13 @@ template <class Pipeline> struct Finisher {
                (row * tiling.result.pitch + column);
     }
 
-    /* Brings all that a tile's epilogue will read into L2, so that it waits for memory once. */
+    /* Brings all that a tile's epilogue will read into L2. */
     template <class Epilogue> DEVICE void prefetch(const Epilogue &epilogue, Share share) const
     {
         constexpr uint32_t sharers = per_row < 8 ? per_row : 8; /* of a line */
 #pragma unroll 1
-        for (uint32_t turn = thread % sharers; turn < turns; turn += sharers) {
+        for (uint32_t turn = thread % sharers; block.exists(share) && turn < turns;
+             turn += sharers) {
             uint32_t row = result_row(share, thread / per_row + turn * rows_apart);
             if (row == NO_ROW)
                 continue;
@@ -212,43 +231,40 @@ template <class Pipeline> struct Finisher {
         return vec;
     }
 
-    /* It fetches for a row so many turns before it finishes that. */
-    template <uint32_t AHEAD, class Epilogue> DEVICE void finish_tiles(const Epilogue &epilogue)
+    template <uint32_t AT_ONCE, class Epilogue> DEVICE void finish_tiles(const Epilogue &epilogue)
     {
-        constexpr uint32_t ahead = AHEAD < turns ? AHEAD : turns;
+        constexpr uint32_t at_once = AT_ONCE < turns ? AT_ONCE : turns;
         uint32_t present_rows = tiling.sums.blocks ? now.count * layout_pixels(tiling.result) : 0;
-        uint32_t phase = 1, rows[ahead];
-        typename Epilogue::Fetched fetched[ahead] = {};
-        Packed<bf16> others[ahead] = {};
+        uint32_t phase = 1;
+        prefetch(epilogue, block.share_of(block.lane));
         block.for_tiles([&](Share share) {
-            auto fetch = [&](uint32_t i, uint32_t place) {
-                rows[i] = place < Pipeline::places ? result_row(share, place) : NO_ROW;
-                if (rows[i] != NO_ROW)
-                    fetched[i] = epilogue.fetch(rows[i], column);
-                if (Pipeline::transposed && rows[i] < present_rows)
-                    others[i] = fetch_vec8(factors(rows[i]));
-            };
-            UNROLLED
-            for (uint32_t i = 0; i < ahead; i++)
-                fetch(i, thread / per_row + i * rows_apart);
-            if (turns > ahead)
-                prefetch(epilogue, share);
-            block.staging.filled.await(phase ^= 1);
+            prefetch(epilogue, block.share_of(share.tile + block.lanes()));
 #pragma unroll 1
-            for (uint32_t place = thread / per_row; place < Pipeline::places;) {
+            for (uint32_t turn = 0; turn < turns; turn += at_once) {
+                uint32_t first = thread / per_row + turn * rows_apart, rows[at_once];
+                typename Epilogue::Fetched fetched[at_once];
+                Packed<bf16> others[at_once];
                 UNROLLED
-                for (uint32_t i = 0; i < ahead; i++, place += rows_apart) {
-                    if (rows[i] != NO_ROW) {
-                        Vec8 vec = epilogue.apply(now, rows[i], column,
-                                                  staged_at(epilogue, place, rows[i]), fetched[i]);
-                        if (rows[i] < present_rows) {
-                            plain += vec;
-                            products.add_product(vec,
-                                                 Pipeline::transposed ? others[i].unpacked() : vec);
-                        }
+                for (uint32_t i = 0; i < at_once; i++) {
+                    rows[i] = result_row(share, first + i * rows_apart);
+                    bool present = rows[i] != NO_ROW;
+                    fetched[i] = epilogue.fetch(present ? rows[i] : 0, present ? column : 0);
+                    if (Pipeline::transposed && rows[i] < present_rows)
+                        others[i] = fetch_vec8(factors(rows[i]));
+                }
+                if (turn == 0)
+                    block.staging.filled.await(phase ^= 1);
+                UNROLLED
+                for (uint32_t i = 0; i < at_once; i++) {
+                    if (rows[i] == NO_ROW)
+                        continue;
+                    Vec8 vec = staged_at(epilogue, first + i * rows_apart, rows[i]);
+                    vec = epilogue.apply(now, rows[i], column, vec, fetched[i]);
+                    if (rows[i] < present_rows) {
+                        plain += vec;
+                        products.add_product(vec,
+                                             Pipeline::transposed ? others[i].unpacked() : vec);
                     }
-                    if (turns > ahead)
-                        fetch(i, place + ahead * rows_apart);
                 }
             }
             block.staging.emptied.arrive_as_warp();

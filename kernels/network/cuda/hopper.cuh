@@ -192,6 +192,28 @@ DEVICE uint64_t descriptor(const void *first, uint64_t panel_bytes, uint64_t ban
            swizzle << 62;
 }
 
+/* A line of the banks, whose vec8s trade places as a slice's do. TMA fills up a short one with
+ * zeros. */
+constexpr uint32_t PANEL = PANEL_BYTES / sizeof(bf16), LINE_VEC8S = PANEL / VEC8;
+using Line = bf16[PANEL];
+
+DEVICE bf16 *vec8_of(Line *lines, uint32_t line, uint32_t vec)
+{
+    return &lines[line][(vec ^ line % LINE_VEC8S) * VEC8];
+}
+
+/* Sixteen terms that lie along lines, from this one on. */
+DEVICE uint64_t k_major_descriptor(const Line *lines, uint32_t term)
+{
+    return descriptor(&lines[0][term], 0, 8 * sizeof(Line), 1);
+}
+
+/* Sixteen terms that lie across them, in square panels. */
+DEVICE uint64_t mn_major_descriptor(const Line *lines, uint32_t term)
+{
+    return descriptor(lines[term], PANEL * sizeof(Line), 8 * sizeof(Line), 1);
+}
+
 template <class Slice>
 DEVICE uint64_t descriptor_of(const Slice &slice, uint32_t line, uint32_t term)
 {

@@ -21,6 +21,25 @@ struct Piece {
     TapBits tap;
 };
 
+/* Hides how a value was made, or the compiler would make it anew in the innermost loop. */
+DEVICE uint32_t opaque(uint32_t value)
+{
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
+/* A lane's pixel, as the address of its window's corner. */
+struct Corner {
+    uint32_t address, outside;
+
+    template <bool K_MAJOR> DEVICE uint4 fragment(Piece piece, uint32_t instead) const
+    {
+        uint32_t inside = opaque(address + piece.offset * PIECE_BYTES);
+        return load_fragment<K_MAJOR>(
+            __cvta_shared_to_generic(outside & piece.tap ? instead : inside));
+    }
+};
+
 struct Strips {
     const uint4 *values;
     Divisor width, height, side, vecs;
@@ -119,12 +138,6 @@ inline uint32_t strip_slots(size_t other_bytes, size_t slot_size)
 {
     size_t room = HOPPER_SHARED_BYTES - std::min(other_bytes, HOPPER_SHARED_BYTES);
     return std::min<size_t>(room / (slot_size * sizeof(uint4)), MOST_STRIP_SLOTS);
-}
-
-/* Sixteen terms of a right operand in wgmma's 8 by 8 core matrices: [terms / 8][columns / 8]. */
-template <uint32_t COLUMNS> DEVICE uint64_t core_descriptor(const uint4 *cores, uint32_t step)
-{
-    return descriptor(cores + step * 2 * COLUMNS, COLUMNS * sizeof(uint4), 8 * sizeof(uint4), 0);
 }
 
 #endif

@@ -7,26 +7,9 @@
 
 #include "kernels/network/cuda/hopper.cuh"
 
-/* The channels that one request brings: a line of the banks. Those that a pixel lacks are zeros. */
-constexpr uint32_t PANEL = PANEL_BYTES / sizeof(bf16);
-
 /* The limits of cuTensorMapEncodeIm2col() on four axes. */
 constexpr int32_t FARTHEST_CORNER = 127;
 constexpr uint32_t LONGEST_SWEEP_STEP = 8;
-
-using Line = bf16[PANEL];
-
-/* Sixteen terms that lie along lines, from this one on. */
-DEVICE uint64_t k_major_descriptor(const Line *lines, uint32_t term)
-{
-    return descriptor(&lines[0][term], 0, 8 * sizeof(Line), 1);
-}
-
-/* Sixteen terms that lie across them, in square panels. */
-DEVICE uint64_t mn_major_descriptor(const Line *lines, uint32_t term)
-{
-    return descriptor(lines[term], PANEL * sizeof(Line), 8 * sizeof(Line), 1);
-}
 
 /* The places of a window's corner: a grid in each image, `step` apart from (corner, corner). */
 struct Sweep {

@@ -2,6 +2,7 @@
 #
 #   make                                     speech, on Debian's festvox-ru
 #   make SHARDS='4 16' TRAINING='--epochs 1'
+#   make SHARDING='--sshlogin ash,elm'       more options for the runs on shards
 #   make TRAIN=a.nnt TEST=b.nnt LAYERS='norm dense:256 relu dense softmax'
 #
 # The runs are one CPU thread, all threads, the GPU where there is one, and each number of
@@ -12,6 +13,7 @@ CORPUS ?= /usr/share/festival/voices/russian/msu_ru_nsh_clunits
 LAYERS ?= norm splice:5 dense:1024 relu dense:1024 relu dense:1024 relu dense softmax
 TRAINING ?= --epochs 4
 SHARDS ?= 2 4 8
+SHARDING ?=
 
 .DEFAULT_GOAL := all
 include $(dir $(lastword $(MAKEFILE_LIST)))../trainer.mk
@@ -36,7 +38,7 @@ $(WORK)/first.nnt: $(TRAIN) | $(WORK)
 $(WORK)/one-thread.tsv: COMMAND = nn-train-cpu --threads 1
 $(WORK)/all-threads.tsv: COMMAND = nn-train-cpu
 $(WORK)/gpu.tsv: COMMAND = nn-train-gpu
-$(WORK)/%-shards.tsv: COMMAND = nn-train-dist --threads 1 --shards $(*:-shards=)
+$(WORK)/%-shards.tsv: COMMAND = nn-train-dist --threads 1 $(SHARDING) --shards $(*:-shards=)
 $(RUNS:%=$(WORK)/%.tsv): $(WORK)/%.tsv: $(WORK)/first.nnt $(TRAIN) $(TEST)
 	@date +%s.%N >$(WORK)/$*.clock
 	$(COMMAND) $(TRAINING) -o $(WORK)/$*.nnt $< $(TRAIN)

@@ -16,7 +16,6 @@ static void delegate_sums(const struct backend *backend, struct node *node)
 {
     const struct stage *stage = node->stage, *source = stage->source;
     struct op *op = &node->op, *below = &node_of(backend, source)->op;
-    below->bias_cancels = source->readers == 1 && is_linear(source->activation);
     if (!below->output_sums.blocks && is_linear(source->activation) && !source->addend)
         op->input_sums = below->output_sums =
             (struct channel_sums){below->tiles[FORM_FORWARD].lanes, op->scratch, NULL};

@@ -46,6 +46,13 @@ static bool is_indexable(const struct backend *backend, const struct node *node)
            batch_size(backend, node, vector_layout(node->widest_row)) < MOST_VALUES;
 }
 
+static bool bias_cancels(const struct plan *plan, const struct stage *stage)
+{
+    const struct stage *next = stage + 1;
+    return stage < plan_last(plan) && next->kind == STAGE_BATCHNORM && next->learns &&
+           next->source == stage && stage->readers == 1 && is_linear(stage->activation);
+}
+
 static int create_node(struct backend *backend, const struct stage *stage)
 {
     struct node *node = node_of(backend, stage);
@@ -57,6 +64,7 @@ static int create_node(struct backend *backend, const struct stage *stage)
                       .op = {input, identity ? input : layout_of(stage->unpooled),
                              identity ? input : layout_of(stage->output), stage->layer->window,
                              .pools = stage->pools, .is_last = stage == plan_last(&backend->plan),
+                             .bias_cancels = bias_cancels(&backend->plan, stage),
                              .learns = stage->learns, .activation = stage->activation},
                       .timeline = timeline_at_rate(backend, stage->layer->output->frames_a_row),
                       .weight_run = input,
