@@ -33,9 +33,11 @@ static void cross(const struct relay *relay, ssize_t bytes)
 {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
-    int64_t now = time.tv_sec * BILLION + time.tv_nsec, free_at = relay->direction->free_at, arrival;
+    int64_t now = time.tv_sec * BILLION + time.tv_nsec, free_at = relay->direction->free_at,
+            arrival;
     do
-        arrival = (free_at > now ? free_at : now) + (int64_t)(8e3 * (double)bytes / relay->megabits);
+        arrival =
+            (free_at > now ? free_at : now) + (int64_t)(8e3 * (double)bytes / relay->megabits);
     while (!atomic_compare_exchange_weak(&relay->direction->free_at, &free_at, arrival));
     relay->direction->bytes += bytes;
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,

@@ -127,64 +127,73 @@ tile_choice gemm_pipelined_tiles(const queue *queue, const op *op, gemm_form for
     return tile;
 }
 
-/* In microseconds, of one multiprocessor. A pipeline multiplies one tile while it finishes another.
- */
-static const struct Pipelined {
-    gemm_method method;
-    uint32_t rows, columns;
-    double for_panel, to_finish;
+/* In microseconds on an H100. A pipeline multiplies one tile while it finishes the one before. */
+static const struct Pipeline {
+    tile_choice tile;
+    double to_start, for_panel, to_finish;
 } pipelines[] = {
-    {METHOD_DIRECT, 256, 32, 0.26, 0.7}, {METHOD_DIRECT, 256, 64, 0.38, 1.2},
-    {METHOD_SWEPT, 256, 128, 0.63, 3.5}, {METHOD_SWEPT, 128, 128, 0.35, 1.2},
-    {METHOD_SWEPT, 256, 64, 0.5, 1.2},   {METHOD_SWEPT, 128, 64, 0.28, 0.6},
+    {{METHOD_DIRECT, {}, 0, 256, 32, 0}, 1.5, 0.44, 0.7},
+    {{METHOD_DIRECT, {}, 0, 256, 64, 0}, 1.5, 0.55, 1.2},
+    {{METHOD_SWEPT, {}, 0, 256, 128, 0}, 0, 0.63, 3.5},
+    {{METHOD_SWEPT, {}, 0, 128, 128, 0}, 0, 0.35, 1.2},
+    {{METHOD_SWEPT, {}, 0, 256, 64, 0}, 0, 0.55, 1.2},
+    {{METHOD_SWEPT, {}, 0, 128, 64, 0}, 0, 0.3, 0.6},
 };
 
-static double microseconds(const queue &queue, const op &op, gemm_form form, const Pipelined &kind,
-                           uint32_t lanes)
+/* Until the busiest multiprocessor is done. */
+static double microseconds(const queue &queue, const op &op, gemm_form form,
+                           const Pipeline &pipeline, tile_choice tile)
 {
     bool forward = form == FORM_FORWARD;
     uint32_t depth = forward ? op.input.pitch : op.output.pitch;
     double taps =
         double(window_taps(op.window)) / (forward ? 1 : op.window.stride * op.window.stride);
-    double panels = kind.method == METHOD_DIRECT ? double(depth) / PANEL : ceil_div(depth, PANEL);
-    double multiplying = taps * panels * kind.for_panel;
-    double finishing = kind.to_finish * (forward ? 1 : 3);
-    uint32_t column_tiles = ceil_div(Tiling::grid_of(op, form).pitch, kind.columns);
+    /* TMA takes longer over a panel that it has to fill up. */
+    double panels = tile.method == METHOD_DIRECT ? double(depth) / PANEL
+                                                 : depth / PANEL + 2 * (depth % PANEL > 0);
+    double multiplying = taps * panels * pipeline.for_panel;
+    double finishing = pipeline.to_finish * (forward ? 1 : op.window.stride > 1 ? 5 : 4);
+    uint32_t column_tiles = ceil_div(Tiling::grid_of(op, form).pitch, tile.columns);
     uint32_t tiles = ceil_div(column_tiles, queue.multiprocessors) *
-                     ceil_div(pixel_tiles(queue, op, form, kind.rows), lanes);
-    return multiplying + (tiles - 1) * std::max(multiplying, finishing) + finishing;
+                     ceil_div(pixel_tiles(queue, op, form, tile.rows), tile.lanes);
+    return pipeline.to_start + multiplying + (tiles - 1) * std::max(multiplying, finishing) +
+           finishing;
 }
 
-/* The one with which the busiest multiprocessor is done soonest. */
-static tile_choice best_pipeline(const queue &queue, const op &op, gemm_form form)
+static tile_choice quickest_pipeline(const queue &queue, const op &op, gemm_form form)
 {
     tile_choice best = {};
     double least = INFINITY;
-    for (const Pipelined &kind : pipelines) {
-        tile_choice choice = gemm_pipelined_tiles(&queue, &op, form,
-                                                  {kind.method, {}, 0, kind.rows, kind.columns, 0});
-        if (choice.method == METHOD_TILED)
-            continue;
-        if (getenv("TILE") && atoi(getenv("TILE")) == &kind - pipelines)
-            return choice; // TMP
-        if (form == FORM_WEIGHT_GRADIENT && getenv("TILE"))
-            continue; // TMP
-        if (form == FORM_WEIGHT_GRADIENT) {
-            if (choice.method == METHOD_SWEPT || op.input.pitch < PANEL || op.output.pitch <= PANEL)
-                return choice;
-        } else if (double time = microseconds(queue, op, form, kind, choice.lanes); time < least) {
+    for (const Pipeline &pipeline : pipelines) {
+        tile_choice tile = gemm_pipelined_tiles(&queue, &op, form, pipeline.tile);
+        double time =
+            tile.method == METHOD_TILED ? INFINITY : microseconds(queue, op, form, pipeline, tile);
+        if (time < least) {
             least = time;
-            best = choice;
+            best = tile;
         }
     }
     return best;
 }
 
+/* Being direct costs more at the end, which takes many pixels of part-filled panels to repay. */
+static tile_choice weight_pipeline(const queue &queue, const op &op)
+{
+    auto by = [&](gemm_method method) {
+        return gemm_pipelined_tiles(&queue, &op, FORM_WEIGHT_GRADIENT, {method, {}, 0, 0, 0, 0});
+    };
+    tile_choice direct = by(METHOD_DIRECT);
+    bool repays = op.input.pitch % PANEL &&
+                  queue.rows * layout_pixels(op.input) > 2 * STRIP_PIXELS * direct.splits;
+    return direct.method == METHOD_DIRECT && repays ? direct : by(METHOD_SWEPT);
+}
+
 static tile_choice choose_tiles(const queue &queue, const op &op, gemm_form form)
 {
-    if (tile_choice choice = best_pipeline(queue, op, form); choice.method != METHOD_TILED)
-        if (!getenv("OLD")) // TMP
-            return choice;
+    tile_choice pipelined = form == FORM_WEIGHT_GRADIENT ? weight_pipeline(queue, op)
+                                                         : quickest_pipeline(queue, op, form);
+    if (pipelined.method != METHOD_TILED)
+        return pipelined;
     Shape product = shape_of(queue, op, form);
     tile_kind kind = kind_for(queue, op, form, product);
     bool pools = form == FORM_FORWARD && op.pools;

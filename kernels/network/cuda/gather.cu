@@ -1,7 +1,7 @@
 /* A batch from stored rows: shuffling, gray, normalisation, splicing and augmentation at once. */
 #include "kernels/network/cuda/device.cuh"
 
-constexpr uint32_t THREADS = 128, VALUES_A_THREAD = 4;
+constexpr uint32_t THREADS = 128, VALUES_A_THREAD = 4, BLOCKS_EACH = 8;
 
 struct Gathering {
     input_transform from;
@@ -39,17 +39,9 @@ static DEVICE void read(const device_block &block, const size_t *places, double 
 }
 
 template <class T, bool GRAY>
-static __global__ void gather(const __grid_constant__ Gathering job, const step *step, order order)
+static DEVICE void gather_values(const Gathering &job, const device_block &block, example example,
+                                 motion motion, bool present, uint32_t first)
 {
-    enter(order);
-    const struct step now = *step;
-    const device_block block = job.blocks[now.slot];
-    uint32_t row = blockIdx.x, first = blockIdx.y * THREADS * VALUES_A_THREAD + threadIdx.x;
-    bool present = row < now.count;
-    uint32_t place = present ? step_example(&now, row, block.count) : 0;
-    example example = block.examples[place];
-    motion motion = motion_of(&job.from, &now, row, example);
-
     size_t places[VALUES_A_THREAD];
     double values[VALUES_A_THREAD], means[VALUES_A_THREAD], gains[VALUES_A_THREAD];
     UNROLLED
@@ -64,7 +56,7 @@ static __global__ void gather(const __grid_constant__ Gathering job, const step 
         places[i] = size_t(neighbour(example, frame - job.from.context)) * job.frame.value + within;
     }
     read<GRAY>(block, places, values);
-    T *inputs = static_cast<T *>(job.to.inputs) + row * job.row_size;
+    T *inputs = static_cast<T *>(job.to.inputs) + blockIdx.x * job.row_size;
     UNROLLED
     for (uint32_t i = 0; i < VALUES_A_THREAD; i++) {
         uint32_t pixel = first + i * THREADS, channel = job.channels.peel(pixel);
@@ -72,6 +64,22 @@ static __global__ void gather(const __grid_constant__ Gathering job, const step 
             inputs[pixel * job.pitch + channel] =
                 present ? float((values[i] - means[i]) * gains[i]) : 0;
     }
+}
+
+template <class T, bool GRAY>
+static __global__ void gather(const __grid_constant__ Gathering job, const step *step, order order)
+{
+    enter(order);
+    const struct step now = *step;
+    const device_block block = job.blocks[now.slot];
+    uint32_t row = blockIdx.x, first = blockIdx.y * THREADS * VALUES_A_THREAD + threadIdx.x;
+    bool present = row < now.count;
+    uint32_t place = present ? step_example(&now, row, block.count) : 0;
+    example example = block.examples[place];
+    motion motion = motion_of(&job.from, &now, row, example);
+
+    for (uint32_t from = first; from < job.values; from += gridDim.y * THREADS * VALUES_A_THREAD)
+        gather_values<T, GRAY>(job, block, example, motion, present, from);
 
     if (first == 0) {
         const float *targets =
@@ -87,6 +95,8 @@ void gather_batch(const queue *queue, order order, const input_transform *transf
                   batch batch)
 {
     uint32_t values = layout_pixels(layout) * layout.channels;
+    uint32_t blocks_a_row = std::min(ceil_div(values, THREADS * VALUES_A_THREAD),
+                                     ceil_div(BLOCKS_EACH * queue->multiprocessors, queue->rows));
     Gathering job = {*transform,      *objective,
                      blocks,          batch,
                      values,          layout_size(layout),
@@ -96,7 +106,6 @@ void gather_batch(const queue *queue, order order, const input_transform *transf
     with_type(*queue, [&](auto type) {
         using T = decltype(type);
         launch(*queue, order, transform->gray ? gather<T, true> : gather<T, false>,
-               dim3(queue->rows, ceil_div(values, THREADS * VALUES_A_THREAD)), THREADS, 0, job,
-               queue->step, order);
+               dim3(queue->rows, blocks_a_row), THREADS, 0, job, queue->step, order);
     });
 }

@@ -4,13 +4,13 @@
  */
 #include "kernels/network/cuda/device.cuh"
 
-constexpr uint32_t THREADS = 256, BLOCKS_EACH = 4;
+constexpr uint32_t THREADS = 256, BLOCKS_EACH = 3, ROWS_AT_ONCE = 4;
 
 struct Patching {
     layout image, patches;
     struct window window;
     Divisor vecs_along, width, height, run; /* a run is the values of one row of a window */
-    uint32_t rows, rows_at_once;
+    uint32_t rows, rows_apart;
 };
 
 /* Each thread keeps to one vec8 of the patch, so that it works out where its values are once. */
@@ -28,25 +28,32 @@ __launch_bounds__(THREADS, BLOCKS_EACH) void copy_patches(const __grid_constant_
         downs[i] = downs[i] < job.window.height ? downs[i] - job.window.pad : INT32_MAX;
     }
     enter();
-    for (uint32_t row = first; first < job.rows_at_once && row < job.rows;
-         row += job.rows_at_once) {
-        uint32_t image = row, x = job.width.peel(image) * job.window.stride * job.image.channels;
-        uint32_t y = job.height.peel(image) * job.window.stride;
-        const T *from = images + image * job.image.pitch;
-        Vec8 vec;
+    for (uint32_t top = first; first < job.rows_apart && top < job.rows;
+         top += ROWS_AT_ONCE * job.rows_apart) {
+        Vec8 vecs[ROWS_AT_ONCE];
         UNROLLED
-        for (int i = 0; i < VEC8; i++) {
-            bool inside = y + downs[i] < job.image.height && x + alongs[i] < line;
-            vec[i] = inside ? from[(y + downs[i]) * line + (x + alongs[i])] : T(0.0f);
+        for (uint32_t turn = 0; turn < ROWS_AT_ONCE; turn++) {
+            uint32_t image = min(top + turn * job.rows_apart, job.rows - 1);
+            uint32_t x = job.width.peel(image) * job.window.stride * job.image.channels;
+            uint32_t y = job.height.peel(image) * job.window.stride;
+            const T *from = images + image * job.image.pitch;
+            UNROLLED
+            for (int i = 0; i < VEC8; i++) {
+                bool inside = y + downs[i] < job.image.height && x + alongs[i] < line;
+                vecs[turn][i] = inside ? from[(y + downs[i]) * line + (x + alongs[i])] : T(0.0f);
+            }
         }
-        store_vec8(patches + row * job.patches.pitch + column, vec);
+        UNROLLED
+        for (uint32_t turn = 0, row = top; turn < ROWS_AT_ONCE; turn++, row += job.rows_apart)
+            if (row < job.rows)
+                store_vec8(patches + row * job.patches.pitch + column, vecs[turn]);
     }
 }
 
 void take_patches(const queue *queue, const void *images, layout image, window window, const op *op)
 {
     uint32_t vecs_along = op->input.pitch / VEC8, rows = queue->rows * layout_pixels(op->input);
-    uint32_t rows_at_once =
+    uint32_t rows_apart =
         std::clamp(queue->multiprocessors * BLOCKS_EACH * THREADS / vecs_along, 1u, rows);
     Patching job = {image,
                     op->input,
@@ -56,10 +63,10 @@ void take_patches(const queue *queue, const void *images, layout image, window w
                     op->input.height,
                     window.width * image.channels,
                     rows,
-                    rows_at_once};
+                    rows_apart};
     with_type(*queue, [&](auto type) {
         using T = decltype(type);
-        launch(*queue, ORDER_AFTER, copy_patches<T>, ceil_div(rows_at_once * vecs_along, THREADS),
+        launch(*queue, ORDER_AFTER, copy_patches<T>, ceil_div(rows_apart * vecs_along, THREADS),
                THREADS, 0, job, static_cast<const T *>(images),
                static_cast<T *>(const_cast<void *>(op->inputs)));
     });
