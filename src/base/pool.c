@@ -33,6 +33,7 @@ struct member {
 
 struct pool {
     size_t size;
+    atomic_bool sleepy;
     void (*work)(void *context, size_t member); /* NULL tells the members to leave */
     void *context;
     pthread_mutex_t lock;
@@ -56,7 +57,7 @@ static void relax(void)
 
 static void await_release(struct pool *pool, unsigned generation)
 {
-    for (int turn = 0; turn < SPINS + YIELDS; turn++) {
+    for (int turn = 0; !pool->sleepy && turn < SPINS + YIELDS; turn++) {
         if (pool->generation != generation)
             return;
         if (turn < SPINS)
@@ -98,7 +99,8 @@ void pool_barrier(struct pool *pool)
         return;
     unsigned generation = pool->generation, barrier = generation + 1;
     struct seat *seat = &pool->seats[(unsigned)sched_getcpu() % CPU_SETSIZE];
-    if (atomic_exchange_explicit(&seat->barrier, barrier, memory_order_relaxed) == barrier)
+    if (atomic_exchange_explicit(&seat->barrier, barrier, memory_order_relaxed) == barrier &&
+        !pool->sleepy)
         move_to_a_free_core(pool, barrier);
     if (++pool->arrived < pool->size) {
         await_release(pool, generation);
@@ -158,6 +160,11 @@ struct pool *pool_create(size_t size)
         return NULL;
     }
     return pool;
+}
+
+void pool_let_sleep(struct pool *pool)
+{
+    pool->sleepy = true;
 }
 
 size_t pool_size(const struct pool *pool)

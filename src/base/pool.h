@@ -22,6 +22,8 @@ size_t usable_cores(void);
 
 /* A size of 0 means usable_cores(). */
 struct pool *pool_create(size_t size);
+/* For members that wait long, among others who want the cores: they will sleep at once. */
+void pool_let_sleep(struct pool *pool);
 size_t pool_size(const struct pool *pool);
 /* Returns when every member has returned from `work`. */
 void pool_run(struct pool *pool, void (*work)(void *context, size_t member), void *context);

@@ -12,6 +12,8 @@
 #include "dist/store.h"
 
 enum { GLANCE_MILLISECONDS = 100 };
+/* Past 64 MiB of them, Linux gives a user only tiny pipes. */
+enum { MOST_WIDE_PIPES = 16, WIDE_PIPE_BYTES = 1 << 20 };
 
 static int events_of(const struct link *link)
 {
@@ -96,6 +98,8 @@ static int open_link(struct links *links, struct link *link, const char *path)
     if (mkfifo(path, 0600) < 0 ||
         (link->descriptor = open(path, (down ? O_RDWR : O_RDONLY) | O_NONBLOCK | O_CLOEXEC)) < 0)
         return failure_errno("%s", path);
+    if (links->count <= MOST_WIDE_PIPES) /* so that workers can write while others are read */
+        fcntl(link->descriptor, F_SETPIPE_SZ, WIDE_PIPE_BYTES);
     link->stream = fopencookie(link, down ? "w" : "r",
                                (cookie_io_functions_t){.read = read_link, .write = write_link});
     return link->stream ? 0 : failure_errno("%s", path);

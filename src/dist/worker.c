@@ -111,6 +111,8 @@ static int open_worker(struct worker *worker)
         delta_create(&worker->merged, model) < 0 || training_read(run) < 0 ||
         training_prepare(run) < 0)
         return -1;
+    pool_let_sleep(worker->pair);
+    pool_let_sleep(run->pair);
     if (done >= worker->rounds || run->state.step < end_of(worker, done) ||
         run->state.step > end_of(worker, done + 1))
         return failure("%s: its round is not the one that --worker and --checkpoint go on from",

@@ -82,8 +82,12 @@ WITH_AVX512 static void multiply_in_vectors(struct panels panels, float *result,
                                             bool add)
 {
     const struct block_of_pairs *left = panels.left, *right = panels.right;
-    enum { ROWS = 8 };
+    enum { ROWS = 8, TO_SECOND_CACHE = 2 };
+    /* The next panel, which may have to come from memory. */
+    const struct block_of_pairs *next = right + blocks_in(panels.depth);
     for (size_t top = 0; top < PACKED_BLOCK; top += ROWS, result += ROWS * stride) {
+        const uint32_t(*coming)[HALF_BLOCK] =
+            next->pairs[0] + top / ROWS % 2 * blocks_in(panels.depth) * HALF_BLOCK;
         __m512 sums[2 * ROWS];
         UNROLLED
         for (size_t i = 0; i < 2 * ROWS; i++)
@@ -97,6 +101,7 @@ WITH_AVX512 static void multiply_in_vectors(struct panels panels, float *result,
             for (size_t pair = 0; pair < pairs; pair++) {
                 __m512bh first = (__m512bh)_mm512_load_si512(right[block].pairs[0][pair]);
                 __m512bh second = (__m512bh)_mm512_load_si512(right[block].pairs[1][pair]);
+                __builtin_prefetch(coming[block * HALF_BLOCK + pair], 0, TO_SECOND_CACHE);
                 UNROLLED
                 for (size_t r = 0; r < ROWS; r++) {
                     __m512bh factors = (__m512bh)_mm512_set1_epi32((int)rows[r][pair]);

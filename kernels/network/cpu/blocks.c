@@ -2,6 +2,14 @@
 
 #include "kernels/common/simd.h"
 
+/* A store waits for its line, and the copies of weights have not been touched for a whole step. */
+static void fetch_block(const struct block_of_pairs *blocks, size_t place)
+{
+    enum { TO_SECOND_CACHE = 2 };
+    for (size_t at = 0; blocks && at < sizeof *blocks; at += sizeof blocks->pairs[0][0])
+        __builtin_prefetch((const char *)(blocks + place) + at, 0, TO_SECOND_CACHE);
+}
+
 void pack_by_blocks(const struct matrix *matrix, struct tile tile, pack_block *pack)
 {
     struct packing packing = {
@@ -19,6 +27,10 @@ void pack_by_blocks(const struct matrix *matrix, struct tile tile, pack_block *p
                 packing.plain = panel_of(matrix, true, row) + column / PACKED_BLOCK;
             if (matrix->transposed)
                 packing.transposed = panel_of(matrix, false, column) + row / PACKED_BLOCK;
+            if (matrix->role == ROLE_WEIGHTS && column + PACKED_BLOCK < column_end) {
+                fetch_block(packing.plain, 1);
+                fetch_block(packing.transposed, panel_length(matrix, false));
+            }
             pack(&packing);
         }
     }

@@ -94,12 +94,26 @@ SHARED void update_run(struct update update, struct optimizer_state state, size_
         weights[i] = adamw_step(update, weights[i], factor * gradient[i], &means[i], &squares[i]);
 }
 
+/* A patch's rows are too short for the hardware to see them coming. The next lies below. */
 VECTORISED void update_weights(struct update update, struct optimizer_state state, struct grid grid,
                                const float *gradient, size_t gradient_stride, float factor)
 {
-    for (size_t r = 0; r < grid.rows; r++)
-        update_run(update, state, r * grid.stride, grid.columns, gradient + r * gradient_stride,
+    enum { ROWS_AHEAD = 3, AT_ONCE = 4 * LANES, TO_SECOND_CACHE = 2 };
+    for (size_t r = 0; r < grid.rows; r++, gradient += gradient_stride) {
+        size_t done = 0;
+        for (; grid.rows > 1 && done + AT_ONCE <= grid.columns; done += AT_ONCE) {
+            for (size_t i = 0; i < AT_ONCE; i += LANES) {
+                size_t ahead = (r + ROWS_AHEAD) * grid.stride + done + i;
+                __builtin_prefetch(state.weights + ahead, 0, TO_SECOND_CACHE);
+                __builtin_prefetch(state.means + ahead, 0, TO_SECOND_CACHE);
+                if (state.squares)
+                    __builtin_prefetch(state.squares + ahead, 0, TO_SECOND_CACHE);
+            }
+            update_run(update, state, r * grid.stride + done, AT_ONCE, gradient + done, factor);
+        }
+        update_run(update, state, r * grid.stride + done, grid.columns - done, gradient + done,
                    factor);
+    }
 }
 
 VECTORISED void update_used_weights(struct update update, struct optimizer_state state,

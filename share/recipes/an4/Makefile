@@ -12,7 +12,6 @@ TRAINING ?=
 ORDER ?= 3
 EVALUATIONS ?= 40
 
-TRAINER ?= nn-train-cpu
 .DEFAULT_GOAL := all
 include $(dir $(lastword $(MAKEFILE_LIST)))../trainer.mk
 

@@ -11,7 +11,6 @@ CORPUS ?= /usr/share/festival/voices/russian/msu_ru_nsh_clunits
 LAYERS ?= auto
 TRAINING ?=
 
-TRAINER ?= nn-train-cpu
 .DEFAULT_GOAL := all
 include $(dir $(lastword $(MAKEFILE_LIST)))../trainer.mk
 

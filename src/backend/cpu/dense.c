@@ -118,10 +118,15 @@ void linear_update(const struct worker *worker, struct node *node)
     for (struct tile patch = {0}; next_patch(node->backward_gemm, tile, &patch);) {
         multiply(worker, node->backward_gemm, &node->gradient, &node->inputs, worker->step->count,
                  patch);
-        update_parameter(worker, parameter_of(node, WEIGHT), patch.row * width + patch.column,
-                         (struct grid){patch.rows, patch.columns, width}, worker->scratch);
-        if (worker->backend->plan.updates == UPDATE_FUSED)
-            pack(&node->weights, patch);
+        for (size_t top = 0; top < patch.rows; top += PACKED_BLOCK) {
+            struct tile band = {patch.row + top, smaller(patch.rows - top, PACKED_BLOCK),
+                                patch.column, patch.columns};
+            update_parameter(worker, parameter_of(node, WEIGHT), band.row * width + band.column,
+                             (struct grid){band.rows, band.columns, width},
+                             worker->scratch + top * band.columns);
+            if (worker->backend->plan.updates == UPDATE_FUSED)
+                pack(&node->weights, band);
+        }
     }
     update_bias(worker, parameter_of(node, BIAS), &node->gradient);
 }
