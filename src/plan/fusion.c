@@ -137,6 +137,47 @@ static void fuse(struct plan *plan, const struct backend_setup *setup, size_t *m
     plan_last(plan)->readers++; /* the loss */
 }
 
+/* Pooling may pass a ReLU, as it does in a convolution's stage. */
+static bool can_fold(const struct stage *norm, const struct stage *pool)
+{
+    struct window window = pool->layer->window;
+    enum nonlinearity first = norm->activation.function;
+    return norm->kind == STAGE_BATCHNORM && !norm->pooling && norm->readers == 1 && !norm->addend &&
+           !norm->activation.drop_below && pool->kind == STAGE_POOL && pool->source == norm &&
+           pool->layer->type == &maxpool_layer && !pool->addend && window.stride == 2 &&
+           window.height == window.width && (window.width == 2 || window.width == 3) &&
+           (!first || (first == ACTIVATION_RELU && !pool->activation.function));
+}
+
+/* Its readers are left with the stage before it. */
+static void remove_stage(struct plan *plan, struct stage *gone)
+{
+    memmove(gone, gone + 1, (size_t)(plan_last(plan) - gone) * sizeof *gone);
+    plan->stage_count--;
+    for (struct stage *stage = gone; stage <= plan_last(plan); stage++) {
+        stage->source -= stage->source >= gone;
+        if (stage->addend)
+            stage->addend -= stage->addend >= gone;
+    }
+}
+
+/* Makes one stage of batchnorm and the maxpool after it. */
+static void fold_pooling(struct plan *plan)
+{
+    for (struct stage *norm = plan->stages + 1; norm < plan_last(plan); norm++) {
+        struct stage *pool = norm + 1;
+        if (!can_fold(norm, pool))
+            continue;
+        if (norm->activation.function)
+            pool->activation.function = norm->activation.function;
+        norm->activation = pool->activation;
+        norm->pooling = pool->layer;
+        norm->unpooled = norm->output = pool->output;
+        norm->readers = pool->readers;
+        remove_stage(plan, pool);
+    }
+}
+
 static int describe_input(struct plan *plan, const struct backend_setup *setup)
 {
     const struct model *model = setup->model;
@@ -177,47 +218,8 @@ int plan_create(struct plan *plan, const struct backend_setup *setup)
         return -1;
     choose_update_rules(model, plan->rules);
     fuse(plan, setup, makers);
+    fold_pooling(plan);
     return 0;
-}
-
-/* Pooling may pass a ReLU, as it does in a convolution's stage. */
-static bool can_fold(const struct stage *norm, const struct stage *pool)
-{
-    struct window window = pool->layer->window;
-    enum nonlinearity first = norm->activation.function;
-    return norm->kind == STAGE_BATCHNORM && !norm->pooling && norm->readers == 1 && !norm->addend &&
-           !norm->activation.drop_below && pool->kind == STAGE_POOL && pool->source == norm &&
-           pool->layer->type == &maxpool_layer && !pool->addend && window.stride == 2 &&
-           window.height == window.width && (window.width == 2 || window.width == 3) &&
-           (!first || (first == ACTIVATION_RELU && !pool->activation.function));
-}
-
-/* Its readers are left with the stage before it. */
-static void remove_stage(struct plan *plan, struct stage *gone)
-{
-    memmove(gone, gone + 1, (size_t)(plan_last(plan) - gone) * sizeof *gone);
-    plan->stage_count--;
-    for (struct stage *stage = gone; stage <= plan_last(plan); stage++) {
-        stage->source -= stage->source >= gone;
-        if (stage->addend)
-            stage->addend -= stage->addend >= gone;
-    }
-}
-
-void plan_fold_pooling(struct plan *plan)
-{
-    for (struct stage *norm = plan->stages + 1; norm < plan_last(plan); norm++) {
-        struct stage *pool = norm + 1;
-        if (!can_fold(norm, pool))
-            continue;
-        if (norm->activation.function)
-            pool->activation.function = norm->activation.function;
-        norm->activation = pool->activation;
-        norm->pooling = pool->layer;
-        norm->unpooled = norm->output = pool->output;
-        norm->readers = pool->readers;
-        remove_stage(plan, pool);
-    }
 }
 
 double plan_multiplies(const struct plan *plan)

@@ -43,7 +43,7 @@ struct stage {
     size_t readers;                /* of its outputs, either way */
     struct extent input, unpooled, output;
     bool pools;                  /* a convolution may take the largest of each 2 by 2 pixels */
-    const struct layer *pooling; /* that plan_fold_pooling() has given to batchnorm; or NULL */
+    const struct layer *pooling; /* batchnorm may take windows of 2 or 3 at stride 2; or NULL */
     struct activation activation;
     bool learns; /* it has parameters that are not frozen, and the plan has updates */
     bool needs_gradient;
@@ -111,9 +111,6 @@ struct plan_request {
 
 /* Settles the stages. Free the plan even if this fails. */
 int plan_create(struct plan *plan, const struct backend_setup *setup);
-/* Makes one stage of batchnorm and the maxpool after it, where its windows are 2 or 3 at stride 2.
- */
-void plan_fold_pooling(struct plan *plan);
 /* Of the products that take one row forward. */
 double plan_multiplies(const struct plan *plan);
 /* How many of the last stages are a plain chain of dense ones, above another that is trained. */

@@ -4,9 +4,12 @@
 #include "kernels/common/simd.h"
 
 #define UNROLLED _Pragma("GCC unroll 6")
-
-enum { WIDTH = 8, HALVES = PANEL / WIDTH };
-typedef float vector __attribute__((vector_size(WIDTH * sizeof(float)), aligned(4), may_alias));
+/* Two pointers may be the same, but no lane meets another. */
+#ifdef __clang__
+#define EACH_LANE _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define EACH_LANE _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
+#endif
 
 /*
  * The polynomials are taken at 0, P, -P, Q, -Q and infinity. These points (Vincent et al., 2017)
@@ -20,10 +23,10 @@ typedef float vector __attribute__((vector_size(WIDTH * sizeof(float)), aligned(
 #define GAIN_Q (1 / (2 * Q * Q * (Q * Q - P * P)))
 
 /* B' */
-SHARED void from_patch(vector *m, const vector *d)
+SHARED void from_patch(float *m, const float *d)
 {
-    vector even_p = d[4] - Q * Q * d[2], odd_p = P * (d[3] - Q * Q * d[1]);
-    vector even_q = d[4] - P * P * d[2], odd_q = Q * (d[3] - P * P * d[1]);
+    float even_p = d[4] - Q * Q * d[2], odd_p = P * (d[3] - Q * Q * d[1]);
+    float even_q = d[4] - P * P * d[2], odd_q = Q * (d[3] - P * P * d[1]);
     m[0] = P * P * Q * Q * d[0] - (P * P + Q * Q) * d[2] + d[4];
     m[1] = even_p + odd_p;
     m[2] = even_p - odd_p;
@@ -33,10 +36,10 @@ SHARED void from_patch(vector *m, const vector *d)
 }
 
 /* G */
-SHARED void from_filter(vector *m, const vector *g)
+SHARED void from_filter(float *m, const float *g)
 {
-    vector even_p = GAIN_P * (g[0] + P * P * g[2]), odd_p = GAIN_P * P * g[1];
-    vector even_q = GAIN_Q * (g[0] + Q * Q * g[2]), odd_q = GAIN_Q * Q * g[1];
+    float even_p = GAIN_P * (g[0] + P * P * g[2]), odd_p = GAIN_P * P * g[1];
+    float even_q = GAIN_Q * (g[0] + Q * Q * g[2]), odd_q = GAIN_Q * Q * g[1];
     m[0] = GAIN_0 * g[0];
     m[1] = even_p + odd_p;
     m[2] = even_p - odd_p;
@@ -46,19 +49,19 @@ SHARED void from_filter(vector *m, const vector *g)
 }
 
 /* G' */
-SHARED void to_filter(vector *g, const vector *m)
+SHARED void to_filter(float *g, const float *m)
 {
-    vector even_p = GAIN_P * (m[1] + m[2]), even_q = GAIN_Q * (m[3] + m[4]);
+    float even_p = GAIN_P * (m[1] + m[2]), even_q = GAIN_Q * (m[3] + m[4]);
     g[0] = GAIN_0 * m[0] + even_p + even_q;
     g[1] = GAIN_P * P * (m[1] - m[2]) + GAIN_Q * Q * (m[3] - m[4]);
     g[2] = P * P * even_p + Q * Q * even_q + m[5];
 }
 
 /* A */
-SHARED void from_tile(vector *m, const vector *y)
+SHARED void from_tile(float *m, const float *y)
 {
-    vector even_p = y[0] + P * P * y[2], odd_p = P * (y[1] + P * P * y[3]);
-    vector even_q = y[0] + Q * Q * y[2], odd_q = Q * (y[1] + Q * Q * y[3]);
+    float even_p = y[0] + P * P * y[2], odd_p = P * (y[1] + P * P * y[3]);
+    float even_q = y[0] + Q * Q * y[2], odd_q = Q * (y[1] + Q * Q * y[3]);
     m[0] = y[0];
     m[1] = even_p + odd_p;
     m[2] = even_p - odd_p;
@@ -68,10 +71,10 @@ SHARED void from_tile(vector *m, const vector *y)
 }
 
 /* A' */
-SHARED void to_tile(vector *y, const vector *m)
+SHARED void to_tile(float *y, const float *m)
 {
-    vector even_p = m[1] + m[2], odd_p = P * (m[1] - m[2]);
-    vector even_q = m[3] + m[4], odd_q = Q * (m[3] - m[4]);
+    float even_p = m[1] + m[2], odd_p = P * (m[1] - m[2]);
+    float even_q = m[3] + m[4], odd_q = Q * (m[3] - m[4]);
     y[0] = m[0] + even_p + even_q;
     y[1] = odd_p + odd_q;
     y[2] = P * P * even_p + Q * Q * even_q;
@@ -87,42 +90,47 @@ struct square {
     float *const *pointers;
 };
 
-SHARED vector *entry_of(struct square square, size_t y, size_t x, size_t channel)
+SHARED float *entry_of(struct square square, size_t y, size_t x, size_t channel)
 {
     size_t place = y * square.side + x;
     float *run = square.strided ? square.points + place * square.stride : square.pointers[place];
-    return (vector *)(run + channel);
+    return run + channel;
 }
 
 /*
  * Applies `transform` down each column and then along each row, to a cache line of channels at a
  * time. The last line steps back to end with the channels, and so makes a few of them twice.
  */
-SHARED void nest(void (*transform)(vector *, const vector *), struct square to, struct square from,
+SHARED void nest(void (*transform)(float *, const float *), struct square to, struct square from,
                  size_t count)
 {
     for (size_t line = 0; line < count; line += PANEL) {
         size_t channel = line + PANEL <= count ? line : count - PANEL;
-        vector halfway[PATCH_SIDE][HALVES][PATCH_SIDE], in[PATCH_SIDE], out[PATCH_SIDE];
+        float halfway[PATCH_SIDE][PATCH_SIDE][PANEL];
         for (size_t x = 0; x < from.side; x++) {
-            UNROLLED
-            for (size_t half = 0; half < HALVES; half++) {
+            EACH_LANE
+            for (size_t lane = 0; lane < PANEL; lane++) {
+                float in[PATCH_SIDE], out[PATCH_SIDE];
                 UNROLLED
                 for (size_t y = 0; y < from.side; y++)
-                    in[y] = entry_of(from, y, x, channel)[half];
+                    in[y] = entry_of(from, y, x, channel)[lane];
                 transform(out, in);
                 UNROLLED
                 for (size_t y = 0; y < to.side; y++)
-                    halfway[y][half][x] = out[y];
+                    halfway[y][x][lane] = out[y];
             }
         }
         for (size_t y = 0; y < to.side; y++) {
-            UNROLLED
-            for (size_t half = 0; half < HALVES; half++) {
-                transform(out, halfway[y][half]);
+            EACH_LANE
+            for (size_t lane = 0; lane < PANEL; lane++) {
+                float in[PATCH_SIDE], out[PATCH_SIDE];
+                UNROLLED
+                for (size_t x = 0; x < from.side; x++)
+                    in[x] = halfway[y][x][lane];
+                transform(out, in);
                 UNROLLED
                 for (size_t x = 0; x < to.side; x++)
-                    entry_of(to, y, x, channel)[half] = out[x];
+                    entry_of(to, y, x, channel)[lane] = out[x];
             }
         }
     }

@@ -2,6 +2,9 @@
  * Batch normalisation. Each thread sums its own rows; after a barrier, each adds up all the sums
  * for itself, which is cheaper than a second barrier. Where it can, the node that makes the values
  * sums them while they are in its cache. A frozen layer is the same map in training as out of it.
+ *
+ * With a pooling folded in, only the inputs that it picks are normalised, and only they have a
+ * gradient from above.
  */
 #include <string.h>
 
@@ -14,23 +17,50 @@ struct batchnorm_scratch {
     double *sums[2], *products[2]; /* of the inputs, and of the gradient */
     float *inverse, *weight_gradient, *bias_gradient;
     struct channel_map forward, backward;
+    struct channel_map signs; /* of the gains: below a negative one, pooling picks the least */
 };
+
+struct batchnorm {
+    struct batchnorm_scratch *scratches;
+    struct image_pooling pooling;
+    char *argmax;
+    float *picked; /* the inputs that have an output */
+};
+
+static void create_pooling(struct backend *backend, const struct stage *stage,
+                           struct batchnorm *own)
+{
+    size_t batch = backend->setup.batch;
+    own->pooling = pooling_of(stage, stage->pooling);
+    own->argmax = arena_allocate(&backend->arena, batch, argmax_bytes(&own->pooling));
+    own->picked =
+        arena_allocate(&backend->arena, batch * extent_size(stage->output), sizeof(float));
+    need_scratch(backend, extent_size(stage->input));
+}
 
 static void create(struct backend *backend, struct node *node)
 {
     struct arena *arena = &backend->arena;
     size_t channels = node->stage->input.channels;
-    struct batchnorm_scratch *scratches = node->own =
+    struct batchnorm *own = node->own = arena_allocate(arena, 1, sizeof *own);
+    if (!own)
+        return;
+    struct batchnorm_scratch *scratches = own->scratches =
         arena_allocate(arena, backend->threads, sizeof *scratches);
+    own->picked = node->inputs.values;
+    if (node->stage->pooling)
+        create_pooling(backend, node->stage, own);
     for (size_t member = 0; scratches && member < backend->threads; member++) {
         struct batchnorm_scratch *scratch = &scratches[member];
         float **arrays[] = {&scratch->inverse,       &scratch->weight_gradient,
                             &scratch->bias_gradient, &scratch->forward.centre,
                             &scratch->forward.gain,  &scratch->forward.offset,
-                            &scratch->backward.gain, &scratch->backward.offset};
+                            &scratch->backward.gain, &scratch->backward.offset,
+                            &scratch->signs.gain,    &scratch->signs.offset};
         for (size_t i = 0; i < COUNT_OF(arrays); i++)
             *arrays[i] = arena_allocate(arena, channels, sizeof(float));
         scratch->backward.centre = scratch->forward.centre;
+        scratch->signs.centre = scratch->signs.offset;
         for (size_t i = 0; i < 2; i++) {
             scratch->sums[i] = arena_allocate(arena, channels, sizeof(double));
             scratch->products[i] = arena_allocate(arena, channels, sizeof(double));
@@ -48,24 +78,24 @@ static void create(struct backend *backend, struct node *node)
 
 static struct batchnorm_scratch *my_scratch(const struct worker *worker, const struct node *node)
 {
-    return (struct batchnorm_scratch *)node->own + worker->member;
+    const struct batchnorm *own = node->own;
+    return own->scratches + worker->member;
 }
 
-/* Of `rows` rows of the batch. */
-static struct grid pixels_of(const struct node *node, size_t rows)
+static struct grid pixels_of(struct extent image)
 {
-    struct extent image = node->stage->input;
-    return (struct grid){rows * image.height * image.width, image.channels, image.channels};
+    return (struct grid){image.height * image.width, image.channels, image.channels};
 }
 
 void batchnorm_sum(const struct worker *worker, const struct node *node, bool of_gradient,
                    size_t place, size_t count)
 {
     struct batchnorm_scratch *scratch = my_scratch(worker, node);
+    const struct batchnorm *own = node->own;
     const float *values = of_gradient ? node->gradient.values : node->inputs.values;
     size_t channels = node->stage->input.channels;
     add_channel_sums(scratch->sums[of_gradient], scratch->products[of_gradient], values + place,
-                     node->inputs.values + place,
+                     (of_gradient ? own->picked : values) + place,
                      (struct grid){count / channels, channels, channels});
 }
 
@@ -74,7 +104,7 @@ static void sum_together(const struct worker *worker, const struct node *node, b
 {
     struct batchnorm_scratch *scratch = my_scratch(worker, node);
     struct range mine = my_share(worker, worker->step->count, 1);
-    size_t size = node->inputs.columns;
+    size_t size = of_gradient ? node->gradient.columns : node->inputs.columns;
     size_t channels = node->stage->input.channels;
     memset(scratch->sums[!of_gradient], 0, channels * sizeof **scratch->sums);
     memset(scratch->products[!of_gradient], 0, channels * sizeof **scratch->products);
@@ -91,8 +121,9 @@ struct totals {
 static struct totals totals_of(const struct worker *worker, const struct node *node,
                                bool of_gradient, size_t channel)
 {
-    const struct batchnorm_scratch *scratches = node->own;
-    struct totals totals = {.count = (double)pixels_of(node, worker->step->count).rows};
+    const struct batchnorm_scratch *scratches = ((const struct batchnorm *)node->own)->scratches;
+    struct totals totals = {.count =
+                                (double)(worker->step->count * pixels_of(node->stage->input).rows)};
     for (size_t member = 0; member < worker->backend->threads; member++) {
         totals.sum += scratches[member].sums[of_gradient][channel];
         totals.product += scratches[member].products[of_gradient][channel];
@@ -100,16 +131,34 @@ static struct totals totals_of(const struct worker *worker, const struct node *n
     return totals;
 }
 
+static void pick(const struct worker *worker, const struct node *node, size_t row,
+                 bool has_negative)
+{
+    const struct batchnorm *own = node->own;
+    const float *inputs = node->inputs.values + row * node->inputs.columns;
+    size_t place = row * node->gradient.columns;
+    char *argmax = own->argmax + row * argmax_bytes(&own->pooling);
+    if (!has_negative) {
+        pool_image(own->picked + place, argmax, inputs, &own->pooling);
+        return;
+    }
+    struct channel_map signs = my_scratch(worker, node)->signs;
+    channels_map(worker->scratch, inputs, signs, pixels_of(node->stage->input));
+    pool_image(node->outputs + place, argmax, worker->scratch, &own->pooling);
+    channels_map(own->picked + place, node->outputs + place, signs, pixels_of(node->stage->output));
+}
+
 static void forward(const struct worker *worker, struct node *node)
 {
     const struct step *step = worker->step;
     struct batchnorm_scratch *scratch = my_scratch(worker, node);
-    size_t channels = node->stage->input.channels, size = node->inputs.columns;
+    size_t channels = node->stage->input.channels, size = node->gradient.columns;
+    const struct batchnorm *own = node->own;
     const float *weights = weights_of(worker->backend, node, WEIGHT);
     const float *biases = weights_of(worker->backend, node, BIAS);
     float *means = weights_of(worker->backend, node, RUNNING_MEAN);
     float *variances = weights_of(worker->backend, node, RUNNING_VARIANCE);
-    bool learns = step->training && node->stage->learns;
+    bool learns = step->training && node->stage->learns, has_negative = false;
     if (learns)
         sum_together(worker, node, false);
     for (size_t i = 0; i < channels; i++) {
@@ -126,13 +175,17 @@ static void forward(const struct worker *worker, struct node *node)
         scratch->forward.centre[i] = spread.mean;
         scratch->forward.gain[i] = scratch->inverse[i] * weights[i];
         scratch->forward.offset[i] = biases[i];
+        scratch->signs.gain[i] = weights[i] < 0 ? -1 : 1;
+        has_negative |= weights[i] < 0;
     }
 
     struct range mine = my_share(worker, step->count, 1);
     for (size_t place = mine.first * size; place < (mine.first + mine.count) * size;
          place += size) {
-        channels_map(node->outputs + place, node->inputs.values + place, scratch->forward,
-                     pixels_of(node, 1));
+        if (node->stage->pooling)
+            pick(worker, node, place / size, has_negative);
+        channels_map(node->outputs + place, own->picked + place, scratch->forward,
+                     pixels_of(node->stage->output));
         finish_outputs(worker, node, place, size);
     }
 }
@@ -157,12 +210,19 @@ static void backward(const struct worker *worker, struct node *node, const struc
         return;
 
     struct range mine = my_share(worker, worker->step->count, 1);
+    const struct batchnorm *own = node->own;
     size_t size = node->inputs.columns;
-    for (size_t place = mine.first * size; place < (mine.first + mine.count) * size;
-         place += size) {
+    for (size_t row = mine.first, place = row * size; row < mine.first + mine.count;
+         row++, place += size) {
+        const float *gradient = node->gradient.values + row * node->gradient.columns;
+        if (node->stage->pooling) {
+            unpool_image(gradient, own->argmax + row * argmax_bytes(&own->pooling), worker->scratch,
+                         &own->pooling);
+            gradient = worker->scratch;
+        }
         channels_mix(values_of(worker->backend, route->result) + place, node->inputs.values + place,
-                     scratch->backward, node->gradient.values + place, scratch->forward.gain,
-                     pixels_of(node, 1));
+                     scratch->backward, gradient, scratch->forward.gain,
+                     pixels_of(node->stage->input));
         finish_gradient(worker, route, place, size);
     }
 }

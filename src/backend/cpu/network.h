@@ -11,6 +11,7 @@
 #include "kernels/network/cpu/gemm.h"
 #include "kernels/network/cpu/indirect.h"
 #include "kernels/network/cpu/pointwise.h"
+#include "kernels/network/cpu/windows.h"
 #include "plan/plan.h"
 
 /* How the present step's items lie among the rows of all the values that have one rate. */
@@ -196,6 +197,9 @@ void finish_outputs(const struct worker *worker, struct node *node, size_t place
 /* In a route's result: the partial sum, and if that completes it, the way back through those. */
 void finish_gradient(const struct worker *worker, const struct route *route, size_t place,
                      size_t count);
+
+/* pool.c: for a layer that takes the stage's input to its output. */
+struct image_pooling pooling_of(const struct stage *stage, const struct layer *layer);
 
 /* batchnorm.c: adds whole pixels of a batchnorm node's inputs, or its gradient, to its sums. */
 void batchnorm_sum(const struct worker *worker, const struct node *node, bool of_gradient,

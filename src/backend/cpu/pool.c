@@ -4,30 +4,29 @@
 #include <string.h>
 
 #include "backend/cpu/network.h"
-#include "kernels/network/cpu/windows.h"
 
-static struct image_pooling pooling_of(const struct stage *stage)
+struct image_pooling pooling_of(const struct stage *stage, const struct layer *layer)
 {
     return (struct image_pooling){
-        .window = stage->layer->window,
+        .window = layer->window,
         .height = stage->input.height,
         .width = stage->input.width,
         .channels = stage->input.channels,
         .pooled_height = stage->output.height,
         .pooled_width = stage->output.width,
-        .averages = stage->layer->type != &maxpool_layer,
+        .averages = layer->type != &maxpool_layer,
     };
 }
 
 static void create(struct backend *backend, struct node *node)
 {
-    struct image_pooling pooling = pooling_of(node->stage);
+    struct image_pooling pooling = pooling_of(node->stage, node->stage->layer);
     node->own = arena_allocate(&backend->arena, backend->setup.batch, argmax_bytes(&pooling));
 }
 
 static void forward(const struct worker *worker, struct node *node)
 {
-    struct image_pooling pooling = pooling_of(node->stage);
+    struct image_pooling pooling = pooling_of(node->stage, node->stage->layer);
     struct range mine = my_share(worker, worker->step->count, 1);
     size_t size = extent_size(node->stage->output);
     for (size_t row = mine.first; row < mine.first + mine.count; row++) {
@@ -39,7 +38,7 @@ static void forward(const struct worker *worker, struct node *node)
 
 static void backward(const struct worker *worker, struct node *node, const struct route *route)
 {
-    struct image_pooling pooling = pooling_of(node->stage);
+    struct image_pooling pooling = pooling_of(node->stage, node->stage->layer);
     struct range mine = my_share(worker, worker->step->count, 1);
     size_t size = node->inputs.columns;
     for (size_t row = mine.first; row < mine.first + mine.count; row++) {

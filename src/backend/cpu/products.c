@@ -25,15 +25,18 @@ static size_t patch_size(const struct gemm *gemm)
 void prepare_products(struct backend *backend, struct node *node)
 {
     const struct stage *stage = node->stage, *source = stage->source;
+    const struct parameter *weights = parameter_of(node, WEIGHT);
+    size_t outputs = weights->shape.axis[0];
     enum precision precision = backend->setup.precision;
     /* To pass over zeros a convolution must copy its patches, which only pooling's many repay. */
     bool dense = stage->kind != STAGE_CONV;
+    /* Nor does bf16 repay the packing of patches that are shorter than a block. */
+    if (precision == PRECISION_AUTO && !dense && weights->count / outputs < PACKED_BLOCK)
+        precision = PRECISION_FP32;
     node->forward_gemm =
         choose_gemm(precision, dense && has_relu(source) && source->activation.sum != SUM_LAST);
     node->backward_gemm = choose_gemm(precision, dense ? has_relu(stage) : stage->pools);
     need_scratch(backend, larger(patch_size(node->forward_gemm), patch_size(node->backward_gemm)));
-    const struct parameter *weights = parameter_of(node, WEIGHT);
-    size_t outputs = weights->shape.axis[0];
     node->weights = (struct matrix){ROLE_WEIGHTS, outputs, weights->count / outputs,
                                     .values = weights_of(backend, node, WEIGHT)};
     add_copies(backend, node, &node->weights);

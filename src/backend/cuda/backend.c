@@ -69,7 +69,6 @@ static int set_up(struct backend *backend)
     const struct backend_setup *setup = &backend->setup;
     if (init_device() < 0 || plan_create(&backend->plan, setup) < 0)
         return -1;
-    plan_fold_pooling(&backend->plan);
     backend->queue = (struct queue){
         .rows = setup->batch,
         .bf16 = setup->precision != PRECISION_FP32,
