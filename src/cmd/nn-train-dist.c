@@ -54,10 +54,10 @@ int main(int argc, char **argv)
     const struct command command = {
         .name = "nn-train-dist",
         .operands = "MODEL [DATA]...",
-        .summary =
-            "Train copies of a model on shards of the data, here or over ssh, merging them "
-            "after each round.\nThe defaults of --rate, --momentum and --warmup depend on the "
-            "shards; those below are one shard's.",
+        .summary = "Train copies of a model on shards of the data, here or over ssh, merging them "
+                   "after each round.\nThe defaults of --rate, --momentum, --warmup and --schedule "
+                   "depend on the "
+                   "shards; those below are one shard's.",
         .example = "nn-train-dist --shards 8 --sshlogin ash,elm --work rounds -o model.nnt "
                    "first.nnt train.nnt",
         .options = options,

@@ -15,36 +15,53 @@ static const char DRIVER_OPTIONS[] =
  * saved run of version 1 resumes only with them.
  */
 static const double INNER_MOMENTUM = 0.6;
-static const struct {
-    double fadings;      /* in a round, at least */
-    double cheap_rounds; /* that a run has, if it is long enough */
-    double warmup;       /* as a share of the run */
+static const struct pace {
+    double fadings;              /* in a round, at least */
+    double cheap_rounds;         /* that a run has, if it is long enough */
+    double warmup, adamw_warmup; /* as shares of the run */
 } paces[] = {
-    [EXCHANGE_UPDATES] = {2.4, 128, 0.15},
-    [EXCHANGE_MODELS] = {3, 0, 0.25},
+    [EXCHANGE_UPDATES] = {2.4, 128, 0.15, 0.3},
+    [EXCHANGE_MODELS] = {3, 0, 0.25, 0.25},
 };
 
-static double outer_momentum(size_t shards, const struct settings *settings)
+/* From so many on, the outer momentum is strong enough for AdamW's to give way to short rounds. */
+enum { MANY_SHARDS = 6 };
+
+static double outer_momentum(size_t shards, const struct settings *settings, double given_way)
 {
     if (shards < 2 || settings->optimizer == OPTIMIZER_MUON)
         return 0;
-    return shards < 4 ? 0.4 : shards < 6 ? 0.65 : shards < 12 ? 0.75 : 0.8;
+    double usual = shards < 4 ? 0.4 : shards < MANY_SHARDS ? 0.65 : shards < 12 ? 0.75 : 0.8;
+    return usual + (0.85 - usual) * given_way / INNER_MOMENTUM;
 }
 
-static void choose(struct driver *driver, const char *name, double *setting, double value)
+/* Whether a setting is left to the driver, which then passes it on to the workers. */
+static bool may_choose(struct driver *driver, const char *name)
 {
     const struct training *run = &driver->run;
     option_set option = options_named(run->command, name);
     if ((run->given | run->preset) & option)
-        return;
-    *setting = value;
+        return false;
     driver->worker_options |= option;
+    return true;
+}
+
+/* For epochs of so many steps. */
+static uint64_t rounds_for(const struct driver *driver, const struct pace *pace, double steps,
+                           double momentum)
+{
+    double shards = (double)driver->asked.shards, epochs = (double)driver->run.settings->epochs;
+    double most = floor(steps * (1 - momentum) / pace->fadings);
+    double wanted = fmax(shards + 1, floor(pace->cheap_rounds / epochs));
+    double rounds = epochs * (shards == 1 ? 1 : fmax(fmin(most, wanted), 1));
+    return driver->asked.rounds ? driver->asked.rounds : (uint64_t)fmin(rounds, UINT32_MAX);
 }
 
 void defaults_choose(struct driver *driver, enum exchange_kind exchange)
 {
     const struct sharding *asked = &driver->asked;
     const struct training *run = &driver->run;
+    const struct pace *pace = &paces[exchange];
     struct settings *settings = run->settings;
     *settings = driver->given;
     driver->worker_options =
@@ -52,22 +69,29 @@ void defaults_choose(struct driver *driver, enum exchange_kind exchange)
     if (settings->holdout > 0)
         driver->worker_options |= options_named(run->command, "holdout");
 
-    double shards = (double)asked->shards, epochs = (double)settings->epochs;
+    double shards = (double)asked->shards, epochs = (double)settings->epochs, rate;
     double steps = (double)divide_up(driver->shard_rows, settings->batch); /* of an epoch */
-    double warmup = (double)settings->warmup, rate;
     bool adapt = shards > 1 && settings->optimizer == OPTIMIZER_ADAMW;
-    choose(driver, "momentum", &settings->momentum, adapt ? INNER_MOMENTUM : settings->momentum);
-    choose(driver, "warmup", &warmup, shards > 1 ? steps * epochs * paces[exchange].warmup : 0);
-    settings->warmup = (size_t)warmup;
-    if (adapt && parse_real(path_of("%.2g", 0.001 * pow(fmin(shards, 16), 0.25)).text, &rate))
-        choose(driver, "rate", &settings->rate, rate);
-
-    double most = floor(steps * (1 - settings->momentum) / paces[exchange].fadings);
-    double wanted = fmax(shards + 1, floor(paces[exchange].cheap_rounds / epochs));
-    double rounds = epochs * (shards == 1 ? 1 : fmax(fmin(most, wanted), 1));
-    driver->rounds = asked->rounds ? asked->rounds : (uint64_t)fmin(rounds, UINT32_MAX);
-    driver->momentum =
-        asked->momentum_given ? asked->momentum : outer_momentum(asked->shards, settings);
+    bool by_updates = exchange == EXCHANGE_UPDATES,
+         lowers = may_choose(driver, "momentum") && adapt;
+    bool gives_way = lowers && by_updates && asked->shards >= MANY_SHARDS;
+    if (lowers)
+        settings->momentum = INNER_MOMENTUM;
+    driver->rounds = rounds_for(driver, pace, steps, gives_way ? 0 : settings->momentum);
+    double fading = 1 - pace->fadings * (double)driver->rounds / (steps * epochs);
+    if (gives_way)
+        settings->momentum = fmin(fmax(floor(20 * fading) / 20, 0), INNER_MOMENTUM);
+    double warmup = shards == 1 ? 0 : adapt ? pace->adamw_warmup : pace->warmup;
+    if (may_choose(driver, "warmup"))
+        settings->warmup = (size_t)(steps * epochs * warmup);
+    if (adapt && by_updates && may_choose(driver, "schedule"))
+        settings->schedule = SCHEDULE_LINEAR;
+    if (adapt && parse_real(path_of("%.2g", 0.001 * pow(fmin(shards, 16), 0.25)).text, &rate) &&
+        may_choose(driver, "rate"))
+        settings->rate = rate;
+    double given_way = gives_way ? INNER_MOMENTUM - settings->momentum : 0;
+    driver->momentum = asked->momentum_given ? asked->momentum
+                                             : outer_momentum(asked->shards, settings, given_way);
 }
 
 int defaults_format_options(const struct driver *driver, FILE *stream)

@@ -100,6 +100,10 @@ END
 @test "default rounds go by shards and epochs, and empty shards are no trouble" {
     nn-train-dist --shards 2 --epochs 1 --batch 2 first.nnt data.nnt >long.nnt
     [ "$(fact long.nnt round)" = 12/12 ]
+    set -- nn-train-dist --shards 6 --epochs 1 --batch 2 --threads 1 first.nnt data.nnt
+    "$@" >many.nnt
+    [ "$(fact many.nnt round)" = 10/10 ]
+    "$@" --rounds 10 --momentum 0 --outer-momentum 0.85 --schedule linear | cmp - many.nnt
     printf 'x,y\n1,300000\n2,400000\n' | nn-prep table --target y -o two.nnt
     nn-init --data two.nnt dense | nn-train-dist --shards 3 --epochs 2 --log log - two.nnt >short.nnt
     [ "$(fact short.nnt round) $(fact short.nnt rows)" = '2/2 4' ]
