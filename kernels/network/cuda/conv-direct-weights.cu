@@ -8,7 +8,7 @@
 #include "kernels/network/cuda/strips.cuh"
 
 constexpr uint32_t GROUPS = 3, THREADS = (GROUPS + 1) * GROUP, MOST_BANDS = 3;
-constexpr uint32_t BAND_PIECES = GROUP_ROWS / VEC8, STEPS_AT_ONCE = 2;
+constexpr uint32_t BAND_PIECES = GROUP_ROWS / VEC8;
 
 /* The slots follow. */
 struct alignas(RING_ALIGNMENT) GradientShared : StripRing {
@@ -43,6 +43,8 @@ struct DirectGradient {
 };
 
 template <uint32_t COLUMNS, uint32_t BANDS> struct DirectTile {
+    static constexpr uint32_t steps_at_once = 2;
+
     const DirectGradient &job;
     const Problem &problem;
     GradientShared &shared;
@@ -100,15 +102,15 @@ template <uint32_t COLUMNS, uint32_t BANDS> struct DirectTile {
                 opaque(shared_address(number == job.strips.pieces ? &shared.ones : &shared.zeros));
         }
         fence_async_proxy();
-        uint4 lefts[STEPS_AT_ONCE][BANDS];
+        uint4 lefts[steps_at_once][BANDS];
 #pragma unroll 1
-        for (uint32_t first = 0; first < STRIP_PIXELS; first += STEPS_AT_ONCE * FRAGMENT) {
+        for (uint32_t first = 0; first < STRIP_PIXELS; first += steps_at_once * FRAGMENT) {
             UNROLLED
-            for (uint32_t i = 0, term = first; i < STEPS_AT_ONCE; i++, term += FRAGMENT) {
+            for (uint32_t i = 0, term = first; i < steps_at_once; i++, term += FRAGMENT) {
                 uint32_t pixel = term + within.y;
                 Corner corner = {shared_address(head + 1) + pixel * line_bytes,
                                  head->outside[pixel]};
-                wgmma_wait<STEPS_AT_ONCE - 1>();
+                wgmma_wait<steps_at_once - 1>();
                 UNROLLED
                 for (uint32_t band = 0; band < BANDS; band++)
                     lefts[i][band] = corner.fragment<false>(pieces[band], instead[band]);

@@ -9,10 +9,10 @@
 #include "kernels/network/cuda/cells.cuh"
 #include "kernels/network/cuda/hopper.cuh"
 
-constexpr uint32_t ABREAST = 8, THREADS = ABREAST * WARP, QUARTERS = 4, PREFETCH_ROWS = 6;
+constexpr uint32_t ABREAST = 8, THREADS = ABREAST * WARP, QUARTERS = 4;
 
 /* `to` and `barrier` are this block's own, and stand for the same places in block `rank`. */
-static DEVICE void send(const void *to, Mbarrier &barrier, uint32_t rank, uint4 bytes)
+DEVICE void send(const void *to, Mbarrier &barrier, uint32_t rank, uint4 bytes)
 {
     asm volatile("{ .reg .b32 to, barrier;"
                  "mapa.shared::cluster.u32 to, %0, %2; mapa.shared::cluster.u32 barrier, %1, %2;"
@@ -25,6 +25,7 @@ static DEVICE void send(const void *to, Mbarrier &barrier, uint32_t rank, uint4 
 
 template <class Cells, uint32_t BLOCKS> struct Team {
     static constexpr uint32_t width = BLOCKS * WARP, steps = width / QUARTERS / FRAGMENT;
+    static constexpr uint32_t rows_ahead = 6;
 
     /* The spare values at the ends of rows spread those over the banks. */
     struct Shared {
@@ -133,8 +134,8 @@ template <class Cells, uint32_t BLOCKS> struct Team {
             const auto fetched = next;
             if (time + 1 < walk.length)
                 next = cells.fetch(walk.row(time + 1), unit);
-            if (time + PREFETCH_ROWS < walk.length)
-                cells.prefetch(walk.row(time + PREFETCH_ROWS), unit);
+            if (time + rows_ahead < walk.length)
+                cells.prefetch(walk.row(time + rows_ahead), unit);
             if (time > 0)
                 multiply();
             __syncthreads();
@@ -167,7 +168,7 @@ template <class Cells, uint32_t BLOCKS> struct Team {
     }
 };
 
-static DEVICE void await_cluster()
+DEVICE void await_cluster()
 {
     asm volatile("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;" ::: "memory");
 }

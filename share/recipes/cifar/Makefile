@@ -12,7 +12,7 @@
 group = conv:$(1):3 maxpool:2 batchnorm gelu conv:$(1):3 batchnorm gelu
 LAYERS ?= norm whiten batchnorm gelu $(call group,64) $(call group,256) $(call group,256) \
           maxpool dense softmax
-TRAINING ?= --optimizer muon --batch 1000 --epochs 8 --rate 0.22 --momentum 0.6 \
+TRAINING ?= --optimizer muon --batch 1000 --epochs 10 --rate 0.2 --momentum 0.6 \
             --schedule linear --label-smoothing 0.2 --shift 2 --mirror alternate
 SCORING ?= --views 6
 SEEDS ?= 1 2 3 4 5

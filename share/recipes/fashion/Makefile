@@ -41,7 +41,7 @@ slim_TRAINING ?= --batch 128 --epochs 2 --rate 0.003
 group = conv:$(1):3 maxpool:2 batchnorm gelu conv:$(1):3 batchnorm gelu
 quick_LAYERS ?= norm whiten batchnorm gelu $(call group,64) $(call group,256) $(call group,256) \
                 maxpool dense softmax
-quick_TRAINING ?= --optimizer muon --batch 1000 --epochs 7 --rate 0.17 --momentum 0.6 \
+quick_TRAINING ?= --optimizer muon --batch 1000 --epochs 11 --rate 0.15 --momentum 0.6 \
                   --schedule linear --label-smoothing 0.2 --shift 1 --mirror alternate
 quick_SCORING ?= --views 6
 

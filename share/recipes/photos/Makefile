@@ -14,6 +14,7 @@ HF_ENDPOINT ?= https://huggingface.co
 WEIGHTS ?= $(WORK)/$(ARCHITECTURE).safetensors
 IMPORTING ?=
 TRAINING ?=
+TUNING ?= --epochs 16 --warmup 60 --label-smoothing 0.1 --crop 0.5
 SEEDS ?= 1 2 3
 
 .DEFAULT_GOAL := frozen
@@ -45,7 +46,7 @@ train = nn-init --seed $(1) --from $(WORK)/imported.nnt --data $< --drop 2 dense
 $(WORK)/frozen.nnt: $(WORK)/train.nnt
 	$(call train,1,--freeze body)
 $(WORK)/tuned-%.nnt: $(WORK)/train.nnt
-	$(call train,$*)
+	$(call train,$*,$(TUNING))
 
 $(WORK)/%-score.tsv: $(WORK)/%.nnt $(WORK)/test.nnt
 	$(EVALUATOR) -o $@ $^
