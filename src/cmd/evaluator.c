@@ -70,7 +70,7 @@ static int evaluate(const struct products *wanted, struct evaluation *run, struc
 int evaluator_main(const struct variant *variant, int argc, char **argv)
 {
     const char *path = NULL;
-    struct evaluation run = {.table = variant->table};
+    struct evaluation run = {.table = variant->table, .settings = USUAL_INFERENCE};
     struct products wanted = {0};
     struct importance importance = {.repeats = 5, .seed = 1};
     bool permutes = false;
@@ -98,9 +98,9 @@ int evaluator_main(const struct variant *variant, int argc, char **argv)
          .least = 1, .most = 1e6},
         {"seed", "N", "for the sample and the shuffles (1)", .whole = &importance.seed,
          .most = MOST_SEED},
-        VIEWS_OPTION(&run.views),
+        INFERENCE_OPTIONS(&run.settings),
         {"json", NULL, "write JSON", .flag = &wanted.json},
-        THREADS_OPTION(&run.threads),
+        THREADS_OPTION(&run.settings.threads),
         OUTPUT_OPTION(&path),
         {0},
     };

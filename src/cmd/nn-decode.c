@@ -96,7 +96,8 @@ int main(int argc, char **argv)
     if (result == 0)
         result = reader_open(&reader, files.word + 1, files.count - 1, SOURCE_ONCE);
     if (result == 0)
-        result = inference_open(&inference, &cpu_backend, &model, &reader, threads, 1);
+        result = inference_open(&inference, &cpu_backend, &model, &reader,
+                                (struct inference_settings){threads, 1, PRECISION_FP32});
     if (result == 0)
         result = decode(&settings, given, &inference, &output);
     inference_close(&inference);

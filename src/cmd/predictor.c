@@ -16,7 +16,7 @@ int predictor_main(const struct variant *variant, int argc, char **argv)
 {
     const char *path = NULL, *layer = NULL;
     bool labels = false, probabilities = false, per_item = false, log_likelihood = false;
-    size_t threads = 0, views = 1;
+    struct inference_settings settings = USUAL_INFERENCE;
     const struct option_entry options[] = {
         {"labels", NULL, "write text: item, class, probability (or item, values)", .flag = &labels},
         {"probabilities", NULL, "write text: a header, then item and a column a class (or target)",
@@ -26,8 +26,8 @@ int predictor_main(const struct variant *variant, int argc, char **argv)
         {"log-likelihood", NULL, "write log posteriors less log priors", .flag = &log_likelihood},
         {"layer", "body|N", "write that layer's outputs; body is the last dense's inputs",
          .text = &layer},
-        VIEWS_OPTION(&views),
-        THREADS_OPTION(&threads),
+        INFERENCE_OPTIONS(&settings),
+        THREADS_OPTION(&settings.threads),
         OUTPUT_OPTION(&path),
         {0},
     };
@@ -64,8 +64,8 @@ int predictor_main(const struct variant *variant, int argc, char **argv)
     if (result == 0)
         result = reader_open(&reader, files.word + 1, files.count - 1, SOURCE_ONCE);
     if (result == 0)
-        result = inference_open(&inference, variant->table, layer ? &view : &model, &reader,
-                                threads, views);
+        result =
+            inference_open(&inference, variant->table, layer ? &view : &model, &reader, settings);
     if (result == 0)
         result = text ? predict_text(&inference, &output, form, per_item)
                       : predict_tensor(&inference, &output,

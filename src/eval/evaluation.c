@@ -40,8 +40,7 @@ int evaluation_measure(struct evaluation *run, char *const *paths, size_t count)
     struct inference inference = {0};
     int result = reader_open(&reader, paths, count, SOURCE_ONCE);
     if (result == 0)
-        result =
-            inference_open(&inference, run->table, &run->model, &reader, run->threads, run->views);
+        result = inference_open(&inference, run->table, &run->model, &reader, run->settings);
     if (result == 0 && importance)
         result = importance_expect(importance, &reader);
     if (result == 0)
@@ -49,7 +48,7 @@ int evaluation_measure(struct evaluation *run, char *const *paths, size_t count)
     inference_close(&inference);
     reader_close(&reader);
     if (result == 0 && importance)
-        result = importance_measure(importance, run->table, &run->model, run->threads);
+        result = importance_measure(importance, run->table, &run->model, run->settings.threads);
     return result < 0 ? -1
                       : figures_work_out(&run->figures, &run->tally, importance, &run->request);
 }

@@ -11,7 +11,7 @@
 
 struct evaluation {
     const struct backend_table *table;
-    size_t threads, views;
+    struct inference_settings settings;
     bool per_class, per_target, per_item, keeps_confusion, needs_curves;
     const char *positive; /* of two classes; NULL for the second */
     struct figure_request request;

@@ -105,7 +105,8 @@ static int score_rows(const struct pass *pass, const struct output *output, doub
     int result = reader_open(&reader, paths, 1, SOURCE_ONCE);
     reader.name = output->name;
     if (result == 0)
-        result = inference_open(&inference, pass->table, pass->model, &reader, pass->threads, 1);
+        result = inference_open(&inference, pass->table, pass->model, &reader,
+                                (struct inference_settings){pass->threads, 1, PRECISION_FP32});
     struct prediction row;
     *loss = 0;
     for (size_t i = 0; result >= 0 && (result = inference_next(&inference, &row)) > 0; i++) {

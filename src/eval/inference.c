@@ -45,15 +45,15 @@ static void size_up(struct inference *inference, const struct backend_table *tab
 }
 
 int inference_open(struct inference *inference, const struct backend_table *table,
-                   struct model *model, struct reader *reader, size_t threads, size_t views)
+                   struct model *model, struct reader *reader, struct inference_settings settings)
 {
     *inference = (struct inference){.model = model, .reader = reader};
     size_up(inference, table);
     if (model_accepts(model, &reader->schema, false) < 0)
         return failure_in("%s", reader->name);
-    if (views > 1 && !model_takes_images(model))
+    if (settings.views > 1 && !model_takes_images(model))
         return failure("--views needs a model of images");
-    if (views > 1 && model->training && !strstr(model->training, "--mirror"))
+    if (settings.views > 1 && model->training && !strstr(model->training, "--mirror"))
         warning("auto chose not to mirror this model's images, so --views may well do harm");
     reader->finite_only = true;
 
@@ -70,8 +70,8 @@ int inference_open(struct inference *inference, const struct backend_table *tabl
     if (arena->failed)
         return -1;
     model->moments = NULL;
-    struct backend_setup setup = {model, inference->batch, threads, .precision = PRECISION_FP32,
-                                  .views = views};
+    struct backend_setup setup = {model, inference->batch, settings.threads,
+                                  .precision = settings.precision, .views = settings.views};
     inference->ensemble = ensemble_create(table, &setup, 0);
     return inference->ensemble ? 0 : -1;
 }

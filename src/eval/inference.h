@@ -51,15 +51,23 @@ struct inference {
     struct arena arena;
 };
 
-#define VIEWS_OPTION(count)                                                        \
-    {                                                                              \
-        "views", "N", "average over N mirrored and shifted views of an image (1)", \
-            .whole = (count), .least = 1, .most = MOST_VIEWS                       \
-    }
+struct inference_settings {
+    size_t threads, views;
+    int precision;
+};
+
+#define USUAL_INFERENCE ((struct inference_settings){.views = 1, .precision = PRECISION_FP32})
+
+/* clang-format off */
+#define INFERENCE_OPTIONS(settings)                                                       \
+    {"views", "N", "average over N mirrored and shifted views of an image (1)",           \
+     .whole = &(settings)->views, .least = 1, .most = MOST_VIEWS},                        \
+    {"precision", PRECISION_CHOICES, "of the products (fp32)", .choice = &(settings)->precision}
+/* clang-format on */
 
 /* Refuses data that does not suit the model, leaving answers aside. Close it even on failure. */
 int inference_open(struct inference *inference, const struct backend_table *table,
-                   struct model *model, struct reader *reader, size_t threads, size_t views);
+                   struct model *model, struct reader *reader, struct inference_settings settings);
 /* 1, or 0 once the data has ended properly. */
 int inference_next(struct inference *inference, struct prediction *prediction);
 /* In the reader's classes: that of one of the frames of the last prediction. */

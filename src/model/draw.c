@@ -32,7 +32,7 @@ static double gain_of(const struct model *model, const struct parameter *matrix,
 }
 
 /* He's rule. */
-static void draw_member(const struct model *model, uint64_t seed)
+static void draw_member(const struct model *model, uint64_t seed, size_t inherited)
 {
     bool last = true;
     for (size_t place = model->parameter_count; place-- > 0;) {
@@ -44,7 +44,7 @@ static void draw_member(const struct model *model, uint64_t seed)
             double deviation =
                 gain_of(model, parameter, last) * sqrt(2 * outputs / (double)parameter->count);
             uint64_t key = random_bits(seed, parameter->layer);
-            for (size_t i = 0; i < parameter->count; i++)
+            for (size_t i = 0; parameter->layer > inherited && i < parameter->count; i++)
                 weights[i] = (float)(deviation * random_normal(key, i));
             last = false;
         } else if (layer->type->initialise) {
@@ -56,10 +56,10 @@ static void draw_member(const struct model *model, uint64_t seed)
     }
 }
 
-void model_draw_weights(struct model *model, uint64_t seed)
+void model_draw_weights(struct model *model, uint64_t seed, size_t inherited)
 {
     for (size_t number = 0; number < model->members; number++) {
         struct model member = model_member(model, number);
-        draw_member(&member, number ? random_bits(~seed, number) : seed);
+        draw_member(&member, number ? random_bits(~seed, number) : seed, inherited);
     }
 }

@@ -217,7 +217,7 @@ int model_init(struct model *model, struct reader *reader, uint64_t seed, const 
     struct data_stats stats = {0};
     int result = fit(model, &stats, reader, heir);
     if (result == 0) {
-        model_draw_weights(model, seed);
+        model_draw_weights(model, seed, heir ? heir->kept : 0);
         result = whitening_fit(model, &stats.images);
         if (heir)
             inherit_weights(heir, model);

@@ -12,6 +12,7 @@
  * to its end, in memory that grows only with its categories. `heir` may be NULL.
  */
 int model_init(struct model *model, struct reader *reader, uint64_t seed, const struct heir *heir);
-void model_draw_weights(struct model *model, uint64_t seed);
+/* But for the matrices of the first layers, which are `inherited`. */
+void model_draw_weights(struct model *model, uint64_t seed, size_t inherited);
 
 #endif

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "kernels/common/shared.h"
+#include "kernels/common/simd.h"
 #include "tensor/schema.h"
 
 /* Left less right, in some bands of lines; and three figures of the edges, wherever they lie. */
@@ -17,29 +19,49 @@ struct class_figures {
 
 int symmetry_start(struct symmetry_test *test, const struct shape *shape)
 {
-    *test = (struct symmetry_test){extent_of(shape), allocate(shape_size(shape), sizeof(double)),
+    struct extent image = extent_of(shape);
+    size_t line = image.width * image.channels;
+    *test = (struct symmetry_test){image, .values = allocate(shape_size(shape), sizeof(double)),
+                                   .levers = allocate(line, sizeof(double)),
                                    .classes = allocate(MOST_CLASSES, sizeof *test->classes)};
-    return test->values && test->classes ? 0 : -1;
+    if (!test->values || !test->levers || !test->classes)
+        return -1;
+    for (size_t i = 0; i < line; i++) {
+        size_t before = i / image.channels + 1;
+        test->levers[i] = (double)(before * (image.width - before));
+    }
+    return 0;
 }
 
-/* From the four pixels that meet at each corner. */
-static void measure(const struct symmetry_test *test, double *figures)
+/* Of the first `count` corners between two lines, from the four pixels that meet at each. */
+SHARED void add_corners(double (*restrict lanes)[LANES], const double *upper, const double *lower,
+                        const double *levers, size_t pixel, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        double across = upper[i + pixel] + lower[i + pixel] - upper[i] - lower[i];
+        double down = lower[i] + lower[i + pixel] - upper[i] - upper[i + pixel];
+        double twist = upper[i] + lower[i + pixel] - upper[i + pixel] - lower[i];
+        lanes[0][i] += across * levers[i];
+        lanes[1][i] += across * down;
+        lanes[2][i] += across * across * across;
+        lanes[3][i] += across * twist * twist;
+    }
+}
+
+VECTORISED static void measure(const struct symmetry_test *test, double *figures)
 {
     struct extent image = test->image;
-    size_t pixel = image.channels, line = image.width * pixel;
+    size_t pixel = image.channels, line = image.width * pixel, corners = line - pixel;
     for (size_t y = 0; y + 1 < image.height; y++) {
-        for (size_t i = 0; i + pixel < line; i++) {
-            const double *upper = test->values + y * line + i, *lower = upper + line;
-            double across = upper[pixel] + lower[pixel] - upper[0] - lower[0];
-            double down = lower[0] + lower[pixel] - upper[0] - upper[pixel];
-            double twist = upper[0] + lower[pixel] - upper[pixel] - lower[0];
-            /* Summed by parts, this is the line's centre of brightness. */
-            size_t before = i / pixel + 1;
-            figures[y * BANDS / image.height] += across * (double)(before * (image.width - before));
-            figures[SLANT] += across * down;
-            figures[RAMP] += across * across * across;
-            figures[CORNER] += across * twist * twist;
-        }
+        const double *upper = test->values + y * line, *lower = upper + line;
+        size_t of[] = {y * BANDS / image.height, SLANT, RAMP, CORNER}, i = 0;
+        double lanes[COUNT_OF(of)][LANES] = {0};
+        for (; i + LANES <= corners; i += LANES)
+            add_corners(lanes, upper + i, lower + i, test->levers + i, pixel, LANES);
+        add_corners(lanes, upper + i, lower + i, test->levers + i, pixel, corners - i);
+        for (size_t figure = 0; figure < COUNT_OF(of); figure++)
+            for (size_t lane = 0; lane < LANES; lane++)
+                figures[of[figure]] += lanes[figure][lane];
     }
 }
 
@@ -75,6 +97,7 @@ bool symmetry_holds(const struct symmetry_test *test)
 void symmetry_free(struct symmetry_test *test)
 {
     free(test->values);
+    free(test->levers);
     free(test->classes);
     *test = (struct symmetry_test){0};
 }

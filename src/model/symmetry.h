@@ -13,6 +13,7 @@
 struct symmetry_test {
     struct extent image;
     double *values;
+    double *levers; /* by these a line's steps sum, by parts, to its centre of brightness */
     struct class_figures *classes;
     size_t class_count;
 };

@@ -82,6 +82,20 @@ for count in 1, 2, 5, 10:
 EOF
 }
 
+@test "predictions are in fp32, unless bf16 is asked for" {
+    images data.nnt slants 20 9,7,3
+    nn-init --data data.nnt norm conv:4:3 relu dense softmax | nn-train-cpu - data.nnt >model.nnt
+    numpy <<'EOF'
+from networks import figures, predicted
+usual, exact, rounded = (predicted(f"nn-predict {words} model.nnt data.nnt")
+                         for words in ("", "--precision fp32", "--precision bf16"))
+assert (usual == exact).all() and (usual != rounded).any()
+np.testing.assert_allclose(rounded, exact, atol=0.01)
+loss = figures("nn-eval --precision bf16 model.nnt data.nnt")["loss"]
+np.testing.assert_allclose(loss, -np.log(rounded[range(20), np.load("y.npy")]).mean(), 1e-5)
+EOF
+}
+
 @test "auto mirrors only the classes that a mirror leaves alone, and warns of views of the others" {
     images bars.nnt bars
     images slants.nnt slants

@@ -31,7 +31,7 @@ template <class Cells, uint32_t BLOCKS> struct Team {
     struct Shared {
         alignas(16) bf16 received[2][Cells::sent][ABREAST][width + VEC8];
         alignas(16) bf16 outgoing[ABREAST][Cells::sent][WARP];
-        float shares[QUARTERS][Cells::products][ABREAST][WARP + 4];
+        float shares[2][QUARTERS][Cells::products][ABREAST][WARP + 4];
         Mbarrier arrived[2];
     };
 
@@ -94,7 +94,7 @@ template <class Cells, uint32_t BLOCKS> struct Team {
                        sums[0].w + sums[gate].w};
         UNROLLED
         for (uint32_t i = 0; i < Cells::products; i++) {
-            auto *items = shared.shares[warp / 2][i] + lane % 4 * 2;
+            auto *items = shared.shares[messages % 2][warp / 2][i] + lane % 4 * 2;
             items[0][top + lane / 4] = sums[i].x;
             items[1][top + lane / 4] = sums[i].y;
             items[0][top + lane / 4 + 8] = sums[i].z;
@@ -142,7 +142,9 @@ template <class Cells, uint32_t BLOCKS> struct Team {
             float sums[Cells::products];
             UNROLLED
             for (uint32_t i = 0; i < Cells::products; i++) {
-                auto share = [&](int quarter) { return shared.shares[quarter][i][warp][lane]; };
+                auto share = [&](int quarter) {
+                    return shared.shares[messages % 2][quarter][i][warp][lane];
+                };
                 sums[i] = biases[i] + (time ? (share(0) + share(1)) + (share(2) + share(3)) : 0);
             }
             auto results = Cells::step(fetched, sums, carried);

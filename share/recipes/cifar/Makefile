@@ -14,7 +14,7 @@ LAYERS ?= norm whiten batchnorm gelu $(call group,64) $(call group,256) $(call g
           maxpool dense softmax
 TRAINING ?= --optimizer muon --batch 1000 --epochs 10 --rate 0.2 --momentum 0.6 \
             --schedule linear --label-smoothing 0.2 --shift 2 --mirror alternate
-SCORING ?= --views 6
+SCORING ?= --views 6 --precision auto
 SEEDS ?= 1 2 3 4 5
 
 .DEFAULT_GOAL := score

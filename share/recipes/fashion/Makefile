@@ -43,7 +43,7 @@ quick_LAYERS ?= norm whiten batchnorm gelu $(call group,64) $(call group,256) $(
                 maxpool dense softmax
 quick_TRAINING ?= --optimizer muon --batch 1000 --epochs 11 --rate 0.15 --momentum 0.6 \
                   --schedule linear --label-smoothing 0.2 --shift 1 --mirror alternate
-quick_SCORING ?= --views 6
+quick_SCORING ?= --views 6 --precision auto
 
 auto_LAYERS ?= auto
 
