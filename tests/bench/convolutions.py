@@ -16,8 +16,9 @@ from typing import Any
 
 import torch
 from peer_torch import graphed
-from train import RESIDUAL
 from workloads import WORKLOADS, Layer
+
+from train import RESIDUAL
 
 REPEATS = 20
 

@@ -32,7 +32,14 @@ def ours(device: str, name: str, threads: int, data: Path) -> float:
     model = data.with_name("model.nnt")
     run(["nn-init", f"--data={data}", f"-o{model}", *words_of(name)], 1)
     command = [f"nn-train-{device}", f"--batch={ITEMS * FRAMES}", f"--epochs={EPOCHS}"]
-    command += ["--rate=0.0001", f"--threads={threads}", "--log=-", f"-o{model}", str(model), str(data)]
+    command += [
+        "--rate=0.0001",
+        f"--threads={threads}",
+        "--log=-",
+        f"-o{model}",
+        str(model),
+        str(data),
+    ]
     epochs = csv.DictReader(run(command, threads)[0].splitlines(), delimiter="\t")
     return ITEMS * FRAMES / max(float(epoch["rows_per_second"]) for epoch in epochs)
 
@@ -61,7 +68,11 @@ def main() -> None:
     print("network\ttool\tstep_ms\tratio")
     with tempfile.TemporaryDirectory() as folder:
         data = Path(folder) / "data.nnt"
-        command = [options.sample, f"--rows={STEPS[device] * ITEMS * FRAMES}", f"--classes={CLASSES}"]
+        command = [
+            options.sample,
+            f"--rows={STEPS[device] * ITEMS * FRAMES}",
+            f"--classes={CLASSES}",
+        ]
         run([*command, f"--item-rows={FRAMES}", f"--units={UNITS}", f"-o{data}", str(FEATURES)], 1)
         for name in options.networks:
             modes = modes_of(device, name)

@@ -34,6 +34,7 @@ EOF
     numpy <<'EOF'
 ((_, colour),), ((_, gray),) = nnt.read("colour.nnt"), nnt.read("gray.nnt")
 x = np.load("x.npy").reshape(-1, 3)
+np.testing.assert_allclose(colour["1.mean"], x.mean(0))
 np.testing.assert_allclose(colour["1.scale"], [*x.std(0)[:2], 1])
 np.testing.assert_allclose(gray["2.scale"], (x @ [0.299, 0.587, 0.114]).std())
 assert gray["3.weight"].shape == (2, 20)
