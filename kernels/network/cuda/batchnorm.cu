@@ -10,8 +10,7 @@
 
 constexpr uint32_t THREADS = 256, PIXELS_AT_ONCE = 4, MOST_VEC8S_ALONG = 8;
 
-/* Unused. Without it, all of a settling's blocks would start on the first multiprocessor to be
- * free. */
+/* Unused, but it keeps the blocks from all starting on the first multiprocessor to be free. */
 constexpr size_t SETTLING_BYTES = MOST_SHARED_BYTES;
 
 size_t batchnorm_scratch(const op *op)

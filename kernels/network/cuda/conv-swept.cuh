@@ -7,8 +7,7 @@
 #include "kernels/network/cuda/conv-tiles.cuh"
 #include "kernels/network/cuda/sweep.cuh"
 
-/* Along one axis: the filter's taps that reach a pixel, and where in the sweep's window they are.
- */
+/* Along one axis: the filter's taps that reach a pixel, and their place in the sweep's window. */
 struct Taps {
     uint32_t first, count, offset;
 };

@@ -15,8 +15,7 @@ void pipelined_backward(const queue &queue, const device_parameters &parameters,
 void pipelined_update_weights(const queue &queue, order order, const device_parameters &parameters,
                               const op &op);
 
-/* conv-direct-weights.cu, for the last of those. The method is METHOD_TILED where it has no room.
- */
+/* conv-direct-weights.cu. The method comes back as METHOD_TILED where there is no room. */
 tile_choice direct_weight_tiles(const queue &queue, const op &op);
 void sum_directly(const queue &queue, const op &op, const struct Problem &problem);
 

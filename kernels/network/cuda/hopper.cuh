@@ -192,8 +192,7 @@ DEVICE uint64_t descriptor(const void *first, uint64_t panel_bytes, uint64_t ban
            swizzle << 62;
 }
 
-/* A line of the banks, whose vec8s trade places as a slice's do. TMA fills up a short one with
- * zeros. */
+/* A line of the banks, whose vec8s trade places as a slice's do. TMA pads it with zeros. */
 constexpr uint32_t PANEL = PANEL_BYTES / sizeof(bf16), LINE_VEC8S = PANEL / VEC8;
 using Line = bf16[PANEL];
 
