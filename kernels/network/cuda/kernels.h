@@ -129,6 +129,7 @@ struct op {
     struct activation activation;
     struct tile_choice tiles[FORMS];
     uint32_t weight, bias; /* places in the parameters */
+    uint32_t most_bins;    /* of an embedding's fields */
     const void *inputs, *addend;
     void *outputs, *preactivation;
     float *exact;    /* the last op's outputs again, with no rounding or padding */
@@ -140,7 +141,6 @@ struct op {
     struct channel_sums output_sums, input_sums, gradient_sums;
     float *statistics; /* batch normalisation's means and then variances, with no padding */
     const struct field_rows *fields; /* of an embedding, whose inputs are cells, in floats */
-    uint32_t most_bins;
 };
 
 /* Where a kernel sends the gradient of an op's outputs. */
