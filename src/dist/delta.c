@@ -3,10 +3,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/pool.h"
 #include "kernels/common/simd.h"
 
 /* Byte i of a block has the code of weight i below that of weight i + HALF. */
-enum { BLOCK = 256, HALF = BLOCK / 2, MOST_STEPS = 7, ZERO_CODE = 8 };
+enum { BLOCK = DELTA_BLOCK, HALF = BLOCK / 2, MOST_STEPS = 7, ZERO_CODE = 8 };
 /* A smaller change waits until it has grown, since its scale would have no reciprocal. */
 static const float LEAST_CHANGE = 1e-30F;
 
@@ -28,9 +29,15 @@ static size_t statistic_count(const struct delta *delta)
     return delta->members * (delta->stride - delta->trained);
 }
 
-static struct cursor first_block(const struct delta *delta)
+static struct cursor block_at(const struct delta *delta, size_t block)
 {
-    return (struct cursor){delta, 0, smaller(delta->trained, BLOCK), delta->scales, delta->codes};
+    size_t blocks = larger(divide_up(delta->trained, BLOCK), 1), changed = 0;
+    size_t member = block / blocks, done = block % blocks * BLOCK;
+    for (size_t i = 0; i < block; i++)
+        changed += delta->scales[i] > 0;
+    return (struct cursor){delta, member * delta->stride + done,
+                           smaller(delta->trained - done, BLOCK), delta->scales + block,
+                           delta->codes + changed * HALF};
 }
 
 /* After the last block, the count is 0. */
@@ -92,7 +99,7 @@ static inline void unpack(float *restrict changes, const struct cursor *at, floa
 
 VECTORISED int delta_encode(struct delta *delta, const float *from, const float *to)
 {
-    struct cursor at = first_block(delta);
+    struct cursor at = block_at(delta, 0);
     for (; at.count; next_block(&at)) {
         float changes[BLOCK];
         for (size_t i = 0; i < at.count; i++)
@@ -112,9 +119,11 @@ VECTORISED int delta_encode(struct delta *delta, const float *from, const float 
     return 0;
 }
 
-VECTORISED void delta_add(const struct delta *delta, float *weights, float gain)
+VECTORISED void delta_add(const struct delta *delta, float *weights, float gain, size_t part,
+                          size_t parts)
 {
-    for (struct cursor at = first_block(delta); at.count; next_block(&at)) {
+    struct range blocks = share_of(scale_count(delta), 1, part, parts);
+    for (struct cursor at = block_at(delta, blocks.first); blocks.count--; next_block(&at)) {
         float changes[BLOCK];
         unpack(changes, &at, gain);
         for (size_t i = 0; i < at.count; i++)
@@ -125,7 +134,7 @@ VECTORISED void delta_add(const struct delta *delta, float *weights, float gain)
 VECTORISED void delta_adopt(const struct delta *merged, const struct delta *sent,
                             float *restrict shared, float *restrict own)
 {
-    struct cursor at = first_block(merged), at_sent = first_block(sent);
+    struct cursor at = block_at(merged, 0), at_sent = block_at(sent, 0);
     for (; at.count; next_block(&at), next_block(&at_sent)) {
         float changes[BLOCK], made[BLOCK];
         unpack(changes, &at, 1);

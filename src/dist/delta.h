@@ -14,6 +14,8 @@
 #include "tensor/sink.h"
 #include "tensor/source.h"
 
+enum { DELTA_BLOCK = 256 };
+
 struct delta {
     size_t members, stride, trained; /* the last two in weights a member */
     float *scales, *statistics;
@@ -25,8 +27,8 @@ int delta_create(struct delta *delta, struct model *model);
 
 /* Arrays of weights are laid out as the model's. This takes the statistics of `to`. */
 int delta_encode(struct delta *delta, const float *from, const float *to);
-/* To the trained weights alone. */
-void delta_add(const struct delta *delta, float *weights, float gain);
+/* To the trained weights alone, and of those to one of `parts`, which threads may do at once. */
+void delta_add(const struct delta *delta, float *weights, float gain, size_t part, size_t parts);
 /* Moves `shared` by `merged`, and `own` by as much of that as it had not `sent` itself. */
 void delta_adopt(const struct delta *merged, const struct delta *sent, float *shared, float *own);
 

@@ -32,8 +32,8 @@ static size_t find_shard(const struct links *links, int events)
 
 static int give_up(struct links *links, enum trouble trouble, size_t culprit)
 {
-    links->trouble = trouble;
-    links->culprit = culprit;
+    if (atomic_compare_exchange_strong(&links->trouble, &(enum trouble){TROUBLE_NONE}, trouble))
+        links->culprit = culprit;
     errno = trouble == TROUBLE_SILENCE ? ETIMEDOUT : EPIPE;
     return -1;
 }
@@ -44,7 +44,7 @@ static size_t blame_for_silence(const struct link *link)
     const struct links *links = link->links;
     if (links->count == 1)
         return 0;
-    if (link == &links->down || (link == links->up && find_shard(links, POLLIN) == NO_SHARD))
+    if (link == &links->down || (!links->heard && find_shard(links, POLLIN) == NO_SHARD))
         return NO_SHARD;
     return (size_t)(link - links->up);
 }
@@ -60,7 +60,7 @@ static int await(const struct link *link, short event)
         if (pipes[0].revents & event)
             return 0;
         size_t gone = find_shard(links, POLLHUP);
-        if (gone != NO_SHARD || pipes[1].revents)
+        if (gone != NO_SHARD || pipes[1].revents || links->trouble)
             return give_up(links, TROUBLE_HANGUP, gone);
     }
     return give_up(links, TROUBLE_SILENCE, blame_for_silence(link));
@@ -73,6 +73,7 @@ static ssize_t read_link(void *cookie, char *bytes, size_t size)
     while ((count = read(link->descriptor, bytes, size)) <= 0)
         if (await(link, POLLIN) < 0)
             return -1;
+    link->links->heard = true;
     return count;
 }
 

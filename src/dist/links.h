@@ -3,15 +3,18 @@
  * each. They are stdio streams that fail rather than wait for ever, and then say who is to blame.
  *
  * Links start as all zeros, and own their streams. They must stay where they are while open.
+ * Threads may read a link each: the first to meet trouble reports it, and the others then fail too.
  */
 #ifndef DIST_LINKS_H
 #define DIST_LINKS_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 
 enum trouble { TROUBLE_NONE, TROUBLE_HANGUP, TROUBLE_SILENCE };
 #define NO_SHARD ((size_t)-1)
+#define UP_LINK_NAME "the trainer's output"
 
 struct link {
     struct links *links;
@@ -22,9 +25,10 @@ struct link {
 struct links {
     struct link down, *up;
     size_t count;
-    int runner;      /* its answers: it has none to give, unless it is ending */
-    double patience; /* in seconds without a byte */
-    enum trouble trouble;
+    int runner;        /* its answers: it has none to give, unless it is ending */
+    double patience;   /* in seconds without a byte */
+    atomic_bool heard; /* from any worker, since the owner last cleared it */
+    _Atomic enum trouble trouble;
     size_t culprit; /* a shard, or NO_SHARD */
 };
 

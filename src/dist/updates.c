@@ -7,8 +7,7 @@
 #include <unistd.h>
 
 #include "dist/defaults.h"
-#include "dist/links.h"
-#include "kernels/common/simd.h"
+#include "dist/intake.h"
 #include "model/merge.h"
 #include "model/store.h"
 
@@ -21,8 +20,8 @@ struct updates {
     bool working; /* the runner has workers, which it has not been told to stop */
     /* What the workers have. The run's model is ahead of it by what rounding has left. */
     struct model shared;
-    float *sum; /* of the updates, each times its rows; laid out as the weights */
-    struct delta delta;
+    struct intake intake;
+    struct delta merged;
     double began, longest; /* of the rounds */
 };
 
@@ -86,8 +85,8 @@ static int begin(struct driver *driver)
     if (!shared->outer_momentum)
         shared->outer_momentum =
             arena_allocate(&shared->arena, shared->members * shared->trained_count, sizeof(float));
-    updates->sum = arena_allocate(&shared->arena, shared->weight_count, sizeof(float));
-    if (delta_create(&updates->delta, shared) < 0 || make_folder(driver, updates) < 0)
+    if (intake_create(&updates->intake, shared, driver->asked.shards) < 0 ||
+        delta_create(&updates->merged, shared) < 0 || make_folder(driver, updates) < 0)
         return -1;
 
     updates->links.patience = fmax(driver->patience, defaults_timeout(driver));
@@ -102,54 +101,58 @@ static int begin(struct driver *driver)
     return 0;
 }
 
-static int add_model(struct model *merged, struct source *source, float share)
+static int add_model(struct model *merged, const struct link *link, float share)
 {
+    struct source source;
     struct model model;
-    int result = model_read(&model, source);
+    source_borrow(&source, link->stream, UP_LINK_NAME);
+    int result = model_read(&model, &source);
     if (result == 0 &&
         (model.weight_count != merged->weight_count || model.members != merged->members))
-        result = failure("%s: its model does not fit the run", source->name);
+        result = failure("%s: its model does not fit the run", source.name);
     if (result == 0 && share > 0)
         merge_weights(merged, &model, share);
     model_free(&model);
+    source_close(&source);
     return result;
 }
 
-static int receive(struct driver *driver, struct source *source, struct report *sum)
+/* All that an update brings but its change of the weights. After the last comes a whole model. */
+static int receive(struct driver *driver, const struct arrival *arrival, const struct link *link,
+                   struct report *sum)
 {
-    struct updates *updates = driver->exchange_state;
     struct model *model = &driver->run.model;
-    struct fraction round = driver_round(driver);
-    struct report report;
-    if (!source_peek(source))
-        return -1;
-    double arrived = seconds_now();
-    if (update_read(source, round.number, &report, &updates->delta) < 0)
-        return -1;
-    driver->standing.sending_seconds += seconds_now() - arrived;
-    report_add(sum, &report);
-    float share = report.rows > 0 ? (float)(report.rows / sum->rows) : 0;
-    if (round.number == round.count)
-        return add_model(model, source, share);
-    delta_add(&updates->delta, updates->sum, (float)report.rows);
+    if (*arrival->fault)
+        return failure("%s", arrival->fault);
+    report_add(sum, &arrival->report);
+    float share = arrival->report.rows > 0 ? (float)(arrival->report.rows / sum->rows) : 0;
+    if (driver_round(driver).number == driver->rounds)
+        return add_model(model, link, share);
     for (size_t number = 0; number < model->members && share > 0; number++)
         merge_statistics(model, model_member(model, number).weights + model->trained_count,
-                         delta_statistics(&updates->delta, number), share);
+                         delta_statistics(&arrival->delta, number), share);
     return 0;
 }
 
-/* Nesterov's form, as in nn-merge. It leaves the sum as zeros. */
-VECTORISED static void step_outer(float *restrict weights, float *restrict velocity,
-                                  float *restrict sum, size_t count, float per_row, float momentum)
+/* In the order of the shards, wherever they are, since rounding depends on the order. */
+static int receive_all(struct driver *driver, struct report *sum)
 {
-    unsigned mode = subnormals_flush();
-    for (size_t i = 0; i < count; i++) {
-        float mean = sum[i] * per_row;
-        velocity[i] = momentum * velocity[i] + mean;
-        weights[i] += mean + momentum * velocity[i];
-        sum[i] = 0;
+    struct updates *updates = driver->exchange_state;
+    struct intake *intake = &updates->intake;
+    struct links *links = &updates->links;
+    links->heard = false;
+    for (size_t shard = 0; shard < links->count;) {
+        double longest = 0;
+        intake_read(intake, links, shard, driver_round(driver).number);
+        for (size_t i = 0; i < intake->count; i++, shard++) {
+            if (receive(driver, &intake->arrivals[i], &links->up[shard], sum) < 0)
+                return lose(driver, shard);
+            longest = fmax(longest, intake->arrivals[i].seconds);
+        }
+        driver->standing.sending_seconds += longest;
+        intake_add(intake);
     }
-    subnormals_restore(mode);
+    return 0;
 }
 
 /* Shards are of a size, so the slowest round so far shows what to expect. */
@@ -163,32 +166,22 @@ static void adjust_patience(const struct driver *driver, struct updates *updates
             fmax(driver->patience, GRACE_SECONDS + SLOWEST_FACTOR * ceil(updates->longest));
 }
 
-/* In the order of the shards, wherever they are, since rounding depends on the order. */
 static int gather(struct driver *driver, struct report *sum)
 {
     struct updates *updates = driver->exchange_state;
     struct model *model = &driver->run.model;
-    for (size_t shard = 0; shard < updates->links.count; shard++) {
-        struct source source;
-        source_borrow(&source, updates->links.up[shard].stream, "the trainer's output");
-        int result = receive(driver, &source, sum);
-        source_close(&source);
-        if (result < 0)
-            return lose(driver, shard);
-    }
+    int result = receive_all(driver, sum);
+    if (result != 0)
+        return result;
     model->lineage.round = driver_round(driver);
     model->lineage.rows += (uint64_t)sum->rows;
     model->lineage.steps = (uint64_t)sum->steps;
     if (sum->rows == 0)
         return 0;
     adjust_patience(driver, updates);
-    if (model->lineage.round.number == driver->rounds)
-        return 0;
-    for (size_t number = 0; number < model->members; number++)
-        step_outer(model_member(model, number).weights,
-                   model_member(&updates->shared, number).outer_momentum,
-                   updates->sum + number * updates->delta.stride, model->trained_count,
-                   (float)(1 / sum->rows), (float)driver->standing.momentum);
+    if (model->lineage.round.number < driver->rounds)
+        intake_step(&updates->intake, model, &updates->shared, sum->rows,
+                    driver->standing.momentum);
     return 0;
 }
 
@@ -212,7 +205,7 @@ static int save_worker(struct driver *driver, size_t shard, const char *path)
     struct source source;
     if (output_open(&output, path, OUTPUT_BINARY) < 0)
         return -1;
-    source_borrow(&source, updates->links.up[shard].stream, "the trainer's output");
+    source_borrow(&source, updates->links.up[shard].stream, UP_LINK_NAME);
     int result = 0;
     for (size_t i = 0; result == 0 && i < STREAMS_IN_CHECKPOINT; i++)
         result = copy_stream(&source, &output);
@@ -231,15 +224,15 @@ static int scatter(struct driver *driver, const char *draft)
     /* Newbob has gone back to its best weights, from which the velocity would lead away again. */
     if (early_stopping->halvings > 0 && early_stopping->stale > 0 && run->state.rows == 0)
         memset(shared->outer_momentum, 0, shared->members * shared->trained_count * sizeof(float));
-    if (delta_encode(&updates->delta, shared->weights, run->model.weights) < 0)
+    if (delta_encode(&updates->merged, shared->weights, run->model.weights) < 0)
         return -1;
     struct fraction merged = {(uint64_t)driver->standing.round, driver->rounds};
     struct orders orders = {early_stopping->halvings, .save = draft != NULL};
     double began = seconds_now();
-    if (merge_write(&updates->down, merged.number, &orders, &updates->delta) < 0)
+    if (merge_write(&updates->down, merged.number, &orders, &updates->merged) < 0)
         return lose(driver, NO_SHARD);
     driver->standing.sending_seconds += seconds_now() - began;
-    delta_add(&updates->delta, shared->weights, 1);
+    delta_add(&updates->merged, shared->weights, 1, 0, 1);
     if (!draft)
         return 0;
 
@@ -260,6 +253,7 @@ static void end(struct driver *driver)
     if (updates->working)
         runner_tell(&driver->runner, "stop\n");
     links_close(&updates->links);
+    intake_destroy(&updates->intake);
     model_free(&updates->shared);
     free(updates);
 }

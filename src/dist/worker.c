@@ -1,5 +1,6 @@
 #include "dist/worker.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "dist/message.h"
@@ -7,6 +8,8 @@
 
 /* The share of a round that is trained while the update of the round before is on its way. */
 static const double OVERLAP = 0.25;
+/* A host's workers are sent a merge together, so one that is slow to wake would hold up all. */
+enum { INPUT_PIPE_BYTES = 256 << 10 };
 
 struct worker {
     struct training *run;
@@ -103,6 +106,8 @@ static int open_worker(struct worker *worker)
     if (source_open(&worker->merges, run->model_path, SOURCE_ONCE) < 0 ||
         model_read(model, &worker->merges) < 0)
         return -1;
+    if (worker->merges.pipe)
+        fcntl(fileno(worker->merges.pipe), F_SETPIPE_SZ, INPUT_PIPE_BYTES);
     uint64_t done = model->lineage.round.number;
     worker->round = done + 1;
     worker->shared = arena_copy(&model->arena, model->weights, model->weight_count * sizeof(float));
