@@ -128,12 +128,11 @@ $(ALL_TOOLS:%=$(BIN)/%): $(BIN)/%: $(BUILD)/src/cmd/%.o $(BUILD)/src/cmd/tool.o
 	@mkdir -p $(@D)
 	$(LINK)
 
-# The tools written in sh look for the others beside themselves.
-ifneq ($(abspath $(BIN)),$(abspath bin))
-$(SHELL_TOOLS:%=$(BIN)/%): $(BIN)/%: bin/%
+# One script, with each file that it sources written out in its place.
+$(BIN)/nn-run-shards: src/runner/main.sh $(wildcard src/runner/*.sh)
 	@mkdir -p $(@D)
-	cp $< $@
-endif
+	awk '$$1 == "." { while ((getline line <$$2) > 0) print line; $$0 = "" } 1' $< >$@
+	chmod +x $@
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
@@ -167,7 +166,7 @@ show-nvcc:
 	@echo $(NVCC)
 
 clean:
-	rm -rf $(BUILD) $(ALL_TOOLS:%=$(BIN)/%)
+	rm -rf $(BUILD) $(addprefix $(BIN)/,$(ALL_TOOLS) $(SHELL_TOOLS))
 
 .PHONY: all show-nvcc clean
 .SECONDARY:

@@ -102,7 +102,8 @@ sources = $(shell find $(wildcard src kernels tests share) $(1:%=-name '%' -o) -
 C_SOURCES = $(filter-out $(if $(NVCC),,src/backend/cuda/% src/hat/cuda/% tests/bench/hat-map.c \
                 tests/bench/convolution.c tests/gpu/tiles.c tests/gpu/reference.c),$(call sources,*.c))
 FORMATTED = $(call sources,*.c *.h *.cu *.cuh)
-SCRIPTS = $(call sources,*.bats *.bash *.sh) $(shell grep -rIlE '^#!/bin/(ba)?sh' .ci bin share tests)
+SCRIPTS = $(filter-out src/runner/%,$(call sources,*.bats *.bash *.sh)) \
+          $(shell grep -rIlE '^#!/bin/(ba)?sh' .ci share tests)
 PYTHON_SOURCES = $(call sources,*.py)
 
 lint: lint-format lint-shell lint-man lint-python $(C_SOURCES:%=tidy/%)
@@ -110,6 +111,7 @@ lint-format:
 	clang-format --dry-run --Werror $(FORMATTED)
 lint-shell:
 	shellcheck --external-sources $(SCRIPTS)
+	shellcheck --external-sources --check-sourced src/runner/main.sh
 lint-man:
 	cd man && mandoc -Tlint -Wwarning ./*.[157]
 lint-python:
