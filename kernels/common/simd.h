@@ -16,6 +16,13 @@
 /* Sums run in this many lanes whatever the vector's width, so that every variant rounds alike. */
 enum { LANES = 16 };
 
+/* Before a loop in which two pointers may be the same, but no lane meets another. */
+#ifdef __clang__
+#define EACH_LANE _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define EACH_LANE _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
+#endif
+
 /* Part of a row-major array: `rows` runs of `columns` values, which begin `stride` apart. */
 struct grid {
     size_t rows, columns, stride;

@@ -92,6 +92,7 @@ static const struct trial_case winograd_cases[] = {
      .type = DTYPE_F32},
     {"7x7x1", "conv:90:1 tanh conv:100:3 tanh avgpool dense softmax", 5, 61, .type = DTYPE_F32},
     {"8x7x1", "conv:100:1 conv:90:3 maxpool:2 tanh dense softmax", 5, 11, .type = DTYPE_F32},
+    {"3x3x2", "conv:48:1 tanh conv:64:3 tanh dense softmax", 3, 101, .type = DTYPE_F32},
     {"45x38x1", "conv:17:1 conv:16:3 avgpool:9 dense softmax", 5, 2, .type = DTYPE_F32},
 };
 

@@ -2,31 +2,39 @@
 
 #include "kernels/common/shared.h"
 
-enum { ROWS_AT_ONCE = 4 };
+/* A strip of channels keeps its sums in registers, down a band of rows that fits the first cache.
+ */
+enum { BAND_VALUES = 2048, LEAST_BAND = 4 };
 
-SHARED void add_rows_at_once(size_t rows, double *restrict sums, double *restrict products,
-                             const float *a, const float *b, struct grid grid)
+SHARED void add_strip(size_t width, double *sums, double *products, const float *a, const float *b,
+                      struct grid band)
 {
-    for (size_t i = 0; i < grid.columns; i++) {
-        double sum = sums[i], product = products[i];
-        for (size_t at = i, r = 0; r < rows; r++, at += grid.stride) {
-            sum += a[at];
-            product += (double)a[at] * b[at];
+    double sum[LANES], product[LANES];
+    memcpy(sum, sums, width * sizeof *sum);
+    memcpy(product, products, width * sizeof *product);
+    for (size_t r = 0; r < band.rows; r++, a += band.stride, b += band.stride) {
+        EACH_LANE
+        for (size_t i = 0; i < width; i++) {
+            sum[i] += a[i];
+            product[i] += (double)a[i] * b[i];
         }
-        sums[i] = sum;
-        products[i] = product;
     }
+    memcpy(sums, sum, width * sizeof *sum);
+    memcpy(products, product, width * sizeof *product);
 }
 
 VECTORISED void add_channel_sums(double *sums, double *products, const float *a, const float *b,
                                  struct grid grid)
 {
-    size_t r = 0;
-    for (; r + ROWS_AT_ONCE <= grid.rows; r += ROWS_AT_ONCE)
-        add_rows_at_once(ROWS_AT_ONCE, sums, products, a + r * grid.stride, b + r * grid.stride,
-                         grid);
-    for (; r < grid.rows; r++)
-        add_rows_at_once(1, sums, products, a + r * grid.stride, b + r * grid.stride, grid);
+    struct grid band = {LEAST_BAND + BAND_VALUES / grid.stride, grid.columns, grid.stride};
+    for (size_t row = 0; row < grid.rows; row += band.rows) {
+        size_t i = 0, at = row * grid.stride;
+        band.rows = row + band.rows < grid.rows ? band.rows : grid.rows - row;
+        for (; i + LANES <= grid.columns; i += LANES)
+            add_strip(LANES, sums + i, products + i, a + at + i, b + at + i, band);
+        if (i < grid.columns)
+            add_strip(grid.columns - i, sums + i, products + i, a + at + i, b + at + i, band);
+    }
 }
 
 VECTORISED void channels_map(float *restrict to, const float *from, struct channel_map map,

@@ -6,12 +6,17 @@
 
 #define UNROLLED _Pragma("GCC unroll 8")
 
-enum { ROWS = ROWS_IN_REGISTERS, MOST_PANELS = 4 };
+enum { ROWS = ROWS_IN_REGISTERS, MOST_ROWS = 8, MOST_PANELS = 4 };
 
-/* Whole blocks of rows against a few panels. */
+/* All the rows against a few whole panels. */
 struct sweep {
-    struct indirect_product product;
-    size_t lines[LOOKAHEADS]; /* to prefetch with each block */
+    const struct indirect_product *product;
+    const float *right;
+    float *result;
+    struct {
+        const float *next;
+        size_t lines; /* to prefetch with each block */
+    } ahead[LOOKAHEADS];
 };
 
 typedef void microkernel(struct sweep *sweep);
@@ -20,40 +25,45 @@ SHARED void look_ahead(struct sweep *sweep)
 {
     UNROLLED
     for (size_t i = 0; i < LOOKAHEADS; i++) {
-        const float *line = sweep->product.ahead[i].values;
-        for (size_t count = sweep->lines[i]; count > 0; count--, line += PANEL)
+        const float *line = sweep->ahead[i].next;
+        for (size_t count = sweep->ahead[i].lines; count > 0; count--, line += PANEL)
             __builtin_prefetch(line, 0, 2);
-        sweep->product.ahead[i].values = line;
+        sweep->ahead[i].next = line;
     }
 }
 
+/* A last block that is short of rows repeats one, and does not store the repeats. */
 /* clang-format off */
-#define DEFINE_MICROKERNEL(name, target, width, panels)                                        \
+#define DEFINE_MICROKERNEL(name, target, width, height, panels)                                \
     target static void name(struct sweep *restrict sweep)                                      \
     {                                                                                          \
         typedef float vector __attribute__((vector_size(4 * (width)), aligned(4), may_alias)); \
         enum { IN_PANEL = PANEL / (width), VECTORS = (panels) * IN_PANEL };                    \
-        const struct indirect_product *of = &sweep->product;                                   \
-        for (size_t row = 0; row < of->rows; row += ROWS) {                                    \
-            const float *left[ROWS], *right = of->right.values;                                \
-            vector sums[ROWS][VECTORS];                                                        \
+        const struct indirect_product *of = sweep->product;                                    \
+        for (size_t row = 0; row < of->rows; row += (height)) {                                \
+            const float *left[height], *right = sweep->right;                                  \
+            size_t last = of->rows - 1 - row;                                                  \
+            vector sums[height][VECTORS];                                                      \
             look_ahead(sweep);                                                                 \
-            UNROLLED for (size_t r = 0; r < ROWS; r++) {                                       \
-                left[r] = of->left + of->left_rows[row + r];                                   \
+            UNROLLED for (size_t r = 0; r < (height); r++) {                                   \
+                size_t at = row + at_most(r, last);                                            \
+                left[r] = of->left + of->left_rows[at];                                        \
                 UNROLLED for (size_t i = 0; i < VECTORS; i++)                                  \
                     sums[r][i] = (vector){0};                                                  \
                 UNROLLED for (size_t i = 0; i < (panels); i++)                                 \
-                    __builtin_prefetch(of->result + of->result_rows[row + r] + i * PANEL, 1);  \
+                    __builtin_prefetch(sweep->result + of->result_rows[at] + i * PANEL, 1);    \
             }                                                                                  \
             for (size_t term = 0; term < of->depth; term++, right += of->right.term_stride)    \
-                UNROLLED for (size_t r = 0; r < ROWS; r++)                                     \
+                UNROLLED for (size_t r = 0; r < (height); r++)                                 \
                     UNROLLED for (size_t i = 0; i < VECTORS; i++)                              \
                         sums[r][i] += left[r][of->terms[term]] *                               \
                             ((const vector *)(right + i / IN_PANEL * of->right.panel_stride))  \
                                 [i % IN_PANEL];                                                \
             bool add = of->add;                                                                \
-            UNROLLED for (size_t r = 0; r < ROWS; r++) {                                       \
-                vector *result = (vector *)(of->result + of->result_rows[row + r]);            \
+            UNROLLED for (size_t r = 0; r < (height); r++) {                                   \
+                if (r > last)                                                                  \
+                    break;                                                                     \
+                vector *result = (vector *)(sweep->result + of->result_rows[row + r]);         \
                 UNROLLED for (size_t i = 0; add && i < VECTORS; i++)                           \
                     sums[r][i] += result[i];                                                   \
                 UNROLLED for (size_t i = 0; i < VECTORS; i++)                                  \
@@ -63,24 +73,27 @@ SHARED void look_ahead(struct sweep *sweep)
     }
 /* clang-format on */
 
-DEFINE_MICROKERNEL(portable_1, , 4, 1)
+DEFINE_MICROKERNEL(portable_1, , 4, ROWS, 1)
 #ifdef __x86_64__
-DEFINE_MICROKERNEL(avx2_1, __attribute__((target("avx2,fma"))), 8, 1)
-DEFINE_MICROKERNEL(avx512_1, __attribute__((target("avx512f"))), 16, 1)
-DEFINE_MICROKERNEL(avx512_2, __attribute__((target("avx512f"))), 16, 2)
-DEFINE_MICROKERNEL(avx512_3, __attribute__((target("avx512f"))), 16, 3)
-DEFINE_MICROKERNEL(avx512_4, __attribute__((target("avx512f"))), 16, 4)
+DEFINE_MICROKERNEL(avx2_1, __attribute__((target("avx2,fma"))), 8, ROWS, 1)
+DEFINE_MICROKERNEL(avx512_1, __attribute__((target("avx512f"))), 16, MOST_ROWS, 1)
+DEFINE_MICROKERNEL(avx512_2, __attribute__((target("avx512f"))), 16, MOST_ROWS, 2)
+DEFINE_MICROKERNEL(avx512_3, __attribute__((target("avx512f"))), 16, MOST_ROWS, 3)
+DEFINE_MICROKERNEL(avx512_4, __attribute__((target("avx512f"))), 16, ROWS, 4)
 #endif
 
 /* Each unit's kernels, by their number of panels. */
 static const struct family {
     size_t most_panels;
-    microkernel *kernels[MOST_PANELS];
+    struct kernel {
+        microkernel *run;
+        size_t rows;
+    } kernels[MOST_PANELS];
 } families[VECTOR_UNITS] = {
-    {1, {portable_1}},
+    {1, {{portable_1, ROWS}}},
 #ifdef __x86_64__
-    {1, {avx2_1}},
-    {4, {avx512_1, avx512_2, avx512_3, avx512_4}},
+    {1, {{avx2_1, ROWS}}},
+    {4, {{avx512_1, MOST_ROWS}, {avx512_2, MOST_ROWS}, {avx512_3, MOST_ROWS}, {avx512_4, ROWS}}},
 #endif
 };
 
@@ -93,31 +106,35 @@ enum vector_unit best_vector_unit(void)
     return VECTORS_PORTABLE;
 }
 
-/*
- * A block that overhangs the result is made aside, and the part of it that counts is moved there.
- */
-SHARED void multiply_edge(microkernel *kernel, struct sweep *sweep, size_t row, size_t rows)
+/* Where a panel overhangs the result, each block is made aside, and what counts is moved there. */
+SHARED void multiply_edge(struct kernel kernel, struct sweep sweep, size_t columns)
 {
     enum { WIDTH = MOST_PANELS * PANEL };
-    static const uint32_t rows_aside[ROWS] = {0, WIDTH, 2 * WIDTH, 3 * WIDTH, 4 * WIDTH, 5 * WIDTH};
-    _Alignas(64) float sums[ROWS][WIDTH];
-    uint32_t left_rows[ROWS];
-    struct indirect_product *aside = &sweep->product, whole = *aside;
-    for (size_t r = 0; r < ROWS; r++)
-        left_rows[r] = whole.left_rows[row + at_most(r, rows - 1)];
-    aside->rows = ROWS;
-    aside->left_rows = left_rows;
-    aside->result = sums[0];
-    aside->result_rows = rows_aside;
-    aside->add = false;
-    kernel(sweep);
-    memcpy(whole.ahead, aside->ahead, sizeof whole.ahead);
-    *aside = whole;
-    for (size_t r = 0; r < rows; r++) {
-        float *result = whole.result + whole.result_rows[row + r];
-        for (size_t i = 0; i < whole.columns; i++)
-            result[i] = whole.add ? result[i] + sums[r][i] : sums[r][i];
+    static const uint32_t rows_aside[MOST_ROWS] = {0,         WIDTH,     2 * WIDTH, 3 * WIDTH,
+                                                   4 * WIDTH, 5 * WIDTH, 6 * WIDTH, 7 * WIDTH};
+    _Alignas(64) float sums[MOST_ROWS][WIDTH];
+    const struct indirect_product *whole = sweep.product;
+    struct indirect_product block = *whole;
+    float *results = sweep.result;
+    block.result_rows = rows_aside;
+    block.add = false;
+    sweep.product = &block;
+    sweep.result = sums[0];
+    for (size_t row = 0; row < whole->rows; row += block.rows) {
+        block.rows = at_most(whole->rows - row, kernel.rows);
+        block.left_rows = whole->left_rows + row;
+        kernel.run(&sweep);
+        for (size_t r = 0; r < block.rows; r++) {
+            float *result = results + whole->result_rows[row + r];
+            for (size_t i = 0; i < columns; i++)
+                result[i] = whole->add ? result[i] + sums[r][i] : sums[r][i];
+        }
     }
+}
+
+static struct kernel kernel_for(const struct family *family, size_t columns)
+{
+    return family->kernels[at_most((columns - 1) / PANEL, family->most_panels - 1)];
 }
 
 /* A few panels at a time stay in the first cache, while all the rows pass. */
@@ -125,20 +142,22 @@ VECTORISED void indirect_multiply(enum vector_unit unit, const struct indirect_p
 {
     const struct family *family = &families[unit];
     size_t width = family->most_panels * PANEL, rows = product->rows;
-    size_t blocks = (rows + ROWS - 1) / ROWS * ((product->columns + width - 1) / width);
-    struct sweep sweep = {.product = *product};
-    for (size_t i = 0; blocks && i < LOOKAHEADS; i++)
-        sweep.lines[i] = (product->ahead[i].count / PANEL + blocks - 1) / blocks;
-    struct indirect_product *part = &sweep.product;
+    size_t height = kernel_for(family, product->columns).rows;
+    size_t blocks = (rows + height - 1) / height * ((product->columns + width - 1) / width);
+    struct sweep sweep = {.product = product};
+    for (size_t i = 0; blocks && i < LOOKAHEADS; i++) {
+        size_t lines = product->ahead[i].count / PANEL;
+        sweep.ahead[i].next = product->ahead[i].values;
+        sweep.ahead[i].lines = lines ? (lines + blocks - 1) / blocks : 0;
+    }
     for (size_t column = 0; column < product->columns; column += width) {
-        part->columns = at_most(product->columns - column, width);
-        part->rows = part->columns % PANEL ? 0 : rows / ROWS * ROWS;
-        part->right.values = product->right.values + column / PANEL * part->right.panel_stride;
-        part->result = product->result + column;
-        microkernel *kernel = family->kernels[(part->columns - 1) / PANEL];
-        kernel(&sweep);
-        for (size_t row = part->rows; row < rows; row += ROWS)
-            multiply_edge(kernel, &sweep, row, at_most(rows - row, ROWS));
+        size_t columns = at_most(product->columns - column, width);
+        sweep.right = product->right.values + column / PANEL * product->right.panel_stride;
+        sweep.result = product->result + column;
+        if (columns % PANEL)
+            multiply_edge(kernel_for(family, columns), sweep, columns);
+        else
+            kernel_for(family, columns).run(&sweep);
     }
 }
 

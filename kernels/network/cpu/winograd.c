@@ -4,12 +4,6 @@
 #include "kernels/common/simd.h"
 
 #define UNROLLED _Pragma("GCC unroll 6")
-/* Two pointers may be the same, but no lane meets another. */
-#ifdef __clang__
-#define EACH_LANE _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define EACH_LANE _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
-#endif
 
 /*
  * The polynomials are taken at 0, P, -P, Q, -Q and infinity. These points (Vincent et al., 2017)

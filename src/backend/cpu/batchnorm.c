@@ -87,15 +87,20 @@ static struct grid pixels_of(struct extent image)
     return (struct grid){image.height * image.width, image.channels, image.channels};
 }
 
+const float *batchnorm_picked(const struct node *node)
+{
+    const struct batchnorm *own = node->own;
+    return own->picked;
+}
+
 void batchnorm_sum(const struct worker *worker, const struct node *node, bool of_gradient,
                    size_t place, size_t count)
 {
     struct batchnorm_scratch *scratch = my_scratch(worker, node);
-    const struct batchnorm *own = node->own;
     const float *values = of_gradient ? node->gradient.values : node->inputs.values;
     size_t channels = node->stage->input.channels;
     add_channel_sums(scratch->sums[of_gradient], scratch->products[of_gradient], values + place,
-                     (of_gradient ? own->picked : values) + place,
+                     (of_gradient ? batchnorm_picked(node) : values) + place,
                      (struct grid){count / channels, channels, channels});
 }
 

@@ -204,6 +204,8 @@ struct image_pooling pooling_of(const struct stage *stage, const struct layer *l
 /* batchnorm.c: adds whole pixels of a batchnorm node's inputs, or its gradient, to its sums. */
 void batchnorm_sum(const struct worker *worker, const struct node *node, bool of_gradient,
                    size_t place, size_t count);
+/* Those of its inputs that have an output, which the sums of its gradient read. */
+const float *batchnorm_picked(const struct node *node);
 
 /* update.c */
 

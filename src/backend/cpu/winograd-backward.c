@@ -1,76 +1,94 @@
-/* Both gradients of a Winograd convolution, and its update. */
+/*
+ * Both gradients of a Winograd convolution, and its update. The input gradient is linear in the
+ * filters, so theirs is its patches times the tiles of the inputs. Thus one pass makes both, and
+ * the gradient goes to the points once.
+ */
 #include <string.h>
 
 #include "backend/cpu/winograd.h"
 #include "kernels/network/cpu/windows.h"
 
-/* Sums the bias's gradient too, unless that is zero because batchnorm takes the mean away. */
-static void transform_gradient(const struct crew *crew, float *gradient, struct range chunk)
+static void transform_inputs(const struct crew *crew, const struct chunk *chunk)
 {
     const struct winograd *winograd = crew->winograd;
-    struct extent image = crew->node->stage->unpooled;
-    float *bias_gradient = winograd->bias_gradients + crew->worker->member * winograd->pitch;
-    struct range mine = crew_share(crew, chunk.count);
+    struct extent image = crew->node->stage->input;
+    struct range mine = crew_share(crew, chunk->count);
     for (size_t i = mine.first; i < mine.first + mine.count; i++) {
         float *pixels[TILE_PIXELS];
-        struct position corner = corner_of(image, chunk.first + i);
-        find_pixels(pixels, TILE_SIDE, gradient, image, corner, winograd->zeros);
+        find_pixels(pixels, TILE_SIDE, crew->node->inputs.values, image, chunk->corners[i],
+                    winograd->zeros);
         winograd_from_tile(crew->to + i * winograd->tile_stride, winograd->pitch, pixels,
                            image.channels);
-        struct grid line = {smaller(TILE_SIDE, image.width - corner.x), image.channels,
-                            image.channels};
-        for (size_t y = 0;
-             !is_centred(crew->node) && y < smaller(TILE_SIDE, image.height - corner.y); y++)
-            add_rows_up(bias_gradient, pixels[y * TILE_SIDE], line);
     }
 }
 
-static void add_to_sums(const struct crew *crew, const struct pass *pass, struct range chunk,
+static void add_to_sums(const struct crew *crew, const struct pass *pass, const struct chunk *chunk,
                         bool add)
 {
-    size_t tiles = chunk.count;
-    struct lookahead source =
-        values_near(crew, pass->source, pass->from, pass->to, chunk.first + tiles, tiles);
-    struct lookahead result =
-        values_near(crew, pass->result, pass->to, pass->to, chunk.first + tiles, tiles);
+    size_t tiles = chunk->count;
+    const struct backend *backend = crew->worker->backend;
+    const struct route *route = pass->route;
+    bool summed = route->completes && node_of(backend, route->to)->gradient_comes_summed;
+    /* The next chunk's inputs, and what finish_gradient() will read for this one. */
+    struct lookahead inputs = values_near(crew, crew->node->inputs.values, pass->to, pass->to,
+                                          chunk->first + tiles, tiles);
+    struct lookahead partial = values_near(crew, values_of(backend, route->partial), pass->to,
+                                           pass->to, chunk->first, tiles);
+    struct lookahead picked =
+        values_near(crew, summed ? batchnorm_picked(node_of(backend, route->to)) : NULL, pass->to,
+                    pass->to, chunk->first, tiles);
     const struct winograd *winograd = crew->winograd;
     size_t point = 0, stride = winograd->tile_stride;
-    for (struct range columns = {0}; next_columns(crew, pass->from.channels, &point, &columns);) {
+    for (struct range columns = {0}; next_columns(crew, pass->to.channels, &point, &columns);) {
         size_t first = point * winograd->pitch + columns.first;
+        struct range terms = tiles_needing(chunk, point);
+        if (add && terms.count == 0)
+            continue;
         indirect_multiply(crew->worker->backend->vectors,
                           &(struct indirect_product){
-                              pass->to.channels,
+                              pass->from.channels,
                               columns.count,
-                              tiles,
-                              .left = crew->to + point * winograd->pitch,
+                              terms.count,
+                              .left = crew->from + point * winograd->pitch,
                               .left_rows = winograd->by_channel,
-                              .terms = winograd->by_tile,
-                              .right = {crew->from + first, stride, PANEL},
+                              .terms = winograd->by_tile + terms.first,
+                              .right = {crew->to + terms.first * stride + first, stride, PANEL},
                               .result = crew->sums + first,
                               .result_rows = winograd->by_tile,
                               .add = add,
-                              .ahead = {share_at(source, point), share_at(result, point)},
+                              .ahead = {share_at(inputs, point), share_at(partial, point),
+                                        share_at(picked, point)},
                           });
     }
 }
 
-static void sum_weight_gradient(const struct crew *crew, float *gradient)
+static void make_gradients(const struct crew *crew, const struct pass *pass)
 {
-    const struct winograd *winograd = crew->winograd;
-    struct pass pass = forward_pass(crew->node);
-    pass.result = gradient;
     bool begun = false;
-    memset(winograd->bias_gradients + crew->worker->member * winograd->pitch, 0,
-           winograd->pitch * sizeof(float));
-    for (struct range chunk = {0}; next_chunk(crew, pass.to, &chunk); begun = true) {
-        transform_patches(crew, &pass, chunk);
-        transform_gradient(crew, gradient, chunk);
+    for (struct chunk chunk = {0}; next_chunk(crew, pass->to, &chunk); begun = true) {
+        transform_patches(crew, pass, &chunk);
+        transform_inputs(crew, &chunk);
         crew_barrier(crew);
-        add_to_sums(crew, &pass, chunk, begun);
+        add_to_sums(crew, pass, &chunk, begun);
         crew_barrier(crew);
+        if (pass->route->to)
+            convolve_patches(crew, pass, &chunk);
     }
     if (!begun)
-        memset(crew->sums, 0, pass.to.channels * winograd->tile_stride * sizeof(float));
+        memset(crew->sums, 0, pass->from.channels * crew->winograd->tile_stride * sizeof(float));
+}
+
+/* It is zero where batchnorm takes the mean away. */
+static void sum_bias_gradient(const struct worker *worker, const struct node *node)
+{
+    const struct winograd *winograd = node->own;
+    size_t filters = node->stage->output.channels, size = node->gradient.columns;
+    float *sums = winograd->bias_gradients + worker->member * winograd->pitch;
+    struct range mine = my_share(worker, worker->step->count, 1);
+    memset(sums, 0, filters * sizeof *sums);
+    if (!is_centred(node))
+        add_rows_up(sums, node->gradient.values + mine.first * size,
+                    (struct grid){mine.count * size / filters, filters, filters});
 }
 
 /* Adds every crew's sums into the first's, brings them back from the points, and learns. */
@@ -80,7 +98,7 @@ static void update_filters(const struct worker *worker, const struct node *node,
     size_t in = node->stage->input.channels, stride = winograd->tile_stride;
     float *taps[TAPS], *sums = shared_after(worker, winograd, 0) + 2 * winograd->chunk * stride;
     for (size_t tap = 0; tap < TAPS; tap++)
-        taps[tap] = worker->scratch + tap * in;
+        taps[tap] = worker->scratch + (TAPS - 1 - tap) * in;
     struct range mine = my_share(worker, node->stage->output.channels, 1);
     for (size_t filter = mine.first; filter < mine.first + mine.count; filter++) {
         float *points = sums + filter * stride;
@@ -118,18 +136,17 @@ void winograd_backward(const struct worker *worker, struct node *node, const str
     size_t crews = worker->backend->threads / crew.size;
     float *gradient = stage->pools ? unpool(worker, node, shared_after(worker, node->own, crews))
                                    : node->gradient.values;
-    if (route->to) {
-        struct pass pass = {gradient,
-                            values_of(worker->backend, route->result),
-                            stage->unpooled,
-                            stage->input,
-                            stage->input,
-                            FILTER_SIDE - 1 - (ptrdiff_t)stage->layer->window.pad,
-                            route};
+    struct pass pass = {gradient,
+                        route->to ? values_of(worker->backend, route->result) : NULL,
+                        stage->unpooled,
+                        stage->input,
+                        stage->input,
+                        FILTER_SIDE - 1 - (ptrdiff_t)stage->layer->window.pad,
+                        route};
+    sum_bias_gradient(worker, node);
+    if (route->to)
         transform_filters(&crew, &pass);
-        convolve(&crew, &pass);
-    }
-    sum_weight_gradient(&crew, gradient);
+    make_gradients(&crew, &pass);
     barrier(worker);
     update_filters(worker, node, crews);
 }

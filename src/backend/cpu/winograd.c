@@ -1,4 +1,4 @@
-/* Crews and chunks, and the pass that makes a Winograd convolution's outputs or input gradient. */
+/* A Winograd convolution's arrays, and the pass that makes its outputs or input gradient. */
 #include "backend/cpu/winograd.h"
 
 #include "kernels/network/cpu/windows.h"
@@ -56,6 +56,7 @@ static void create(struct backend *backend, struct node *node)
 
     winograd->by_channel = multiples_of(backend, 1, widest);
     winograd->by_tile = multiples_of(backend, winograd->tile_stride, larger(winograd->chunk, out));
+    winograd->corners = arena_allocate(arena, threads * winograd->chunk, sizeof(struct position));
     winograd->zeros = arena_allocate(arena, widest, sizeof(float));
     winograd->bias_gradients = arena_allocate(arena, threads * winograd->pitch, sizeof(float));
     if (stage->pools)
@@ -67,36 +68,6 @@ static void create(struct backend *backend, struct node *node)
     size_t unpooled = stage->pools && backend->plan.updates ? extent_size(stage->unpooled) : 0;
     need_shared(backend, winograd->filters_size + crews * winograd->crew_size + batch * unpooled);
     need_scratch(backend, larger(TAPS * PANEL, TILE_PIXELS) * widest);
-}
-
-struct crew crew_of(const struct worker *worker, const struct node *node)
-{
-    const struct winograd *winograd = node->own;
-    bool together = winograd->together;
-    float *own = shared_after(worker, winograd, together ? 0 : worker->member);
-    size_t chunk_size = winograd->chunk * winograd->tile_stride, images = worker->step->count;
-    return (struct crew){
-        worker,
-        node,
-        winograd,
-        .member = together ? worker->member : 0,
-        .size = together ? worker->backend->threads : 1,
-        .images = together ? (struct range){0, images} : my_share(worker, images, 1),
-        .filters = worker->backend->shared,
-        .from = own,
-        .to = own + chunk_size,
-        .sums = own + 2 * chunk_size,
-    };
-}
-
-bool next_chunk(const struct crew *crew, struct extent image, struct range *chunk)
-{
-    size_t first = crew->images.first * tiles_in(image), most = crew->winograd->chunk;
-    chunk->first = chunk->count ? chunk->first + chunk->count : first;
-    size_t left = first + crew->images.count * tiles_in(image) - chunk->first;
-    size_t even = left ? divide_up(left, divide_up(left, most)) : 0;
-    chunk->count = smaller(round_up(even, ROWS_IN_REGISTERS), left);
-    return left > 0;
 }
 
 void transform_filters(const struct crew *crew, const struct pass *pass)
@@ -123,13 +94,13 @@ void transform_filters(const struct crew *crew, const struct pass *pass)
     barrier(worker);
 }
 
-void transform_patches(const struct crew *crew, const struct pass *pass, struct range chunk)
+void transform_patches(const struct crew *crew, const struct pass *pass, const struct chunk *chunk)
 {
     const struct winograd *winograd = crew->winograd;
-    struct range mine = crew_share(crew, chunk.count);
+    struct range mine = crew_share(crew, chunk->count);
     for (size_t i = mine.first; i < mine.first + mine.count; i++) {
         float *pixels[POINTS];
-        struct position corner = corner_of(pass->to, chunk.first + i);
+        struct position corner = chunk->corners[i];
         corner.y -= pass->pad;
         corner.x -= pass->pad;
         find_pixels(pixels, PATCH_SIDE, pass->source, pass->from, corner, winograd->zeros);
@@ -138,53 +109,32 @@ void transform_patches(const struct crew *crew, const struct pass *pass, struct 
     }
 }
 
-bool next_columns(const struct crew *crew, size_t width, size_t *point, struct range *columns)
-{
-    size_t padded = round_up(width, PANEL);
-    struct range mine = share_of(POINTS * padded, PANEL, crew->member, crew->size);
-    size_t first = columns->count ? (*point + 1) * padded : mine.first;
-    size_t end = mine.first + mine.count;
-    *point = first / padded;
-    *columns = (struct range){first % padded, smaller(padded - first % padded, end - first)};
-    return first < end;
-}
-
-struct lookahead values_near(const struct crew *crew, const float *batch, struct extent image,
-                             struct extent tiled, size_t tile, size_t tiles)
-{
-    double size = (double)extent_size(image) / (double)tiles_in(tiled);
-    if (crew->size > 1)
-        return (struct lookahead){batch, 0};
-    size_t middle = tile + divide_up(tiled.width, TILE_SIDE) / 2;
-    return (struct lookahead){batch + (size_t)(size * (double)middle),
-                              (size_t)(size * (double)tiles)};
-}
-
 /* The transforms only move memory, so theirs is fetched meanwhile. */
 static void multiply_by_filters(const struct crew *crew, const struct pass *pass,
-                                struct range chunk)
+                                const struct chunk *chunk)
 {
-    size_t tiles = chunk.count;
+    size_t tiles = chunk->count;
     struct lookahead source =
-        values_near(crew, pass->source, pass->from, pass->to, chunk.first + tiles, tiles);
+        values_near(crew, pass->source, pass->from, pass->to, chunk->first + tiles, tiles);
     struct lookahead result =
-        values_near(crew, pass->result, pass->stored, pass->to, chunk.first, tiles);
+        values_near(crew, pass->result, pass->stored, pass->to, chunk->first, tiles);
     const struct winograd *winograd = crew->winograd;
     size_t depth = pass->from.channels, point = 0, size = point_size(depth, pass->to.channels);
     for (struct range columns = {0}; next_columns(crew, pass->to.channels, &point, &columns);) {
         const float *filters = crew->filters + point * size;
+        struct range rows = tiles_needing(chunk, point);
         indirect_multiply(
             crew->worker->backend->vectors,
             &(struct indirect_product){
-                tiles,
+                rows.count,
                 columns.count,
                 depth,
                 .left = crew->from + point * winograd->pitch,
-                .left_rows = winograd->by_tile,
+                .left_rows = winograd->by_tile + rows.first,
                 .terms = winograd->by_channel,
                 .right = packed_panels(filters + columns.first * depth, depth),
                 .result = crew->to + point * winograd->pitch + columns.first,
-                .result_rows = winograd->by_tile,
+                .result_rows = winograd->by_tile + rows.first,
                 .ahead = {{filters + size, size}, share_at(source, point), share_at(result, point)},
             });
     }
@@ -225,14 +175,15 @@ static size_t lines_before(const struct crew *crew, const struct pass *pass, siz
     return corner.image * pass->stored.height + corner.y / pool_side(crew, pass);
 }
 
-static void finish_lines(const struct crew *crew, const struct pass *pass, struct range chunk)
+static void finish_lines(const struct crew *crew, const struct pass *pass,
+                         const struct chunk *chunk)
 {
     const struct worker *worker = crew->worker;
     struct node *node = node_of(worker->backend, crew->node->stage);
     struct grid line = {pass->stored.width, pass->to.channels, pass->to.channels};
-    size_t first = lines_before(crew, pass, chunk.first), size = line.rows * line.columns;
+    size_t first = lines_before(crew, pass, chunk->first), size = line.rows * line.columns;
     struct range mine =
-        crew_share(crew, lines_before(crew, pass, chunk.first + chunk.count) - first);
+        crew_share(crew, lines_before(crew, pass, chunk->first + chunk->count) - first);
     for (size_t i = 0, place = (first + mine.first) * size; i < mine.count; i++, place += size) {
         if (pass->route) {
             finish_gradient(worker, pass->route, place, size);
@@ -243,32 +194,33 @@ static void finish_lines(const struct crew *crew, const struct pass *pass, struc
     }
 }
 
-void convolve(const struct crew *crew, const struct pass *pass)
+void convolve_patches(const struct crew *crew, const struct pass *pass, const struct chunk *chunk)
 {
-    for (struct range chunk = {0}; next_chunk(crew, pass->to, &chunk);) {
-        transform_patches(crew, pass, chunk);
-        crew_barrier(crew);
-        multiply_by_filters(crew, pass, chunk);
-        crew_barrier(crew);
-        struct range mine = crew_share(crew, chunk.count);
-        for (size_t i = mine.first; i < mine.first + mine.count; i++)
-            deliver_tile(crew, pass, crew->to + i * crew->winograd->tile_stride,
-                         corner_of(pass->to, chunk.first + i));
-        crew_barrier(crew);
-        finish_lines(crew, pass, chunk);
-    }
+    multiply_by_filters(crew, pass, chunk);
+    crew_barrier(crew);
+    struct range mine = crew_share(crew, chunk->count);
+    for (size_t i = mine.first; i < mine.first + mine.count; i++)
+        deliver_tile(crew, pass, crew->to + i * crew->winograd->tile_stride, chunk->corners[i]);
+    crew_barrier(crew);
+    finish_lines(crew, pass, chunk);
 }
 
 /* Filters are kept only from the second pass on: a single image should not wait for their pages. */
 static void forward(const struct worker *worker, struct node *node)
 {
     struct crew crew = crew_of(worker, node);
-    struct pass pass = forward_pass(node);
+    const struct stage *stage = node->stage;
+    struct pass pass = {node->inputs.values, node->outputs, stage->input,
+                        stage->unpooled,     stage->output, .pad = stage->layer->window.pad};
     if (worker->backend->passes > 0)
         crew.filters = crew.winograd->own_filters;
     if (worker->backend->passes <= 1)
         transform_filters(&crew, &pass);
-    convolve(&crew, &pass);
+    for (struct chunk chunk = {0}; next_chunk(&crew, pass.to, &chunk);) {
+        transform_patches(&crew, &pass, &chunk);
+        crew_barrier(&crew);
+        convolve_patches(&crew, &pass, &chunk);
+    }
 }
 
 const struct node_kind cpu_winograd = {create, forward, winograd_backward, NULL};

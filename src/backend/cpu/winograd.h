@@ -16,6 +16,11 @@
 
 enum { TILE_PIXELS = TILE_SIDE * TILE_SIDE };
 
+struct position {
+    size_t image;
+    ptrdiff_t y, x;
+};
+
 struct winograd {
     bool together;
     size_t chunk;                   /* the most tiles that a crew takes at once */
@@ -23,6 +28,7 @@ struct winograd {
     size_t tile_stride;             /* of a tile's points */
     uint32_t *by_channel;           /* terms: 0, 1, 2 and so on */
     uint32_t *by_tile;              /* and the same times `tile_stride` */
+    struct position *corners;       /* `chunk` for each thread */
     float *zeros;                   /* a pixel of the padding */
     float *own_filters;             /* where the weights never change; else NULL */
     uint8_t *argmax;                /* of the pooling */
@@ -49,10 +55,27 @@ struct pass {
     const struct route *route; /* NULL going forward */
 };
 
-struct position {
-    size_t image;
-    ptrdiff_t y, x;
+/*
+ * The last row of points serves only a tile's last row of pixels, and so with columns: a tile that
+ * overhangs its image can do without them. In this order, the tiles that need any one point lie
+ * together.
+ */
+enum overhang { OVER_RIGHT, OVER_NEITHER, OVER_BOTTOM, OVER_BOTH, OVERHANGS };
+
+/* A run of a batch's tiles, which a crew's arrays hold in the order of their overhangs. */
+struct chunk {
+    size_t first, count;
+    size_t starts[OVERHANGS + 1];
+    const struct position *corners;
 };
+
+static inline struct range tiles_needing(const struct chunk *chunk, size_t point)
+{
+    bool last_row = point >= POINTS - PATCH_SIDE, last_column = (point + 1) % PATCH_SIDE == 0;
+    size_t first = chunk->starts[last_column ? OVER_NEITHER : OVER_RIGHT];
+    size_t end = chunk->starts[last_row ? OVER_BOTTOM : last_column ? OVER_BOTH : OVERHANGS];
+    return (struct range){first, end - first};
+}
 
 static inline size_t tiles_in(struct extent image)
 {
@@ -75,11 +98,12 @@ static inline size_t place_of(struct extent image, struct position at)
 static inline void find_pixels(float **pixels, size_t side, float *batch, struct extent image,
                                struct position corner, float *outside)
 {
-    for (ptrdiff_t y = corner.y; y < corner.y + (ptrdiff_t)side; y++)
-        for (ptrdiff_t x = corner.x; x < corner.x + (ptrdiff_t)side; x++)
-            *pixels++ = (size_t)y < image.height && (size_t)x < image.width
-                            ? batch + place_of(image, (struct position){corner.image, y, x})
-                            : outside;
+    for (ptrdiff_t y = corner.y; y < corner.y + (ptrdiff_t)side; y++) {
+        size_t width = (size_t)y < image.height ? image.width : 0;
+        size_t place = place_of(image, (struct position){corner.image, y, corner.x});
+        for (size_t x = 0; x < side; x++, place += image.channels)
+            *pixels++ = corner.x + x < width ? batch + place : outside;
+    }
 }
 
 /* The shared scratch holds the filters, then each crew's arrays, and then an unpooled gradient. */
@@ -105,27 +129,24 @@ static inline struct lookahead share_at(struct lookahead all, size_t point)
     return (struct lookahead){all.values + point * (all.count / POINTS), all.count / POINTS};
 }
 
-static inline struct pass forward_pass(const struct node *node)
-{
-    const struct stage *stage = node->stage;
-    return (struct pass){node->inputs.values, node->outputs, stage->input,
-                         stage->unpooled,     stage->output, .pad = stage->layer->window.pad};
-}
-
-/* winograd.c */
+/* winograd-crews.c */
 
 struct crew crew_of(const struct worker *worker, const struct node *node);
 /* Moves `chunk` on through the crew's tiles, from all zeros, in steps of about one size. */
-bool next_chunk(const struct crew *crew, struct extent image, struct range *chunk);
+bool next_chunk(const struct crew *crew, struct extent image, struct chunk *chunk);
 /* Moves `columns` on through this thread's share of every point's, from all zeros. */
 bool next_columns(const struct crew *crew, size_t width, size_t *point, struct range *columns);
-/* The values of a batch that lie as far along it as a chunk does among the tiles of `tiled`. */
+/* The values of a batch, if any, that lie as far along it as a tile does among those of `tiled`. */
 struct lookahead values_near(const struct crew *crew, const float *batch, struct extent image,
                              struct extent tiled, size_t tile, size_t tiles);
+
+/* winograd.c */
+
 /* The whole team takes the filters to the points, a panel at a time. */
 void transform_filters(const struct crew *crew, const struct pass *pass);
-void transform_patches(const struct crew *crew, const struct pass *pass, struct range chunk);
-void convolve(const struct crew *crew, const struct pass *pass);
+void transform_patches(const struct crew *crew, const struct pass *pass, const struct chunk *chunk);
+/* Multiplies the transformed patches by the filters, and takes the products to the result. */
+void convolve_patches(const struct crew *crew, const struct pass *pass, const struct chunk *chunk);
 
 /*
  * winograd-backward.c. It updates too, since its sums lie in scratch that the next task will use.
