@@ -4,7 +4,8 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test-*.c))
 UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test-%,$(wildcard tests/unit/*.c)))
 
 $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(call archives,tests/trial src/dump src/eval) $(PREP) \
-                  $(call archives,src/train src/lm src/evolve src/hat kernels/hat) $(CPU) $(MODEL)
+                  $(call archives,src/dist src/train src/lm src/evolve src/hat kernels/hat) \
+                  $(CPU) $(MODEL)
 	$(LINK)
 $(UNIT_TESTS): LIBRARIES = -lcmocka $(PREP_LIBS) $(BLAS_LIBS)
 

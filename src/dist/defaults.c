@@ -19,9 +19,10 @@ static const struct pace {
     double fadings;              /* in a round, at least */
     double cheap_rounds;         /* that a run has, if it is long enough */
     double warmup, adamw_warmup; /* as shares of the run */
+    double rate_power;           /* of the shards, by which adamw's rate grows */
 } paces[] = {
-    [EXCHANGE_UPDATES] = {2.4, 128, 0.15, 0.3},
-    [EXCHANGE_MODELS] = {3, 0, 0.25, 0.25},
+    [EXCHANGE_UPDATES] = {2.4, 128, 0.15, 0.3, 1.0 / 3},
+    [EXCHANGE_MODELS] = {3, 0, 0.25, 0.25, 0.25},
 };
 
 /* From so many on, the outer momentum is strong enough for AdamW's to give way to short rounds. */
@@ -69,7 +70,7 @@ void defaults_choose(struct driver *driver, enum exchange_kind exchange)
     if (settings->holdout > 0)
         driver->worker_options |= options_named(run->command, "holdout");
 
-    double shards = (double)asked->shards, epochs = (double)settings->epochs, rate;
+    double shards = (double)asked->shards, epochs = (double)settings->epochs;
     double steps = (double)divide_up(driver->shard_rows, settings->batch); /* of an epoch */
     bool adapt = shards > 1 && settings->optimizer == OPTIMIZER_ADAMW;
     bool by_updates = exchange == EXCHANGE_UPDATES,
@@ -86,8 +87,8 @@ void defaults_choose(struct driver *driver, enum exchange_kind exchange)
         settings->warmup = (size_t)(steps * epochs * warmup);
     if (adapt && by_updates && may_choose(driver, "schedule"))
         settings->schedule = SCHEDULE_LINEAR;
-    if (adapt && parse_real(path_of("%.2g", 0.001 * pow(fmin(shards, 16), 0.25)).text, &rate) &&
-        may_choose(driver, "rate"))
+    double rate = 0.001 * pow(fmin(shards, 16), pace->rate_power);
+    if (adapt && parse_real(path_of("%.2g", rate).text, &rate) && may_choose(driver, "rate"))
         settings->rate = rate;
     double given_way = gives_way ? INNER_MOMENTUM - settings->momentum : 0;
     driver->momentum = asked->momentum_given ? asked->momentum

@@ -1,7 +1,6 @@
 #include "dist/intake.h"
 
 #include "base/progress.h"
-#include "kernels/common/simd.h"
 
 int intake_create(struct intake *intake, struct model *model, size_t shards)
 {
@@ -60,43 +59,4 @@ static void add_part(void *context, size_t member)
 void intake_add(struct intake *intake)
 {
     pool_run(intake->pool, add_part, intake);
-}
-
-VECTORISED static void step_outer(float *restrict weights, float *restrict velocity,
-                                  float *restrict sum, size_t count, float per_row, float momentum)
-{
-    unsigned mode = subnormals_flush();
-    for (size_t i = 0; i < count; i++) {
-        float mean = sum[i] * per_row;
-        velocity[i] = momentum * velocity[i] + mean;
-        weights[i] += mean + momentum * velocity[i];
-        sum[i] = 0;
-    }
-    subnormals_restore(mode);
-}
-
-struct stepping {
-    const struct intake *intake;
-    struct model *model, *shared;
-    float per_row, momentum;
-};
-
-static void step_part(void *context, size_t part)
-{
-    const struct stepping *step = context;
-    const struct intake *intake = step->intake;
-    const struct delta *layout = &intake->arrivals->delta;
-    struct range mine = share_of(layout->trained, DELTA_BLOCK, part, pool_size(intake->pool));
-    for (size_t number = 0; number < layout->members; number++)
-        step_outer(model_member(step->model, number).weights + mine.first,
-                   model_member(step->shared, number).outer_momentum + mine.first,
-                   intake->sum + number * layout->stride + mine.first, mine.count, step->per_row,
-                   step->momentum);
-}
-
-void intake_step(struct intake *intake, struct model *model, struct model *shared, double rows,
-                 double momentum)
-{
-    pool_run(intake->pool, step_part,
-             &(struct stepping){intake, model, shared, (float)(1 / rows), (float)momentum});
 }

@@ -34,11 +34,5 @@ void intake_destroy(struct intake *intake);
 /* Replaces the arrivals by those of shard `first` and of as many after it as there are threads. */
 void intake_read(struct intake *intake, const struct links *links, size_t first, uint64_t round);
 void intake_add(struct intake *intake);
-/*
- * Moves `model` by the mean of what was added, with Nesterov's momentum as in nn-merge, and empties
- * the sum. The velocity is the outer momentum of `shared`.
- */
-void intake_step(struct intake *intake, struct model *model, struct model *shared, double rows,
-                 double momentum);
 
 #endif

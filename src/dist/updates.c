@@ -8,6 +8,7 @@
 
 #include "dist/defaults.h"
 #include "dist/intake.h"
+#include "dist/outer.h"
 #include "model/merge.h"
 #include "model/store.h"
 
@@ -180,8 +181,9 @@ static int gather(struct driver *driver, struct report *sum)
         return 0;
     adjust_patience(driver, updates);
     if (model->lineage.round.number < driver->rounds)
-        intake_step(&updates->intake, model, &updates->shared, sum->rows,
-                    driver->standing.momentum);
+        outer_step(updates->intake.pool,
+                   &(struct outer_step){model, updates->shared.outer_momentum, updates->intake.sum,
+                                        (float)(1 / sum->rows), (float)driver->standing.momentum});
     return 0;
 }
 
