@@ -101,6 +101,36 @@ static bool multiplies_rightly(const struct gemm *gemm, uint64_t key)
     return right;
 }
 
+/*
+ * The first block of rows chooses the kernel, so the second is multiplied behind one of zeros and
+ * behind one with none. Its sums round, so any change in their order would show.
+ */
+static bool ignores_neighbours(const struct gemm *gemm)
+{
+    enum { ROWS = 2 * PACKED_BLOCK, INPUTS = 301, OUTPUTS = 150, OTHERS = PACKED_BLOCK * INPUTS };
+    static float results[2][ROWS * OUTPUTS];
+    struct arena arena = {0};
+    struct matrix x = make_matrix(&arena, gemm, ROLE_INPUTS, ROWS, ROWS, INPUTS, 1);
+    struct matrix w = make_matrix(&arena, gemm, ROLE_WEIGHTS, OUTPUTS, OUTPUTS, INPUTS, 2);
+    for (size_t i = 0; i < w.rows * w.columns; i++)
+        w.values[i] = expf((float)(random_bits(3, i) % 2000) / -100);
+    pack(&w, (struct tile){0, OUTPUTS, 0, INPUTS});
+    for (int others = 0; others < 2; others++) {
+        for (size_t i = 0; i < OTHERS; i++)
+            x.values[i] = (float)others;
+        pack(&x, (struct tile){0, ROWS, 0, INPUTS});
+        gemm->multiply(&(struct product){
+            &x, &w, INPUTS, {0, ROWS, 0, OUTPUTS}, results[others], OUTPUTS, false});
+    }
+    arena_free(&arena);
+    bool same = true;
+    for (size_t i = COUNT_OF(results[0]) / 2; i < COUNT_OF(results[0]); i++)
+        same &= results[0][i] == results[1][i];
+    if (!same)
+        puts("# a row's result depends on the others' zeros");
+    return same;
+}
+
 int main(void)
 {
     const struct {
@@ -115,7 +145,7 @@ int main(void)
     };
     int failures = 0;
     for (size_t i = 0; i < COUNT_OF(all); i++) {
-        bool right = true;
+        bool right = !all[i].gemm || ignores_neighbours(all[i].gemm);
         for (uint64_t round = 0; all[i].gemm && round < ROUNDS; round++)
             right &= multiplies_rightly(all[i].gemm, 10 * round);
         printf("%s - %s%s\n", right ? "ok" : "not ok", all[i].name,

@@ -164,7 +164,7 @@ WITH_AMX static void multiply_in_tiles(struct panels panels, float *result, size
 
 static void multiply_with_avx512(const struct product *product)
 {
-    if (is_worth_skipping(product))
+    if (__builtin_cpu_supports("avx512vbmi2") && is_worth_skipping(product))
         multiply_skipping(product);
     else
         multiply_by_blocks(product, multiply_in_vectors);
@@ -186,7 +186,7 @@ WITH_AMX static void multiply_with_amx(const struct product *product)
 
 const struct gemm *avx512_gemm(void)
 {
-    static const struct gemm gemm = {2, 2, 128, 256, pack, multiply_with_avx512};
+    static const struct gemm gemm = {2, 2, 256, 256, pack, multiply_with_avx512};
     bool able = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512bf16");
     return able ? &gemm : NULL;
 }

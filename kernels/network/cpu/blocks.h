@@ -60,7 +60,7 @@ static inline struct block_of_pairs *panel_of(const struct matrix *matrix, bool 
     return blocks + first / PACKED_BLOCK * panel_length(matrix, plain);
 }
 
-/* For AVX-512 BF16. Only a product that passes the first may be given to the second. */
+/* For AVX-512 BF16 with VBMI2. Only a product that passes the first may be given to the second. */
 bool is_worth_skipping(const struct product *product);
 void multiply_skipping(const struct product *product);
 
