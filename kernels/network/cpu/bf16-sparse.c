@@ -111,9 +111,13 @@ WITH_AVX512 SHARED void sweep_panels(const struct sweep *restrict sweep, size_t 
         present[i] = i / 2 + 1 < panels ? UINT16_MAX : sweep->last_columns >> i % 2 * HALF_BLOCK;
 
     float *result = sweep->result;
-    for (size_t row = 0; row < sweep->rows; row++, result += sweep->stride) {
-        const __m512i *coming = (const __m512i *)(sweep->next + row % panels * sweep->next_length);
-        __builtin_prefetch(coming + row / panels, 0, TO_SECOND_CACHE);
+    for (size_t row = 0, fetched = 0; row < sweep->rows; row++, result += sweep->stride) {
+        /* The rows share out the fetching of the next stretch. */
+        for (; fetched * sweep->rows < (row + 1) * TERMS; fetched++)
+            for (size_t i = 0; i < panels; i++)
+                __builtin_prefetch((const __m512i *)(sweep->next + i * sweep->next_length) +
+                                       fetched,
+                                   0, TO_SECOND_CACHE);
         __m512 sums[2 * MOST_PANELS] = {0};
         if (sweep->add) {
             UNROLLED
@@ -151,17 +155,19 @@ WITH_AVX512 static void run_sweep(const struct sweep *sweep, size_t panels)
         sweep_panels(sweep, MOST_PANELS);
 }
 
+/* Rows past a short batch count as zeros, since the dense kernel would multiply them. */
 WITH_AVX512 bool is_worth_skipping(const struct product *product)
 {
     /* Of terms that matter. The fewer the sums in a row, the longer each waits for the last. */
-    static const size_t most_percent[MOST_PANELS + 1] = {[2] = 40, 50, 58};
+    static const size_t most_percent[MOST_PANELS + 1] = {[2] = 40, 50, 56};
+    size_t panels = at_most(blocks_in(product->tile.columns), MOST_PANELS);
+    size_t blocks = at_most(product->depth / PACKED_BLOCK, SAMPLED_BLOCKS), count = 0;
     const struct block_of_pairs *left =
         panel_of(product->left, left_is_plain(product), product->tile.row);
-    size_t panels = at_most(blocks_in(product->tile.columns), MOST_PANELS);
-    size_t blocks = at_most(blocks_in(product->depth), SAMPLED_BLOCKS), count = 0;
     for (size_t block = 0; panels > 1 && block < blocks; block++)
         for (size_t row = 0; row < PACKED_BLOCK; row++)
             count += __builtin_popcount(mask_of(*row_of(left + block, row)));
+    /* Never, then, for a single panel or for less than a block of terms. */
     return 100 * count < most_percent[panels] * blocks * PACKED_BLOCK * PACKED_BLOCK;
 }
 
