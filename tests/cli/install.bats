@@ -8,7 +8,7 @@ clone_source() {
     [ -z "${NNPIPE_SANITIZE:-}" ] || skip 'it builds tools of its own'
     git init -q --bare origin.git
     local git=(git -C "$ROOT" --git-dir="$PWD/origin.git" --work-tree=.)
-    "${git[@]}" add .gitignore bin src kernels man share tests Makefile configure.ac COPYING
+    "${git[@]}" add .gitignore src kernels man share tests Makefile configure.ac COPYING
     "${git[@]}" -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false \
         commit -q --no-verify -m 'The tree under test'
     git clone -q "file://$PWD/origin.git" source
