@@ -57,4 +57,7 @@ static inline void subnormals_restore(unsigned mode)
 #endif
 }
 
+/* A locality for __builtin_prefetch. */
+enum { TO_SECOND_CACHE = 2 };
+
 #endif

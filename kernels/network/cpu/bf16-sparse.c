@@ -14,12 +14,14 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
+#include "kernels/common/simd.h"
+
 #define WITH_AVX512 __attribute__((target("avx512f,avx512bw,avx512bf16,avx512vbmi2,popcnt")))
 #define UNROLLED _Pragma("GCC unroll 8")
 
 /* A stretch is two blocks of up to four panels: 16 KB. */
 enum { STRETCH = 2, TERMS = STRETCH * PACKED_BLOCK, MOST_PANELS = 4, MOST_ROWS = 256 };
-enum { SAMPLED_BLOCKS = 4, TO_SECOND_CACHE = 2 };
+enum { SAMPLED_BLOCKS = 4 };
 
 /* A row's terms that matter, in new pairs. An odd one out is paired with the line of zeros. */
 struct list {

@@ -7,6 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "kernels/common/simd.h"
+
 #define WITH_AVX512 __attribute__((target("avx512f,avx512bw,avx512bf16")))
 #define WITH_AMX __attribute__((target("amx-tile,amx-bf16")))
 #define UNROLLED _Pragma("GCC unroll 32")
@@ -82,7 +84,7 @@ WITH_AVX512 static void multiply_in_vectors(struct panels panels, float *result,
                                             bool add)
 {
     const struct block_of_pairs *left = panels.left, *right = panels.right;
-    enum { ROWS = 8, TO_SECOND_CACHE = 2 };
+    enum { ROWS = 8 };
     /* The next panel, which may have to come from memory. */
     const struct block_of_pairs *next = right + blocks_in(panels.depth);
     for (size_t top = 0; top < PACKED_BLOCK; top += ROWS, result += ROWS * stride) {
@@ -119,7 +121,7 @@ WITH_AVX512 static void multiply_in_vectors(struct panels panels, float *result,
 /* AMX outruns the hardware's own prefetching. Past a panel's end lies the next one. */
 SHARED void fetch_ahead(const struct block_of_pairs *block)
 {
-    enum { BLOCKS_AHEAD = 6, TO_SECOND_CACHE = 2 };
+    enum { BLOCKS_AHEAD = 6 };
     UNROLLED
     for (size_t at = 0; at < sizeof *block; at += sizeof block->pairs[0][0])
         __builtin_prefetch((const char *)(block + BLOCKS_AHEAD) + at, 0, TO_SECOND_CACHE);

@@ -5,7 +5,6 @@
 /* A store waits for its line, and the copies of weights have not been touched for a whole step. */
 static void fetch_block(const struct block_of_pairs *blocks, size_t place)
 {
-    enum { TO_SECOND_CACHE = 2 };
     for (size_t at = 0; blocks && at < sizeof *blocks; at += sizeof blocks->pairs[0][0])
         __builtin_prefetch((const char *)(blocks + place) + at, 0, TO_SECOND_CACHE);
 }

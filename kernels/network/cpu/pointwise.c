@@ -98,7 +98,7 @@ SHARED void update_run(struct update update, struct optimizer_state state, size_
 VECTORISED void update_weights(struct update update, struct optimizer_state state, struct grid grid,
                                const float *gradient, size_t gradient_stride, float factor)
 {
-    enum { ROWS_AHEAD = 3, AT_ONCE = 4 * LANES, TO_SECOND_CACHE = 2 };
+    enum { ROWS_AHEAD = 3, AT_ONCE = 4 * LANES };
     for (size_t r = 0; r < grid.rows; r++, gradient += gradient_stride) {
         size_t done = 0;
         for (; grid.rows > 1 && done + AT_ONCE <= grid.columns; done += AT_ONCE) {
