@@ -8,7 +8,7 @@
 #include <cmocka.h>
 
 #include "../trial/trial.h"
-#include "backend/cpu/network.h"
+#include "backend/cpu/winograd.h"
 #include "base/random.h"
 
 enum { ROUNDS = 200, MOST_ROWS = 20, MOST_COLUMNS = 150, MOST_DEPTH = 40, REACH = 500 };
@@ -27,6 +27,21 @@ static void fill(float *values, size_t count)
         values[i] = (float)draw(0, 14) - 7;
 }
 
+/* Small whole numbers are bf16 too, with zeros for their lower halves. This fills those. */
+static void add_partners(float *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] =
+            float_of_bits(bits_of_float(values[i]) | bits_of_float((float)draw(0, 6)) >> 16);
+}
+
+static float product_of(float left, float right)
+{
+    uint32_t a = bits_of_float(left), b = bits_of_float(right);
+    return float_of_bits(a & 0xffff0000) * float_of_bits(b & 0xffff0000) +
+           float_of_bits(a << 16) * float_of_bits(b << 16);
+}
+
 /* Small whole numbers keep every sum exact. Rows of the result overlap where they are added to. */
 static void multiply_once(enum vector_unit unit)
 {
@@ -39,6 +54,10 @@ static void multiply_once(enum vector_unit unit)
     fill(left, COUNT_OF(left));
     fill(right, COUNT_OF(right));
     fill(result, COUNT_OF(result));
+    if (unit == VECTORS_OF_PAIRS) {
+        add_partners(left, COUNT_OF(left));
+        add_partners(right, COUNT_OF(right));
+    }
     memcpy(expected, result, sizeof result);
     for (size_t term = 0; term < depth; term++)
         terms[term] = draw(0, REACH - 1);
@@ -49,8 +68,8 @@ static void multiply_once(enum vector_unit unit)
             float *sum = &expected[places[row] + i];
             *sum = add ? *sum : 0;
             for (size_t term = 0; term < depth; term++)
-                *sum +=
-                    left[rows[row] + terms[term]] * right[term * term_stride + i * column_stride];
+                *sum += product_of(left[rows[row] + terms[term]],
+                                   right[term * term_stride + i * column_stride]);
         }
     }
     for (size_t i = 0; i < columns; i += PANEL)
@@ -79,6 +98,15 @@ static void each_vector_unit_multiplies_exactly(void **state)
             multiply_once(unit);
 }
 
+static void pairs_of_bf16_multiply_exactly(void **state)
+{
+    (void)state;
+    if (!bf16_gemm(BF16_AVX512))
+        skip();
+    for (size_t round = 0; round < ROUNDS; round++)
+        multiply_once(VECTORS_OF_PAIRS);
+}
+
 /*
  * Smooth activations, so that rounding flips nothing. Each has a convolution that Winograd takes.
  */
@@ -96,22 +124,35 @@ static const struct trial_case winograd_cases[] = {
     {"45x38x1", "conv:17:1 conv:16:3 avgpool:9 dense softmax", 5, 2, .type = DTYPE_F32},
 };
 
-static bool uses_winograd(const struct backend *backend)
+/* Odd numbers of tiles, every overhang, and channels whose halves are no whole vectors. */
+static const struct trial_case paired_cases[] = {
+    {"11x11x3", "conv:18:1 conv:22:3 gelu conv:38:3:pad=0 dense softmax", 3, 13, .type = DTYPE_F32},
+    {"13x9x2", "conv:24:1 conv:40:3:pad=3 tanh dense", 2, 25, .type = DTYPE_F32,
+     .regression = true},
+    {"8x7x2", "conv:32:1 residual conv:32:3 batchnorm tanh conv:32:3 end tanh dense softmax", 4, 23,
+     .type = DTYPE_F32},
+    {"7x7x1", "conv:90:1 tanh conv:100:3 tanh dense softmax", 5, 61, .type = DTYPE_F32},
+    {"3x3x2", "conv:48:1 tanh conv:64:3 tanh dense softmax", 3, 101, .type = DTYPE_F32},
+};
+
+static bool uses_winograd(const struct backend *backend, size_t fold)
 {
     for (size_t i = 0; i < backend->plan.stage_count; i++)
-        if (backend->nodes[i].kind == &cpu_winograd)
+        if (backend->nodes[i].kind == &cpu_winograd &&
+            ((const struct winograd *)backend->nodes[i].own)->fold == fold)
             return true;
     return false;
 }
 
-static void compare_with_direct(const struct trial_case *each, size_t threads)
+static void compare_with_direct(const struct trial_case *each, size_t threads, bool paired)
 {
     struct trial_case term_by_term = *each;
     struct trial trial, direct;
     term_by_term.term_by_term = true;
-    trial_start(&trial, each, &cpu_backend, PRECISION_FP32, OPTIMIZER_SGD, threads);
+    trial_start(&trial, each, &cpu_backend, paired ? PRECISION_AUTO : PRECISION_FP32, OPTIMIZER_SGD,
+                threads);
     trial_start(&direct, &term_by_term, &cpu_backend, PRECISION_FP32, OPTIMIZER_SGD, 1);
-    assert_true(uses_winograd(trial.backend) && !uses_winograd(direct.backend));
+    assert_true(uses_winograd(trial.backend, 1 + paired) && !uses_winograd(direct.backend, 1));
     trial_train(&trial, 4, 0.01f);
     trial_train(&direct, 4, 0.01f);
     size_t count = trial.block.count * each->outputs;
@@ -119,7 +160,7 @@ static void compare_with_direct(const struct trial_case *each, size_t threads)
     double moments = worst_moment_distance(&trial, &direct);
     double apart = relative_distance(outputs, trial_outputs(&direct), count);
     double slack = strstr(each->layers, "maxpool") ? 100 : 1; /* a near tie may go either way */
-    if (!(moments < 1e-4 * slack && apart < 1e-5 * slack))
+    if (!(moments < (paired ? 0.04 : 1e-4 * slack) && apart < (paired ? 0.025 : 1e-5 * slack)))
         fail_msg("%s: moments differ by %g, outputs by %g", each->layers, moments, apart);
     /* Inference keeps the filters of its second call for the third. */
     trial_stop_training(&trial);
@@ -134,14 +175,26 @@ static void winograd_follows_the_direct_convolution(void **state)
     (void)state;
     for (size_t i = 0; i < COUNT_OF(winograd_cases); i++)
         for (size_t threads = 1; threads <= 7; threads += 2 + threads / 2)
-            compare_with_direct(&winograd_cases[i], threads);
+            compare_with_direct(&winograd_cases[i], threads, false);
+}
+
+static void so_it_does_in_bf16(void **state)
+{
+    (void)state;
+    if (choose_gemm(PRECISION_AUTO, false) != bf16_gemm(BF16_AVX512))
+        skip();
+    for (size_t i = 0; i < COUNT_OF(paired_cases); i++)
+        for (size_t threads = 1; threads <= 7; threads += 2 + threads / 2)
+            compare_with_direct(&paired_cases[i], threads, true);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_vector_unit_multiplies_exactly),
+        cmocka_unit_test(pairs_of_bf16_multiply_exactly),
         cmocka_unit_test(winograd_follows_the_direct_convolution),
+        cmocka_unit_test(so_it_does_in_bf16),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

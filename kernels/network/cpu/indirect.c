@@ -4,6 +4,10 @@
 #include "kernels/common/simd.h"
 #include "kernels/network/cpu/gemm.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #define UNROLLED _Pragma("GCC unroll 8")
 
 enum { ROWS = ROWS_IN_REGISTERS, MOST_ROWS = 8, MOST_PANELS = 4 };
@@ -34,7 +38,7 @@ SHARED void look_ahead(struct sweep *sweep)
 
 /* A last block that is short of rows repeats one, and does not store the repeats. */
 /* clang-format off */
-#define DEFINE_MICROKERNEL(name, target, width, height, panels)                                \
+#define DEFINE_MICROKERNEL(name, target, multiply_add, width, height, panels)                  \
     target static void name(struct sweep *restrict sweep)                                      \
     {                                                                                          \
         typedef float vector __attribute__((vector_size(4 * (width)), aligned(4), may_alias)); \
@@ -56,9 +60,9 @@ SHARED void look_ahead(struct sweep *sweep)
             for (size_t term = 0; term < of->depth; term++, right += of->right.term_stride)    \
                 UNROLLED for (size_t r = 0; r < (height); r++)                                 \
                     UNROLLED for (size_t i = 0; i < VECTORS; i++)                              \
-                        sums[r][i] += left[r][of->terms[term]] *                               \
+                        sums[r][i] = multiply_add(sums[r][i], left[r][of->terms[term]],        \
                             ((const vector *)(right + i / IN_PANEL * of->right.panel_stride))  \
-                                [i % IN_PANEL];                                                \
+                                [i % IN_PANEL]);                                               \
             bool add = of->add;                                                                \
             UNROLLED for (size_t r = 0; r < (height); r++) {                                   \
                 if (r > last)                                                                  \
@@ -73,13 +77,22 @@ SHARED void look_ahead(struct sweep *sweep)
     }
 /* clang-format on */
 
-DEFINE_MICROKERNEL(portable_1, , 4, ROWS, 1)
+#define IN_FP32(sum, left, right) ((sum) + (left) * (right))
+#define IN_PAIRS(sum, left, right) \
+    _mm512_dpbf16_ps(sum, (__m512bh)_mm512_set1_ps(left), (__m512bh)(right))
+#define WITH(features) __attribute__((target(features)))
+
+DEFINE_MICROKERNEL(portable_1, , IN_FP32, 4, ROWS, 1)
 #ifdef __x86_64__
-DEFINE_MICROKERNEL(avx2_1, __attribute__((target("avx2,fma"))), 8, ROWS, 1)
-DEFINE_MICROKERNEL(avx512_1, __attribute__((target("avx512f"))), 16, MOST_ROWS, 1)
-DEFINE_MICROKERNEL(avx512_2, __attribute__((target("avx512f"))), 16, MOST_ROWS, 2)
-DEFINE_MICROKERNEL(avx512_3, __attribute__((target("avx512f"))), 16, MOST_ROWS, 3)
-DEFINE_MICROKERNEL(avx512_4, __attribute__((target("avx512f"))), 16, ROWS, 4)
+DEFINE_MICROKERNEL(avx2_1, WITH("avx2,fma"), IN_FP32, 8, ROWS, 1)
+DEFINE_MICROKERNEL(avx512_1, WITH("avx512f"), IN_FP32, 16, MOST_ROWS, 1)
+DEFINE_MICROKERNEL(avx512_2, WITH("avx512f"), IN_FP32, 16, MOST_ROWS, 2)
+DEFINE_MICROKERNEL(avx512_3, WITH("avx512f"), IN_FP32, 16, MOST_ROWS, 3)
+DEFINE_MICROKERNEL(avx512_4, WITH("avx512f"), IN_FP32, 16, ROWS, 4)
+DEFINE_MICROKERNEL(pairs_1, WITH("avx512bf16"), IN_PAIRS, 16, MOST_ROWS, 1)
+DEFINE_MICROKERNEL(pairs_2, WITH("avx512bf16"), IN_PAIRS, 16, MOST_ROWS, 2)
+DEFINE_MICROKERNEL(pairs_3, WITH("avx512bf16"), IN_PAIRS, 16, MOST_ROWS, 3)
+DEFINE_MICROKERNEL(pairs_4, WITH("avx512bf16"), IN_PAIRS, 16, ROWS, 4)
 #endif
 
 /* Each unit's kernels, by their number of panels. */
@@ -94,6 +107,7 @@ static const struct family {
 #ifdef __x86_64__
     {1, {{avx2_1, ROWS}}},
     {4, {{avx512_1, MOST_ROWS}, {avx512_2, MOST_ROWS}, {avx512_3, MOST_ROWS}, {avx512_4, ROWS}}},
+    {4, {{pairs_1, MOST_ROWS}, {pairs_2, MOST_ROWS}, {pairs_3, MOST_ROWS}, {pairs_4, ROWS}}},
 #endif
 };
 

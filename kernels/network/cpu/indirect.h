@@ -1,7 +1,7 @@
 /*
- * An fp32 product whose left operand is reached through tables of offsets, as in an indirect
- * convolution (Dukhan, 2019). With the corners of patches for rows and a window's taps for terms it
- * convolves an image where it lies; the other way round, it gives the weights' gradient.
+ * A product in fp32 or bf16 whose left operand is reached through tables of offsets, as in an
+ * indirect convolution (Dukhan, 2019). With the corners of patches for rows and a window's taps for
+ * terms it convolves an image where it lies; the other way round, it gives the weights' gradient.
  *
  * The caller owns every array.
  */
@@ -41,10 +41,13 @@ struct indirect_product {
     struct lookahead ahead[LOOKAHEADS];
 };
 
-/* From slowest to fastest. */
-enum vector_unit { VECTORS_PORTABLE, VECTORS_AVX2, VECTORS_AVX512, VECTOR_UNITS };
+/*
+ * From slowest to fastest. The last needs AVX-512 BF16, and takes each value of either operand to
+ * be a pair of bf16, which stands for two terms.
+ */
+enum vector_unit { VECTORS_PORTABLE, VECTORS_AVX2, VECTORS_AVX512, VECTORS_OF_PAIRS, VECTOR_UNITS };
 
-/* This processor has it, and all before it. */
+/* For fp32. This processor has it, and all before it. */
 enum vector_unit best_vector_unit(void);
 void indirect_multiply(enum vector_unit unit, const struct indirect_product *product);
 

@@ -82,7 +82,15 @@ struct square {
     float *points;
     size_t stride;
     float *const *pointers;
+    float (*partners)[PANEL]; /* if any, with which a line's values are paired as they are stored */
 };
+
+/* Each to the nearest bf16. */
+SHARED float pair_of(float first, float second)
+{
+    return float_of_bits((bits_of_float(first) + 0x8000) >> 16 |
+                         ((bits_of_float(second) + 0x8000) & 0xffff0000));
+}
 
 SHARED float *entry_of(struct square square, size_t y, size_t x, size_t channel)
 {
@@ -91,43 +99,52 @@ SHARED float *entry_of(struct square square, size_t y, size_t x, size_t channel)
     return run + channel;
 }
 
-/*
- * Applies `transform` down each column and then along each row, to a cache line of channels at a
- * time. The last line steps back to end with the channels, and so makes a few of them twice.
- */
-SHARED void nest(void (*transform)(float *, const float *), struct square to, struct square from,
-                 size_t count)
+typedef void transform(float *, const float *);
+
+/* Goes down each column and then along each row, for a cache line of channels. */
+SHARED void nest_line(transform apply, struct square to, size_t to_channel, struct square from,
+                      size_t channel)
 {
-    for (size_t line = 0; line < count; line += PANEL) {
-        size_t channel = line + PANEL <= count ? line : count - PANEL;
-        float halfway[PATCH_SIDE][PATCH_SIDE][PANEL];
-        for (size_t x = 0; x < from.side; x++) {
-            EACH_LANE
-            for (size_t lane = 0; lane < PANEL; lane++) {
-                float in[PATCH_SIDE], out[PATCH_SIDE];
-                UNROLLED
-                for (size_t y = 0; y < from.side; y++)
-                    in[y] = entry_of(from, y, x, channel)[lane];
-                transform(out, in);
-                UNROLLED
-                for (size_t y = 0; y < to.side; y++)
-                    halfway[y][x][lane] = out[y];
-            }
-        }
-        for (size_t y = 0; y < to.side; y++) {
-            EACH_LANE
-            for (size_t lane = 0; lane < PANEL; lane++) {
-                float in[PATCH_SIDE], out[PATCH_SIDE];
-                UNROLLED
-                for (size_t x = 0; x < from.side; x++)
-                    in[x] = halfway[y][x][lane];
-                transform(out, in);
-                UNROLLED
-                for (size_t x = 0; x < to.side; x++)
-                    entry_of(to, y, x, channel)[lane] = out[x];
-            }
+    float halfway[PATCH_SIDE][PATCH_SIDE][PANEL];
+    for (size_t x = 0; x < from.side; x++) {
+        EACH_LANE
+        for (size_t lane = 0; lane < PANEL; lane++) {
+            float in[PATCH_SIDE], out[PATCH_SIDE];
+            UNROLLED
+            for (size_t y = 0; y < from.side; y++)
+                in[y] = entry_of(from, y, x, channel)[lane];
+            apply(out, in);
+            UNROLLED
+            for (size_t y = 0; y < to.side; y++)
+                halfway[y][x][lane] = out[y];
         }
     }
+    for (size_t y = 0; y < to.side; y++) {
+        EACH_LANE
+        for (size_t lane = 0; lane < PANEL; lane++) {
+            float in[PATCH_SIDE], out[PATCH_SIDE];
+            UNROLLED
+            for (size_t x = 0; x < from.side; x++)
+                in[x] = halfway[y][x][lane];
+            apply(out, in);
+            UNROLLED
+            for (size_t x = 0; x < to.side; x++)
+                entry_of(to, y, x, to_channel)[lane] =
+                    to.partners ? pair_of(to.partners[y * to.side + x][lane], out[x]) : out[x];
+        }
+    }
+}
+
+/* The last line steps back to end with the channels, and so makes a few of them twice. */
+SHARED size_t line_at(size_t channel, size_t count)
+{
+    return channel + PANEL <= count ? channel : count - PANEL;
+}
+
+SHARED void nest(transform apply, struct square to, struct square from, size_t count)
+{
+    for (size_t i = 0; i < count; i += PANEL)
+        nest_line(apply, to, line_at(i, count), from, line_at(i, count));
 }
 
 SHARED struct square of_points(float *points, size_t stride)
@@ -138,6 +155,17 @@ SHARED struct square of_points(float *points, size_t stride)
 SHARED struct square of_pointers(size_t side, float *const *pointers)
 {
     return (struct square){side, .pointers = pointers};
+}
+
+SHARED void nest_pair(transform apply, struct square to, struct square first, struct square second,
+                      size_t count)
+{
+    float partners[POINTS][PANEL];
+    to.partners = partners;
+    for (size_t i = 0; i < count; i += PANEL) {
+        nest_line(apply, of_points(partners[0], PANEL), 0, first, line_at(i, count));
+        nest_line(apply, to, line_at(i, count), second, line_at(i, count));
+    }
 }
 
 VECTORISED void winograd_from_patch(float *points, size_t stride, float *const *pixels,
@@ -164,4 +192,39 @@ VECTORISED void winograd_from_tile(float *points, size_t stride, float *const *p
 VECTORISED void winograd_to_filter(float *const *taps, float *points, size_t stride, size_t count)
 {
     nest(to_filter, of_pointers(FILTER_SIDE, taps), of_points(points, stride), count);
+}
+
+VECTORISED void winograd_from_patches(float *pairs, size_t stride, float *const *first,
+                                      float *const *second, size_t count)
+{
+    nest_pair(from_patch, of_points(pairs, stride), of_pointers(PATCH_SIDE, first),
+              of_pointers(PATCH_SIDE, second), count);
+}
+
+VECTORISED void winograd_from_tiles(float *pairs, size_t stride, float *const *first,
+                                    float *const *second, size_t count)
+{
+    nest_pair(from_tile, of_points(pairs, stride), of_pointers(TILE_SIDE, first),
+              of_pointers(TILE_SIDE, second), count);
+}
+
+VECTORISED void winograd_from_filters(float *pairs, size_t stride, float *const *first,
+                                      float *const *second, size_t count)
+{
+    nest_pair(from_filter, of_points(pairs, stride), of_pointers(FILTER_SIDE, first),
+              of_pointers(FILTER_SIDE, second), count);
+}
+
+VECTORISED void winograd_pair_channels(float *restrict result, const float *restrict pairs,
+                                       size_t stride, size_t count)
+{
+    size_t half = count / 2;
+    for (size_t point = 0; point < POINTS; point++, result += stride, pairs += stride) {
+        EACH_LANE
+        for (size_t i = 0; i < half; i++) {
+            uint32_t low = bits_of_float(pairs[i]), high = bits_of_float(pairs[half + i]);
+            result[i] = float_of_bits((low & 0xffff) | high << 16);
+            result[half + i] = float_of_bits(low >> 16 | (high & 0xffff0000));
+        }
+    }
 }

@@ -23,4 +23,21 @@ void winograd_to_tile(float *const *pixels, float *points, size_t stride, size_t
 void winograd_from_tile(float *points, size_t stride, float *const *pixels, size_t count);
 void winograd_to_filter(float *const *taps, float *points, size_t stride, size_t count);
 
+/*
+ * For products in bf16, which take their terms two at a time. These transform two squares, round
+ * the points, and store each of the first's with the second's as one value.
+ */
+void winograd_from_patches(float *pairs, size_t stride, float *const *first, float *const *second,
+                           size_t count);
+void winograd_from_tiles(float *pairs, size_t stride, float *const *first, float *const *second,
+                         size_t count);
+void winograd_from_filters(float *pairs, size_t stride, float *const *first, float *const *second,
+                           size_t count);
+/*
+ * From pairs of squares to pairs of channels, half of an even `count` apart. At each point the
+ * first square's pairs come before the second's.
+ */
+void winograd_pair_channels(float *restrict result, const float *restrict pairs, size_t stride,
+                            size_t count);
+
 #endif

@@ -32,12 +32,13 @@ static size_t choose_threads(const struct backend_setup *setup, const struct pla
     return setup->threads ? setup->threads : smaller(usable_cores(), worthwhile);
 }
 
-/* Winograd's method is in fp32, so it must make up for what bf16 gains, where that may be used. */
+/* Where Winograd's method must be in fp32, it has to make up for what bf16 would gain. */
 static const struct node_kind *kind_for(const struct backend_setup *setup,
                                         const struct stage *stage)
 {
     const struct gemm *gemm = choose_gemm(setup->precision, false);
-    double to_beat = gemm == blas_gemm() ? 1 : gemm == bf16_gemm(BF16_AMX) ? 0.45 : 0.7;
+    bool alike = gemm == blas_gemm() || winograd_suits_bf16(stage, setup->precision);
+    double to_beat = alike ? 1 : gemm == bf16_gemm(BF16_AMX) ? 0.45 : 0.7;
     bool allowed =
         stage->kind == STAGE_CONV && setup->precision != PRECISION_BF16 && !setup->term_by_term;
     return allowed && winograd_share(stage, setup->batch) < to_beat ? &cpu_winograd

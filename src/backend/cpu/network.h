@@ -89,6 +89,7 @@ extern const struct node_kind cpu_embed, cpu_dense, cpu_conv, cpu_winograd, cpu_
  * A convolution's time by cpu_winograd, as a share of its time in fp32 without. It may be infinite.
  */
 double winograd_share(const struct stage *stage, size_t batch);
+bool winograd_suits_bf16(const struct stage *stage, enum precision precision);
 
 const struct gemm *blas_gemm(void);
 

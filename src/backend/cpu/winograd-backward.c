@@ -12,14 +12,26 @@ static void transform_inputs(const struct crew *crew, const struct chunk *chunk)
 {
     const struct winograd *winograd = crew->winograd;
     struct extent image = crew->node->stage->input;
-    struct range mine = crew_share(crew, chunk->count);
-    for (size_t i = mine.first; i < mine.first + mine.count; i++) {
-        float *pixels[TILE_PIXELS];
-        find_pixels(pixels, TILE_SIDE, crew->node->inputs.values, image, chunk->corners[i],
-                    winograd->zeros);
-        winograd_from_tile(crew->to + i * winograd->tile_stride, winograd->pitch, pixels,
-                           image.channels);
+    size_t fold = winograd->fold, pitch = winograd->pitch;
+    struct range mine = share_of(chunk->count, fold, crew->member, crew->size);
+    for (size_t i = mine.first; i < mine.first + mine.count; i += fold) {
+        float *pixels[2][TILE_PIXELS], *points = crew->to + i * winograd->tile_stride;
+        for (size_t j = 0; j < fold; j++)
+            find_square(pixels[j], TILE_SIDE, crew->node->inputs.values, image, crew, chunk, i + j,
+                        0);
+        if (fold == 1)
+            winograd_from_tile(points, pitch, pixels[0], image.channels);
+        else
+            winograd_from_tiles(points, pitch, pixels[0], pixels[1], image.channels);
     }
+}
+
+/* A tile that does without a point has zeros there, so it may as well complete a pair. */
+static struct range terms_needing(const struct chunk *chunk, size_t point, size_t fold)
+{
+    struct range tiles = tiles_needing(chunk, point);
+    size_t first = tiles.first / fold;
+    return (struct range){first, divide_up(tiles.first + tiles.count, fold) - first};
 }
 
 static void add_to_sums(const struct crew *crew, const struct pass *pass, const struct chunk *chunk,
@@ -38,20 +50,20 @@ static void add_to_sums(const struct crew *crew, const struct pass *pass, const 
         values_near(crew, summed ? batchnorm_picked(node_of(backend, route->to)) : NULL, pass->to,
                     pass->to, chunk->first, tiles);
     const struct winograd *winograd = crew->winograd;
-    size_t point = 0, stride = winograd->tile_stride;
+    size_t point = 0, stride = winograd->fold * winograd->tile_stride;
     for (struct range columns = {0}; next_columns(crew, pass->to.channels, &point, &columns);) {
         size_t first = point * winograd->pitch + columns.first;
-        struct range terms = tiles_needing(chunk, point);
+        struct range terms = terms_needing(chunk, point, winograd->fold);
         if (add && terms.count == 0)
             continue;
-        indirect_multiply(crew->worker->backend->vectors,
+        indirect_multiply(winograd->vectors,
                           &(struct indirect_product){
                               pass->from.channels,
                               columns.count,
                               terms.count,
                               .left = crew->from + point * winograd->pitch,
                               .left_rows = winograd->by_channel,
-                              .terms = winograd->by_tile + terms.first,
+                              .terms = winograd->tile_terms + terms.first,
                               .right = {crew->to + terms.first * stride + first, stride, PANEL},
                               .result = crew->sums + first,
                               .result_rows = winograd->by_tile,

@@ -33,6 +33,28 @@ double winograd_share(const struct stage *stage, size_t batch)
     return ours / (TAPS * in * (double)(batch * extent_size(stage->unpooled)));
 }
 
+/*
+ * Rounding the points costs four times the error of rounding the pixels, which is too much for data
+ * that may lie far from zero. Beside AMX, pairs in vectors are no quicker than fp32.
+ */
+bool winograd_suits_bf16(const struct stage *stage, enum precision precision)
+{
+    return choose_gemm(precision, false) == bf16_gemm(BF16_AVX512) &&
+           stage->source->kind != STAGE_GATHER && stage->input.channels % 2 == 0 &&
+           stage->output.channels % 2 == 0;
+}
+
+/* Where the left operand of a sum over channels has each tile. */
+static uint32_t *rows_for(struct backend *backend, const struct winograd *winograd, size_t channels)
+{
+    uint32_t *rows = multiples_of(backend, winograd->tile_stride, winograd->chunk);
+    for (size_t i = 0; rows && winograd->fold > 1 && i < winograd->chunk; i += 2) {
+        rows[i] = rows[i + 1];
+        rows[i + 1] += channels / 2;
+    }
+    return rows;
+}
+
 static void create(struct backend *backend, struct node *node)
 {
     struct arena *arena = &backend->arena;
@@ -42,6 +64,9 @@ static void create(struct backend *backend, struct node *node)
     const struct stage *stage = node->stage;
     size_t in = stage->input.channels, out = stage->output.channels, widest = larger(in, out);
     size_t batch = backend->setup.batch, threads = backend->threads;
+    bool paired = winograd_suits_bf16(stage, backend->setup.precision);
+    winograd->vectors = paired ? VECTORS_OF_PAIRS : backend->vectors;
+    winograd->fold = paired ? 2 : 1;
     size_t tiles = batch * larger(tiles_in(stage->input), tiles_in(stage->unpooled));
     size_t chunk = smaller(larger(in * out / WEIGHTS_A_TILE, LEAST_CHUNK), MOST_CHUNK);
     bool enough_each = tiles >= threads * chunk && 8 * (batch % threads) <= batch;
@@ -56,6 +81,10 @@ static void create(struct backend *backend, struct node *node)
 
     winograd->by_channel = multiples_of(backend, 1, widest);
     winograd->by_tile = multiples_of(backend, winograd->tile_stride, larger(winograd->chunk, out));
+    winograd->tile_terms =
+        multiples_of(backend, winograd->fold * winograd->tile_stride, winograd->chunk);
+    winograd->tile_rows[0] = rows_for(backend, winograd, in);
+    winograd->tile_rows[1] = rows_for(backend, winograd, out);
     winograd->corners = arena_allocate(arena, threads * winograd->chunk, sizeof(struct position));
     winograd->zeros = arena_allocate(arena, widest, sizeof(float));
     winograd->bias_gradients = arena_allocate(arena, threads * winograd->pitch, sizeof(float));
@@ -75,12 +104,13 @@ void transform_filters(const struct crew *crew, const struct pass *pass)
     const struct worker *worker = crew->worker;
     const float *weights = weights_of(worker->backend, crew->node, WEIGHT);
     size_t depth = pass->from.channels, columns = pass->to.channels;
-    size_t in = crew->node->stage->input.channels;
+    size_t in = crew->node->stage->input.channels, terms = depth / crew->winograd->fold;
     struct range mine = my_share(worker, columns, PANEL);
     for (size_t column = mine.first; column < mine.first + mine.count; column += PANEL) {
-        float *taps[TAPS];
+        float *taps[TAPS], *later[TAPS], *points = crew->filters + column * terms;
         for (size_t tap = 0; tap < TAPS; tap++) {
             taps[tap] = worker->scratch + tap * depth * PANEL;
+            later[tap] = taps[tap] + terms * PANEL;
             if (pass->route)
                 pack_panel(taps[tap], weights + (TAPS - 1 - tap) * in + column, depth, TAPS * in,
                            columns - column, 1);
@@ -88,8 +118,10 @@ void transform_filters(const struct crew *crew, const struct pass *pass)
                 pack_panel(taps[tap], weights + (column * TAPS + tap) * in, depth, 1,
                            columns - column, TAPS * in);
         }
-        winograd_from_filter(crew->filters + column * depth, point_size(depth, columns), taps,
-                             depth * PANEL);
+        if (terms < depth)
+            winograd_from_filters(points, point_size(terms, columns), taps, later, terms * PANEL);
+        else
+            winograd_from_filter(points, point_size(terms, columns), taps, terms * PANEL);
     }
     barrier(worker);
 }
@@ -97,15 +129,19 @@ void transform_filters(const struct crew *crew, const struct pass *pass)
 void transform_patches(const struct crew *crew, const struct pass *pass, const struct chunk *chunk)
 {
     const struct winograd *winograd = crew->winograd;
-    struct range mine = crew_share(crew, chunk->count);
-    for (size_t i = mine.first; i < mine.first + mine.count; i++) {
-        float *pixels[POINTS];
-        struct position corner = chunk->corners[i];
-        corner.y -= pass->pad;
-        corner.x -= pass->pad;
-        find_pixels(pixels, PATCH_SIDE, pass->source, pass->from, corner, winograd->zeros);
-        winograd_from_patch(crew->from + i * winograd->tile_stride, winograd->pitch, pixels,
-                            pass->from.channels);
+    size_t fold = winograd->fold, pitch = winograd->pitch, channels = pass->from.channels;
+    struct range mine = share_of(chunk->count, fold, crew->member, crew->size);
+    for (size_t i = mine.first; i < mine.first + mine.count; i += fold) {
+        float *pixels[2][POINTS], *points = crew->from + i * winograd->tile_stride;
+        for (size_t j = 0; j < fold; j++)
+            find_square(pixels[j], PATCH_SIDE, pass->source, pass->from, crew, chunk, i + j,
+                        pass->pad);
+        if (fold == 1) {
+            winograd_from_patch(points, pitch, pixels[0], channels);
+        } else {
+            winograd_from_patches(points, pitch, pixels[0], pixels[1], channels);
+            winograd_pair_channels(points + winograd->tile_stride, points, pitch, channels);
+        }
     }
 }
 
@@ -119,18 +155,19 @@ static void multiply_by_filters(const struct crew *crew, const struct pass *pass
     struct lookahead result =
         values_near(crew, pass->result, pass->stored, pass->to, chunk->first, tiles);
     const struct winograd *winograd = crew->winograd;
-    size_t depth = pass->from.channels, point = 0, size = point_size(depth, pass->to.channels);
+    size_t depth = pass->from.channels / winograd->fold, point = 0,
+           size = point_size(depth, pass->to.channels);
     for (struct range columns = {0}; next_columns(crew, pass->to.channels, &point, &columns);) {
         const float *filters = crew->filters + point * size;
         struct range rows = tiles_needing(chunk, point);
         indirect_multiply(
-            crew->worker->backend->vectors,
+            winograd->vectors,
             &(struct indirect_product){
                 rows.count,
                 columns.count,
                 depth,
                 .left = crew->from + point * winograd->pitch,
-                .left_rows = winograd->by_tile + rows.first,
+                .left_rows = winograd->tile_rows[pass->route != NULL] + rows.first,
                 .terms = winograd->by_channel,
                 .right = packed_panels(filters + columns.first * depth, depth),
                 .result = crew->to + point * winograd->pitch + columns.first,

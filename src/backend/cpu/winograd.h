@@ -6,6 +6,10 @@
  * Where there is enough for each, every thread is a crew of one, with its own images. Otherwise the
  * team is one crew, and each thread reads only its share of the filters.
  *
+ * In bf16 a product takes its terms in pairs. The weights' gradient is a sum over tiles, and the
+ * others are sums over channels. So of two tiles' places in an array, the first has their points
+ * paired tile with tile, and the second has the same paired channel with channel.
+ *
  * The back end's arena owns every array.
  */
 #ifndef BACKEND_CPU_WINOGRAD_H
@@ -23,11 +27,15 @@ struct position {
 
 struct winograd {
     bool together;
+    enum vector_unit vectors;
+    size_t fold;                    /* the terms in one value of an operand: 2 in bf16 */
     size_t chunk;                   /* the most tiles that a crew takes at once */
     size_t pitch;                   /* of a point's channels */
     size_t tile_stride;             /* of a tile's points */
     uint32_t *by_channel;           /* terms: 0, 1, 2 and so on */
     uint32_t *by_tile;              /* and the same times `tile_stride` */
+    uint32_t *tile_terms;           /* where each `fold` tiles lie, for a sum over tiles */
+    uint32_t *tile_rows[2];         /* where each lies for a sum over channels: forward, and back */
     struct position *corners;       /* `chunk` for each thread */
     float *zeros;                   /* a pixel of the padding */
     float *own_filters;             /* where the weights never change; else NULL */
@@ -111,6 +119,18 @@ static inline float *shared_after(const struct worker *worker, const struct wino
                                   size_t crews)
 {
     return worker->backend->shared + winograd->filters_size + crews * winograd->crew_size;
+}
+
+/* The pixels of a square of the chunk's tile `i`. One past the last is all zeros. */
+static inline void find_square(float **pixels, size_t side, float *batch, struct extent image,
+                               const struct crew *crew, const struct chunk *chunk, size_t i,
+                               ptrdiff_t pad)
+{
+    struct position corner = {.y = (ptrdiff_t)image.height};
+    if (i < chunk->count)
+        corner = (struct position){chunk->corners[i].image, chunk->corners[i].y - pad,
+                                   chunk->corners[i].x - pad};
+    find_pixels(pixels, side, batch, image, corner, crew->winograd->zeros);
 }
 
 static inline void crew_barrier(const struct crew *crew)
