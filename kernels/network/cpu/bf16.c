@@ -1,6 +1,6 @@
 /*
  * The bf16 GEMM in plain C. It is slower than fp32, and is here so that --precision bf16
- * means the same on every machine, and as the reference for the others.
+ * works on every machine, and as the reference for the others.
  */
 #include "kernels/common/simd.h"
 #include "kernels/network/cpu/blocks.h"

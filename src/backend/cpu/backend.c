@@ -33,16 +33,20 @@ static size_t choose_threads(const struct backend_setup *setup, const struct pla
 }
 
 /* Where Winograd's method must be in fp32, it has to make up for what bf16 would gain. */
+static double share_to_beat(const struct stage *stage, enum precision precision)
+{
+    const struct gemm *gemm = choose_gemm(precision, false);
+    if (gemm == blas_gemm() || winograd_suits_bf16(stage, precision))
+        return 1;
+    return precision == PRECISION_BF16 ? 0 : gemm == bf16_gemm(BF16_AMX) ? 0.45 : 0.7;
+}
+
 static const struct node_kind *kind_for(const struct backend_setup *setup,
                                         const struct stage *stage)
 {
-    const struct gemm *gemm = choose_gemm(setup->precision, false);
-    bool alike = gemm == blas_gemm() || winograd_suits_bf16(stage, setup->precision);
-    double to_beat = alike ? 1 : gemm == bf16_gemm(BF16_AMX) ? 0.45 : 0.7;
-    bool allowed =
-        stage->kind == STAGE_CONV && setup->precision != PRECISION_BF16 && !setup->term_by_term;
-    return allowed && winograd_share(stage, setup->batch) < to_beat ? &cpu_winograd
-                                                                    : node_kinds[stage->kind];
+    bool by_winograd = stage->kind == STAGE_CONV && !setup->term_by_term &&
+                       winograd_share(stage, setup->batch) < share_to_beat(stage, setup->precision);
+    return by_winograd ? &cpu_winograd : node_kinds[stage->kind];
 }
 
 static void create_node(struct backend *backend, const struct stage *stage)
