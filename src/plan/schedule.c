@@ -2,10 +2,11 @@
  * The order of a step's work, and the arrays that each part of it reads and writes.
  *
  * A stage's update must wait for its own backward task, which needs the weights as they were. But
- * nothing in the step waits for the update, so it overlaps the task that comes next:
+ * nothing in the step waits for the update, so it overlaps the task that comes next. The last task
+ * is itself an update, and would only have to wait for one that began before it:
  *
- *     forward 1 - forward 2 - forward 3 - loss - backward 3 - backward 2 - backward 1 - update 1
- *                                                             update 3     update 2
+ *     forward 1 ... forward 4 - loss - backward 4 - backward 3 - backward 2 - update 1
+ *                                                   update 4                  updates 3 and 2
  */
 #include "plan/workspace.h"
 
@@ -94,10 +95,10 @@ static void add_task(const struct scheduler *scheduler, struct task task)
     scheduler->plan->tasks[scheduler->plan->task_count++] = task;
 }
 
-/* Those of the backward tasks before `end`. The lowest go first, as they tend to be the largest. */
+/* Those of the backward tasks before `end`. */
 static void add_updates(struct scheduler *scheduler, size_t end, bool overlap)
 {
-    for (size_t place = end; place-- > scheduler->first_waiting;) {
+    for (size_t place = scheduler->first_waiting; place < end; place++) {
         const struct task *task = &scheduler->plan->tasks[place];
         if (task->kind == TASK_BACKWARD && task->stage->learns) {
             use(scheduler, task->stage->gradient);
@@ -118,7 +119,8 @@ static void add_gradient_task(struct scheduler *scheduler, struct task task, str
     if (task.route.completes)
         to->completed_by = task.stage;
     add_task(scheduler, task);
-    if (!task.in_head)
+    bool next_is_last = to->needs_gradient && !to->source->needs_gradient;
+    if (!task.in_head && !next_is_last)
         add_updates(scheduler, scheduler->plan->task_count - 1, true);
 }
 
