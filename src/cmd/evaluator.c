@@ -2,7 +2,6 @@
 #include "cmd/tool.h"
 #include "eval/evaluation.h"
 #include "eval/report.h"
-#include "model/store.h"
 #include "plot/bars.h"
 #include "plot/gnuplot.h"
 #include "plot/matrix.h"
@@ -55,8 +54,8 @@ static int evaluate(const struct products *wanted, struct evaluation *run, struc
     run->needs_curves = wanted->curves != NULL;
     struct output output;
     bool failed = output_open(&output, path, OUTPUT_TEXT) < 0 ||
-                  model_load(&run->model, files.word[0]) < 0 || probe_pictures(wanted, run) < 0 ||
-                  evaluation_prepare(run, files.word[0]) < 0 ||
+                  inference_load_model(&run->model, files.word[0], run->table) < 0 ||
+                  probe_pictures(wanted, run) < 0 || evaluation_prepare(run, files.word[0]) < 0 ||
                   evaluation_measure(run, files.word + 1, files.count - 1) < 0 ||
                   draw_pictures(wanted, run) < 0 || report(wanted, run, output.stream) < 0;
     /* A model that misses a threshold still gets its report. */

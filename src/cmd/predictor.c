@@ -2,7 +2,6 @@
 #include "cmd/tool.h"
 #include "eval/predict.h"
 #include "model/cuts.h"
-#include "model/store.h"
 
 static int cut_at(const struct model *model, const char *layer, struct model *view)
 {
@@ -58,7 +57,7 @@ int predictor_main(const struct variant *variant, int argc, char **argv)
     struct inference inference = {0};
     int result = output_open(&output, path, text ? OUTPUT_TEXT : OUTPUT_BINARY);
     if (result == 0)
-        result = model_load(&model, files.word[0]);
+        result = inference_load_model(&model, files.word[0], variant->table);
     if (result == 0 && layer)
         result = cut_at(&model, layer, &view);
     if (result == 0)

@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/pool.h"
+#include "model/store.h"
+
 /* In frames. A recurrence has no end to its reach, but it is given no more than this. */
 enum { WINDOW = 8192, RECURRENT_REACH = 1024 };
 
@@ -12,6 +15,35 @@ struct held_row {
     uint64_t item;
     bool begins, ends;
 };
+
+struct loading {
+    struct model *model;
+    const char *path;
+    const struct backend_table *table;
+};
+
+static int load_model(void *context)
+{
+    const struct loading *loading = context;
+    return model_load(loading->model, loading->path);
+}
+
+static int init_device(void *context)
+{
+    const struct loading *loading = context;
+    return loading->table->init_device();
+}
+
+int inference_load_model(struct model *model, const char *path, const struct backend_table *table)
+{
+    struct pool *pair = pool_create(2);
+    if (!pair)
+        return -1;
+    int result =
+        pool_run_pair(pair, load_model, init_device, &(struct loading){model, path, table});
+    pool_destroy(pair);
+    return result;
+}
 
 static size_t reach_of(const struct model *model)
 {
