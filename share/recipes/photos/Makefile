@@ -15,6 +15,7 @@ WEIGHTS ?= $(WORK)/$(ARCHITECTURE).safetensors
 IMPORTING ?=
 TRAINING ?=
 TUNING ?= --epochs 16 --warmup 60 --label-smoothing 0.1 --crop 0.5
+SCORING ?= --precision auto
 SEEDS ?= 1 2 3
 
 .DEFAULT_GOAL := frozen
@@ -49,6 +50,6 @@ $(WORK)/tuned-%.nnt: $(WORK)/train.nnt
 	$(call train,$*,$(TUNING))
 
 $(WORK)/%-score.tsv: $(WORK)/%.nnt $(WORK)/test.nnt
-	$(EVALUATOR) -o $@ $^
+	$(EVALUATOR) $(SCORING) -o $@ $^
 
 .PHONY: frozen tuned seeds
