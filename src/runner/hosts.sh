@@ -65,7 +65,7 @@ connect() {
         find "$state/$host" -type f ! -name login ! -name slots -exec rm {} +
         rm -f "$sockets/$host.0" && : >"$state/$host/facts" || exit
         become "$host" 0 yes "$LEASE" "$here" "$trainer" <"$state/lifeline" \
-            >"$state/$host/facts" 2>"$state/$host/errors" 4<&- &
+            >"$state/$host/facts" 2>"$state/$host/errors" 4<&- 5>&- &
         echo "$!" >"$state/$host/pid"
     done
     for host in $(seq "$listed"); do
@@ -89,7 +89,7 @@ open_further_links() {
         [ ! -e "$state/$host/link$link" ] || continue
         rm -f "$sockets/$host.$link"
         become "$host" "$link" yes 'echo && read -r _' <"$state/lifeline" \
-            >"$state/$host/link$link" 2>&1 4<&- &
+            >"$state/$host/link$link" 2>&1 4<&- 5>&- &
         until [ -s "$state/$host/link$link" ] || ! kill -0 "$!" 2>/dev/null; do sleep 0.02; done
     done
 }

@@ -63,8 +63,8 @@ list_jobs() {
 # Parallel wants four open files a job, and a few more. Where they are short, lanes share a job.
 count_jobs() {
     # shellcheck disable=SC3045 # every sh in use has it
-    jobs=$(wc -l <"$state/lanes") most=$((($(ulimit -n) - 32) / 4))
-    [ "$exchange" = models ] || jobs=$shards
+    jobs=$shards most=$((($(ulimit -n) - 32) / 4))
+    [ "$exchange" = updates ] || jobs=$(wc -l <"$state/lanes")
     [ "$jobs" -le "$most" ] || jobs=$((most > 1 ? most : 1))
 }
 
@@ -74,15 +74,16 @@ open_pipe() {
     exec 6<"$1"
 }
 
-# Parallel is slow to start. Between rounds it does that while the driver merges, and then waits for
-# its jobs.
+# Parallel is slow to start. It does that while the hosts are reached or the driver merges, and then
+# waits for its jobs. When stopped, it waits until their process groups are empty; but in a container
+# nothing may reap them, so its patience is cut short.
 start_parallel() {
     open_pipe "$state/jobs"
     # shellcheck disable=SC2016 # names reach the jobs in variables, never as code
     state=$state sockets=$sockets folder=$folder timeout=$timeout script=$here/${self##*/} \
-        command="$command$newline--threads=$threads$newline--precision=$precision" \
-        PARALLEL_SHELL=/bin/sh parallel --plain --ungroup --jobs "$jobs" --colsep ' ' \
-        --tmpdir /tmp 'exec "$script" --lane' <&6 >>"$outcomes" 4<&- 5>&- 6<&- &
+        command=$command PARALLEL_SHELL=/bin/sh parallel --plain --ungroup --jobs "$jobs" \
+        --colsep ' ' --tmpdir /tmp --termseq TERM,10,KILL,0 'exec "$script" --lane' \
+        <&6 >>"$outcomes" 4<&- 5>&- 6<&- &
     parallel=$!
     exec 6<&-
 }

@@ -108,12 +108,13 @@ serve() {
     trap finish EXIT
     trap exit HUP INT PIPE TERM
     start_relay
-    connect
     if [ "$exchange" = updates ]; then serve_updates; else serve_models; fi
 }
 
 if [ "${1-}" = --lane ]; then
     shift
+    read -r threads precision <"$state/agreed" || exit
+    command=$command$newline--threads=$threads$newline--precision=$precision
     for words; do
         # shellcheck disable=SC2086
         (IFS=, && set -- $words && unset IFS && "$@") 2>/dev/null &

@@ -46,6 +46,7 @@ run_round() {
 }
 
 serve_models() {
+    connect
     echo "ready $precision"
     while : >"$outcomes" && start_parallel && read -r round <&4; do
         run_round

@@ -4,7 +4,7 @@ start_workers() {
     start=$folder/$1 downs=''
     place_shards
     open_further_links <"$state/places"
-    start_parallel
+    [ -n "$parallel" ] || start_parallel
     list_jobs lasting_lane "$1" >&5
     exec 5>&-
     for host in $hosts; do
@@ -55,6 +55,9 @@ lose_worker() {
 serve_updates() {
     furthest=0
     : >"$outcomes"
+    count_jobs
+    start_parallel
+    connect
     echo "updates $precision"
     while read -r request argument shard cause <&4; do
         case $request in
