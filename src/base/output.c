@@ -13,6 +13,8 @@
 #include "base/error.h"
 #include "base/text.h"
 
+static const char *fleeting;
+
 static mode_t new_file_mode(void)
 {
     mode_t mask = umask(0);
@@ -104,6 +106,16 @@ int output_flush(const struct output *output)
     return fflush(output->stream) != 0 ? failure_errno("%s", output->name) : output_check(output);
 }
 
+void output_set_fleeting(const char *prefix)
+{
+    fleeting = prefix;
+}
+
+static bool must_last(const struct output *output)
+{
+    return output->target && !(fleeting && starts_with(output->name, fleeting));
+}
+
 void sync_folder_of(char *path)
 {
     int descriptor = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -117,8 +129,9 @@ static int flush_and_sync(const struct output *output)
 {
     if (output_flush(output) < 0)
         return -1;
-    return output->target && fsync(output->draft.descriptor) < 0 ? failure_errno("%s", output->name)
-                                                                 : 0;
+    if (must_last(output) && fsync(output->draft.descriptor) < 0)
+        return failure_errno("%s", output->name);
+    return 0;
 }
 
 int output_finish(struct output *output, int result)
@@ -129,7 +142,7 @@ int output_finish(struct output *output, int result)
     if (output->target && result >= 0) {
         if (hidden_publish(&output->draft, output->target) < 0)
             result = failure_errno("%s", output->name);
-        else
+        else if (must_last(output))
             sync_folder_of(output->target);
     }
     hidden_release(&output->draft);

@@ -43,6 +43,8 @@ int output_flush(const struct output *output);
  */
 int output_finish(struct output *output, int result);
 
+/* Files whose paths begin so are of no use after a crash, and are not synced. It is borrowed. */
+void output_set_fleeting(const char *prefix);
 /* After a rename, which a crash could otherwise undo. It cuts `path` short. */
 void sync_folder_of(char *path);
 

@@ -111,12 +111,12 @@ static int share_merge(struct driver *driver)
 {
     if (!is_time_to_save(driver))
         return driver->exchange->scatter(driver, NULL);
-    struct path draft = path_of("%s/draft", driver->store.scratch.text);
-    int result = folder_renew(draft.text) < 0 ? -1 : driver->exchange->scatter(driver, draft.text);
+    const char *draft = driver->store.draft.text;
+    int result = folder_renew(draft) < 0 ? -1 : driver->exchange->scatter(driver, draft);
     if (result != 0)
         return result;
-    if (state_save(driver, draft.text) < 0 ||
-        store_keep(&driver->store, draft.text, (uint64_t)driver->standing.round) < 0)
+    if (state_save(driver, draft) < 0 ||
+        store_keep(&driver->store, (uint64_t)driver->standing.round) < 0)
         return -1;
     driver->run.saved_at = seconds_now();
     return 0;

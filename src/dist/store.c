@@ -113,6 +113,7 @@ static int open_temporary(struct store *store)
     if (!mkdtemp(folder.text))
         return failure_errno("%s", store->name.text);
     store->folder = store->scratch = folder;
+    store->draft = path_of("%s/draft", folder.text);
     /* The lock gets its name only once it is held. */
     struct path held = path_of("%s/held", folder.text);
     store->lock = open(held.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
@@ -165,23 +166,26 @@ static int open_lasting(struct store *store, struct path folder)
     if (!mkdtemp(scratch.text))
         return failure_errno("%s", name);
     store->scratch = scratch;
+    store->draft = path_of("%s/" SCRATCH "draft", folder.text);
     return 0;
 }
 
 int store_open(struct store *store, const char *folder, const char *name)
 {
     store->lasting = folder != NULL;
-    if (!folder)
-        return open_temporary(store);
-    store->name = path_of("%s", name);
-    return open_lasting(store, path_of("%s", folder));
+    if (folder)
+        store->name = path_of("%s", name);
+    if ((folder ? open_lasting(store, path_of("%s", folder)) : open_temporary(store)) < 0)
+        return -1;
+    output_set_fleeting(store->scratch.text);
+    return 0;
 }
 
-int store_keep(struct store *store, const char *draft, uint64_t round)
+int store_keep(struct store *store, uint64_t round)
 {
     struct path old = store->saved,
                 saved = path_of("%s/" SAVED "%" PRIu64, store->folder.text, round);
-    if (rename(draft, saved.text) < 0)
+    if (rename(store->draft.text, saved.text) < 0)
         return failure_errno("%s", saved.text);
     store->saved = saved;
     store->saved_round = round;
@@ -214,6 +218,7 @@ void store_blame(const struct store *store)
 void store_close(struct store *store, bool finished)
 {
     folder_remove(store->scratch.text);
+    folder_remove(store->draft.text);
     /* One without a state has nothing to resume, and would only be in the way. */
     if (finished || !store->saved_round)
         folder_remove(store->folder.text);

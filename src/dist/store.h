@@ -19,7 +19,8 @@ struct path {
 
 struct store {
     struct path name; /* for messages */
-    struct path folder, scratch;
+    struct path folder, scratch; /* files in the latter are not synced */
+    struct path draft;           /* of the next state */
     bool lasting;
     int lock;
     /* The last state: after how many rounds, and where. Both are empty where there is none. */
@@ -36,8 +37,8 @@ void folder_remove(const char *path);
 
 /* A `folder` of NULL is a temporary one. It refuses a folder that another run is using. */
 int store_open(struct store *store, const char *folder, const char *name);
-/* The folder `draft`, in the scratch space, takes the place of the last state. */
-int store_keep(struct store *store, const char *draft, uint64_t round);
+/* The draft takes the place of the last state. */
+int store_keep(struct store *store, uint64_t round);
 void store_forget(struct store *store);
 /* If the last failure was of a file in the store, it now has the store's name, and the cause. */
 void store_blame(const struct store *store);
