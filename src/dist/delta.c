@@ -131,18 +131,15 @@ VECTORISED void delta_add(const struct delta *delta, float *weights, float gain,
     }
 }
 
-VECTORISED void delta_adopt(const struct delta *merged, const struct delta *sent,
-                            float *restrict shared, float *restrict own)
+VECTORISED void delta_adopt(const struct delta *merged, const struct delta *sent, float *own)
 {
     struct cursor at = block_at(merged, 0), at_sent = block_at(sent, 0);
     for (; at.count; next_block(&at), next_block(&at_sent)) {
         float changes[BLOCK], made[BLOCK];
         unpack(changes, &at, 1);
         unpack(made, &at_sent, 1);
-        for (size_t i = 0; i < at.count; i++) {
-            shared[at.place + i] += changes[i];
+        for (size_t i = 0; i < at.count; i++)
             own[at.place + i] += changes[i] - made[i];
-        }
     }
     for (size_t member = 0; member < merged->members; member++)
         memcpy(own + member * merged->stride + merged->trained, delta_statistics(merged, member),

@@ -29,8 +29,8 @@ int delta_create(struct delta *delta, struct model *model);
 int delta_encode(struct delta *delta, const float *from, const float *to);
 /* To the trained weights alone, and of those to one of `parts`, which threads may do at once. */
 void delta_add(const struct delta *delta, float *weights, float gain, size_t part, size_t parts);
-/* Moves `shared` by `merged`, and `own` by as much of that as it had not `sent` itself. */
-void delta_adopt(const struct delta *merged, const struct delta *sent, float *shared, float *own);
+/* Moves a worker's `own` weights by as much of `merged` as it had not `sent` itself. */
+void delta_adopt(const struct delta *merged, const struct delta *sent, float *own);
 
 static inline float *delta_statistics(const struct delta *delta, size_t member)
 {

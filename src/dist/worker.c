@@ -70,20 +70,33 @@ static int send_and_receive(void *context)
     return merge_read(&worker->merges, worker->round, &worker->orders, &worker->merged);
 }
 
-static int exchange(struct worker *worker)
+static int adopt_merge(void *context)
 {
+    struct worker *worker = context;
     struct training *run = worker->run;
-    if (pool_run_pair(worker->pair, train_ahead, send_and_receive, worker) < 0)
-        return -1;
-    worker->waited = seconds_now() - worker->idle_since;
     if (ensemble_get_state(run->ensemble) < 0)
         return -1;
-    delta_adopt(&worker->merged, &worker->sent, worker->shared, run->model.weights);
+    delta_adopt(&worker->merged, &worker->sent, run->model.weights);
     run->state.early_stopping.halvings = worker->orders.halvings;
     if (worker->orders.save &&
         (checkpoint_write(&run->state, &worker->updates) < 0 || output_flush(&worker->updates) < 0))
         return -1;
     return ensemble_put_state(run->ensemble);
+}
+
+static int follow_driver(void *context)
+{
+    const struct worker *worker = context;
+    delta_add(&worker->merged, worker->shared, 1, 0, 1);
+    return 0;
+}
+
+static int exchange(struct worker *worker)
+{
+    if (pool_run_pair(worker->pair, train_ahead, send_and_receive, worker) < 0)
+        return -1;
+    worker->waited = seconds_now() - worker->idle_since;
+    return pool_run_pair(worker->pair, adopt_merge, follow_driver, worker);
 }
 
 /* No later round would make up for rounding, so the last update is followed by the model itself. */
