@@ -41,6 +41,8 @@ int main(int argc, char **argv)
          .most = 1, .given = &asked->momentum_given},
         {"exchange", EXCHANGE_CHOICES, "what is sent each round (updates, if the runner can)",
          .choice = &asked->exchange},
+        {"bits", CODE_WIDTH_CHOICES, "a weight, in updates; 2 is for a slow link (4)",
+         .choice = &asked->width},
         {"work", "DIR", "keep progress in DIR, and resume from it", .text = &asked->work},
         {"timeout", "SECONDS", "give up on a worker's round (by its size, or others' times)",
          .whole = &asked->timeout, .least = 1, .most = 1e9},

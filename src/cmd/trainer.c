@@ -63,12 +63,15 @@ int trainer_main(const struct variant *variant, int argc, char **argv)
     struct settings *settings = &training_settings;
     const char *path = NULL, *round = NULL;
     size_t rounds = 0;
+    int width = FOUR_BITS;
     bool probing = false;
     const struct option_entry options[] = {
         {.table = training_options},
         {"round", "K/N", "do only the Kth of N equal parts of the run", .text = &round},
         {"worker", "N", "be a worker of nn-train-dist, for a run of N rounds", .whole = &rounds,
          .least = 1, .most = UINT32_MAX},
+        {"worker-bits", CODE_WIDTH_CHOICES, "a weight, in that worker's messages (4)",
+         .choice = &width},
         {"probe", NULL, "only check the options, and describe this machine", .flag = &probing},
         THREADS_OPTION(&settings->threads),
         OUTPUT_OPTION(&path),
@@ -87,6 +90,8 @@ int trainer_main(const struct variant *variant, int argc, char **argv)
     if (round && !fraction_parse(round, &settings->round))
         return tool_finish(
             failure_as(STATUS_USAGE, "--round: '%s' is not K/N, with K from 1 to N", round));
+    if (width != FOUR_BITS && !rounds)
+        return tool_finish(failure_as(STATUS_USAGE, "--worker-bits needs --worker"));
     if (probing)
         return tool_finish(probe(variant, settings, path));
     if (files.count == 0)
@@ -102,7 +107,7 @@ int trainer_main(const struct variant *variant, int argc, char **argv)
                            .command = &command,
                            .given = files.given};
     struct hidden lock = {0};
-    int result = rounds ? worker_serve(&run, rounds, path) : train(&run, path, &lock);
+    int result = rounds ? worker_serve(&run, rounds, width, path) : train(&run, path, &lock);
     training_close(&run);
     checkpoint_unlock(&lock);
     return tool_finish(result);

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "base/pool.h"
+#include "kernels/common/shared.h"
 #include "kernels/common/simd.h"
 
-/* Byte i of a block has the code of weight i below that of weight i + HALF. */
-enum { BLOCK = DELTA_BLOCK, HALF = BLOCK / 2, MOST_STEPS = 7, ZERO_CODE = 8 };
+enum { BLOCK = 256, MOST_STEPS = 7 /* of four bits */ };
 /* A smaller change waits until it has grown, since its scale would have no reciprocal. */
 static const float LEAST_CHANGE = 1e-30F;
 
@@ -18,6 +18,11 @@ struct cursor {
     float *scale;
     uint8_t *codes;
 };
+
+static size_t block_bytes(const struct delta *delta)
+{
+    return BLOCK / (delta->width == TWO_BITS ? 4 : 2);
+}
 
 static size_t scale_count(const struct delta *delta)
 {
@@ -37,14 +42,14 @@ static struct cursor block_at(const struct delta *delta, size_t block)
         changed += delta->scales[i] > 0;
     return (struct cursor){delta, member * delta->stride + done,
                            smaller(delta->trained - done, BLOCK), delta->scales + block,
-                           delta->codes + changed * HALF};
+                           delta->codes + changed * block_bytes(delta)};
 }
 
 /* After the last block, the count is 0. */
 static void next_block(struct cursor *at)
 {
     const struct delta *delta = at->delta;
-    at->codes += *at->scale++ > 0 ? HALF : 0;
+    at->codes += *at->scale++ > 0 ? block_bytes(delta) : 0;
     size_t member = at->place / delta->stride, done = at->place % delta->stride + at->count;
     if (done == delta->trained) {
         member++;
@@ -54,19 +59,19 @@ static void next_block(struct cursor *at)
     at->count = member < delta->members ? smaller(delta->trained - done, BLOCK) : 0;
 }
 
-int delta_create(struct delta *delta, struct model *model)
+int delta_create(struct delta *delta, struct model *model, enum code_width width)
 {
     struct arena *arena = &model->arena;
-    *delta = (struct delta){model->members, model->weight_count / model->members,
+    *delta = (struct delta){width, model->members, model->weight_count / model->members,
                             .trained = model->trained_count};
     delta->scales = arena_allocate(arena, scale_count(delta), sizeof *delta->scales);
-    delta->codes = arena_allocate(arena, scale_count(delta), HALF);
+    delta->codes = arena_allocate(arena, scale_count(delta), block_bytes(delta));
     delta->statistics = arena_allocate(arena, statistic_count(delta), sizeof *delta->statistics);
     return arena->failed ? -1 : 0;
 }
 
 /* Magnitudes are in the order of their bits, by which a NaN is the largest of all. */
-static inline float largest_of(const float *values)
+SHARED float largest_of(const float *values)
 {
     int32_t bits[BLOCK], most = 0;
     memcpy(bits, values, sizeof bits);
@@ -77,24 +82,69 @@ static inline float largest_of(const float *values)
     return largest;
 }
 
-static inline void pack(uint8_t *restrict codes, const float *changes, float steps_a_unit)
+/*
+ * Two bits cannot reach the largest change without losing the usual ones, so it is clipped, and its
+ * rest goes with later rounds. The mean of the magnitudes, weighted by themselves, is about the
+ * best step for normal changes; and it passes over zeros, of which an embedding's block may have
+ * most.
+ */
+SHARED float usual_of(const float *changes, float largest)
 {
-    for (size_t i = 0; i < HALF; i++)
-        codes[i] = (int)(changes[i] * steps_a_unit + (ZERO_CODE + 0.5F)) |
-                   (int)(changes[HALF + i] * steps_a_unit + (ZERO_CODE + 0.5F)) << 4;
+    enum { GRADES = 1024 }; /* whole numbers may be summed in any order */
+    float grades_a_unit = GRADES / largest;
+    int32_t squares = 0, magnitudes = 0;
+    for (size_t i = 0; i < BLOCK; i++) {
+        int32_t magnitude = (int32_t)(fabsf(changes[i]) * grades_a_unit);
+        squares += magnitude * magnitude;
+        magnitudes += magnitude;
+    }
+    return (float)squares / (float)magnitudes / grades_a_unit;
 }
 
-static inline void unpack(float *restrict changes, const struct cursor *at, float gain)
+/* A block is cut into as many runs as a byte has codes, and the first has the lowest bits. */
+SHARED void pack(uint8_t *restrict codes, const float *changes, float scale, int bits)
 {
-    float scale = gain * *at->scale;
-    if (*at->scale == 0) {
+    int run = BLOCK * bits / 8, most = (1 << bits) - 1;
+    float steps_a_unit = 1 / scale, zero = (float)(1 << (bits - 1));
+    for (int i = 0; i < run; i++) {
+        int byte = 0;
+        for (int k = 0; k < 8 / bits; k++) {
+            int code = (int)(changes[k * run + i] * steps_a_unit + (zero + 0.5F));
+            byte |= (code < 0 ? 0 : code > most ? most : code) << k * bits;
+        }
+        codes[i] = (uint8_t)byte;
+    }
+}
+
+SHARED void unpack(float *restrict changes, const uint8_t *codes, float scale, int bits)
+{
+    int run = BLOCK * bits / 8, most = (1 << bits) - 1, zero = 1 << (bits - 1);
+    for (int i = 0; i < run; i++)
+        for (int k = 0; k < 8 / bits; k++)
+            changes[k * run + i] = scale * (float)((codes[i] >> k * bits & most) - zero);
+}
+
+SHARED void encode_block(const struct cursor *at, const float *changes, float largest)
+{
+    if (largest < LEAST_CHANGE) {
+        *at->scale = 0;
+    } else if (at->delta->width == TWO_BITS) {
+        *at->scale = usual_of(changes, largest);
+        pack(at->codes, changes, *at->scale, 2);
+    } else {
+        *at->scale = largest / MOST_STEPS;
+        pack(at->codes, changes, *at->scale, 4);
+    }
+}
+
+SHARED void decode_block(float *changes, const struct cursor *at, float gain)
+{
+    if (*at->scale == 0)
         memset(changes, 0, BLOCK * sizeof *changes);
-        return;
-    }
-    for (size_t i = 0; i < HALF; i++) {
-        changes[i] = scale * (float)((at->codes[i] & 15) - ZERO_CODE);
-        changes[HALF + i] = scale * (float)((at->codes[i] >> 4) - ZERO_CODE);
-    }
+    else if (at->delta->width == TWO_BITS)
+        unpack(changes, at->codes, gain * *at->scale, 2);
+    else
+        unpack(changes, at->codes, gain * *at->scale, 4);
 }
 
 VECTORISED int delta_encode(struct delta *delta, const float *from, const float *to)
@@ -108,9 +158,7 @@ VECTORISED int delta_encode(struct delta *delta, const float *from, const float 
         float largest = largest_of(changes);
         if (!isfinite(largest))
             return failure_as(STATUS_DIVERGED, "training diverged: a weight is not finite");
-        *at.scale = largest < LEAST_CHANGE ? 0 : largest / MOST_STEPS;
-        if (*at.scale > 0)
-            pack(at.codes, changes, 1 / *at.scale);
+        encode_block(&at, changes, largest);
     }
     delta->code_bytes = (size_t)(at.codes - delta->codes);
     for (size_t member = 0; member < delta->members; member++)
@@ -125,7 +173,7 @@ VECTORISED void delta_add(const struct delta *delta, float *weights, float gain,
     struct range blocks = share_of(scale_count(delta), 1, part, parts);
     for (struct cursor at = block_at(delta, blocks.first); blocks.count--; next_block(&at)) {
         float changes[BLOCK];
-        unpack(changes, &at, gain);
+        decode_block(changes, &at, gain);
         for (size_t i = 0; i < at.count; i++)
             weights[at.place + i] += changes[i];
     }
@@ -136,8 +184,8 @@ VECTORISED void delta_adopt(const struct delta *merged, const struct delta *sent
     struct cursor at = block_at(merged, 0), at_sent = block_at(sent, 0);
     for (; at.count; next_block(&at), next_block(&at_sent)) {
         float changes[BLOCK], made[BLOCK];
-        unpack(changes, &at, 1);
-        unpack(made, &at_sent, 1);
+        decode_block(changes, &at, 1);
+        decode_block(made, &at_sent, 1);
         for (size_t i = 0; i < at.count; i++)
             own[at.place + i] += changes[i] - made[i];
     }
@@ -174,7 +222,7 @@ static bool take_record(struct array *array, const struct record *record)
 int delta_read(struct delta *delta, struct source *source)
 {
     struct array scales = {"scales", delta->scales, .size = scale_count(delta) * sizeof(float)};
-    struct array codes = {"codes", delta->codes, .size = scale_count(delta) * HALF};
+    struct array codes = {"codes", delta->codes, .size = scale_count(delta) * block_bytes(delta)};
     struct array statistics = {"statistics", delta->statistics,
                                .size = statistic_count(delta) * sizeof(float)};
     struct record record;
@@ -188,7 +236,7 @@ int delta_read(struct delta *delta, struct source *source)
     bool fits = !found && scales.filled == scales.size && statistics.filled == statistics.size;
     delta->code_bytes = 0;
     for (size_t i = 0; i < scale_count(delta); i++) {
-        delta->code_bytes += delta->scales[i] > 0 ? HALF : 0;
+        delta->code_bytes += delta->scales[i] > 0 ? block_bytes(delta) : 0;
         fits &= delta->scales[i] >= 0 && isfinite(delta->scales[i]);
     }
     return fits && codes.filled == delta->code_bytes

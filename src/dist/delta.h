@@ -1,9 +1,9 @@
 /*
- * The difference between two states of a model, at four bits a trained weight: what workers and
- * their driver send each other. nn-run-shards(1) has its form as a stream.
+ * The difference between two states of a model, at four or two bits a trained weight: what workers
+ * and their driver send each other. nnt(5) has its form as a stream.
  *
- * Each block of weights has a scale, a seventh of its largest change. So nothing is clipped, what
- * did not change stays exactly as it was, and a block that did not change takes no room.
+ * Each block of weights has a scale, and each change is rounded to a multiple of that. So what did
+ * not change stays exactly as it was, and a block that did not change takes no room.
  * Batchnorm's statistics go as they are. A delta's arrays belong to the arena of the model that it
  * was made for.
  */
@@ -14,16 +14,18 @@
 #include "tensor/sink.h"
 #include "tensor/source.h"
 
-enum { DELTA_BLOCK = 256 };
+enum code_width { FOUR_BITS, TWO_BITS };
+#define CODE_WIDTH_CHOICES "4|2"
 
 struct delta {
+    enum code_width width;
     size_t members, stride, trained; /* the last two in weights a member */
     float *scales, *statistics;
     uint8_t *codes;
     size_t code_bytes;
 };
 
-int delta_create(struct delta *delta, struct model *model);
+int delta_create(struct delta *delta, struct model *model, enum code_width width);
 
 /* Arrays of weights are laid out as the model's. This takes the statistics of `to`. */
 int delta_encode(struct delta *delta, const float *from, const float *to);

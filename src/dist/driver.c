@@ -120,6 +120,8 @@ static int start_runner(struct driver *driver)
     if (!taken && driver->given.schedule == SCHEDULE_NEWBOB)
         return failure_as(STATUS_USAGE, "--schedule newbob cannot be used in rounds by whole "
                                         "models, whose rates must be known in advance");
+    if (!taken && driver->asked.width != FOUR_BITS)
+        return failure_as(STATUS_USAGE, "--bits cannot be used in rounds by whole models");
     return 0;
 }
 
@@ -138,6 +140,8 @@ static int prepare(struct driver *driver)
     struct meta *identity = &run->state.identity;
     meta_set(identity, "option.--shards", "%zu", driver->asked.shards);
     meta_set(identity, "option.--exchange", "%s", choice_text(EXCHANGE_CHOICES, exchange).text);
+    if (driver->asked.width == TWO_BITS)
+        meta_set(identity, "option.--bits", "2");
     if (training_prepare(run) < 0)
         return -1;
     meta_set(identity, "option.--rounds", "%" PRIu64, driver->rounds);

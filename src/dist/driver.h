@@ -11,6 +11,7 @@
 #ifndef DIST_DRIVER_H
 #define DIST_DRIVER_H
 
+#include "dist/delta.h"
 #include "dist/runner.h"
 #include "dist/store.h"
 #include "train/run.h"
@@ -23,7 +24,7 @@ struct sharding {
     size_t shards, rounds, timeout, threads; /* 0 for the default */
     double momentum;
     bool momentum_given;
-    int exchange;
+    int exchange, width;
     struct option_list logins;
     const char *trainer, *runner, *work;
     option_set trainer_options; /* those of the command's that a trainer has too */

@@ -1,6 +1,6 @@
 /*
  * The two ways to train a round. By *updates*, workers last for the run, and send their changes in
- * four bits a weight. By *models*, they are started for each round, and whole models go by files.
+ * a few bits a weight. By *models*, they are started for each round, and whole models go by files.
  *
  * Either keeps in a state's folder `base.nnt`, the model that the workers have, with the outer
  * momentum. An exchange owns the driver's `exchange_state`, from begin() until end().

@@ -2,7 +2,7 @@
 
 #include "base/progress.h"
 
-int intake_create(struct intake *intake, struct model *model, size_t shards)
+int intake_create(struct intake *intake, struct model *model, size_t shards, enum code_width width)
 {
     intake->pool = pool_create(smaller(smaller(shards, MOST_AT_ONCE), usable_cores()));
     if (!intake->pool)
@@ -10,7 +10,7 @@ int intake_create(struct intake *intake, struct model *model, size_t shards)
     pool_let_sleep(intake->pool);
     intake->sum = arena_allocate(&model->arena, model->weight_count, sizeof *intake->sum);
     for (size_t i = 0; i < pool_size(intake->pool); i++)
-        if (delta_create(&intake->arrivals[i].delta, model) < 0)
+        if (delta_create(&intake->arrivals[i].delta, model, width) < 0)
             return -1;
     return 0;
 }

@@ -28,7 +28,7 @@ struct intake {
     float *sum; /* of the updates, each times its rows; laid out as the weights */
 };
 
-int intake_create(struct intake *intake, struct model *model, size_t shards);
+int intake_create(struct intake *intake, struct model *model, size_t shards, enum code_width width);
 void intake_destroy(struct intake *intake);
 
 /* Replaces the arrivals by those of shard `first` and of as many after it as there are threads. */

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/options.h"
+
 struct form {
     const char *kind;
     const struct meta_field *fields;
@@ -37,6 +39,7 @@ static int write_message(const struct form *form, struct output *output, uint64_
     struct meta meta = {0};
     meta_set(&meta, "kind", "%s", form->kind);
     meta_set(&meta, "round", "%" PRIu64, round);
+    meta_set(&meta, "bits", "%s", choice_text(CODE_WIDTH_CHOICES, delta->width).text);
     meta_set_fields(&meta, form->fields, figures);
     int result = sink_begin(&sink, output, &meta);
     meta_free(&meta);

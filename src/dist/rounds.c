@@ -50,8 +50,8 @@ static void warn_of_link(struct driver *driver, const struct log_row *row)
         return;
     driver->warned_of_link = true;
     warning("the link is the limit: an epoch took %.1f s to send, and %.1f s to train; "
-            "fewer --rounds or --shards would send less",
-            sending, training);
+            "%sfewer --rounds or --shards would send less",
+            sending, training, driver->asked.width == FOUR_BITS ? "--bits 2, or " : "");
 }
 
 static int end_epoch(struct driver *driver)

@@ -18,7 +18,7 @@ struct path {
 };
 
 struct store {
-    struct path name; /* for messages */
+    struct path name;            /* for messages */
     struct path folder, scratch; /* files in the latter are not synced */
     struct path draft;           /* of the next state */
     bool lasting;

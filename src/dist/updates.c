@@ -55,6 +55,8 @@ static int write_options(const struct driver *driver, const char *folder)
     if (output_open(&output, path.text, OUTPUT_TEXT) < 0)
         return -1;
     fprintf(output.stream, "--worker=%zu\n", (size_t)driver->rounds);
+    if (driver->asked.width == TWO_BITS)
+        fputs("--worker-bits=2\n", output.stream);
     return output_finish(&output, defaults_format_options(driver, output.stream));
 }
 
@@ -86,8 +88,9 @@ static int begin(struct driver *driver)
     if (!shared->outer_momentum)
         shared->outer_momentum =
             arena_allocate(&shared->arena, shared->members * shared->trained_count, sizeof(float));
-    if (intake_create(&updates->intake, shared, driver->asked.shards) < 0 ||
-        delta_create(&updates->merged, shared) < 0 || make_folder(driver, updates) < 0)
+    if (intake_create(&updates->intake, shared, driver->asked.shards, driver->asked.width) < 0 ||
+        delta_create(&updates->merged, shared, driver->asked.width) < 0 ||
+        make_folder(driver, updates) < 0)
         return -1;
 
     updates->links.patience = fmax(driver->patience, defaults_timeout(driver));

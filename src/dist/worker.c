@@ -112,7 +112,7 @@ static int hand_in(struct worker *worker)
     return source_begin(&worker->merges, NULL) < 0 ? -1 : 0;
 }
 
-static int open_worker(struct worker *worker)
+static int open_worker(struct worker *worker, enum code_width width)
 {
     struct training *run = worker->run;
     struct model *model = &run->model;
@@ -125,8 +125,8 @@ static int open_worker(struct worker *worker)
     worker->round = done + 1;
     worker->shared = arena_copy(&model->arena, model->weights, model->weight_count * sizeof(float));
     worker->pair = pool_create(2);
-    if (!worker->shared || !worker->pair || delta_create(&worker->sent, model) < 0 ||
-        delta_create(&worker->merged, model) < 0 || training_read(run) < 0 ||
+    if (!worker->shared || !worker->pair || delta_create(&worker->sent, model, width) < 0 ||
+        delta_create(&worker->merged, model, width) < 0 || training_read(run) < 0 ||
         training_prepare(run) < 0)
         return -1;
     pool_let_sleep(worker->pair);
@@ -146,14 +146,14 @@ static int serve(struct worker *worker)
     return train_round(worker) < 0 ? -1 : hand_in(worker);
 }
 
-int worker_serve(struct training *run, uint64_t rounds, const char *path)
+int worker_serve(struct training *run, uint64_t rounds, enum code_width width, const char *path)
 {
     struct worker worker = {run, .rounds = rounds};
     run->role = ROLE_WORKER;
     run->settings->round = (struct fraction){1, rounds};
     int result = output_open(&worker.updates, path, OUTPUT_BINARY);
     if (result == 0)
-        result = open_worker(&worker) < 0 ? -1 : serve(&worker);
+        result = open_worker(&worker, width) < 0 ? -1 : serve(&worker);
     pool_destroy(worker.pair);
     source_close(&worker.merges);
     return output_finish(&worker.updates, result);

@@ -5,12 +5,13 @@
 #ifndef DIST_WORKER_H
 #define DIST_WORKER_H
 
+#include "dist/delta.h"
 #include "train/run.h"
 
 /*
  * `run` is as training_read() takes it, and the caller closes it. Its model's file goes on with the
  * merges, and `path` is where the updates go.
  */
-int worker_serve(struct training *run, uint64_t rounds, const char *path);
+int worker_serve(struct training *run, uint64_t rounds, enum code_width width, const char *path);
 
 #endif

@@ -69,6 +69,39 @@ assert [meta["kind"] for meta, _ in nnt.read("down0")] == ["model"] + 20 * ["mer
 END
 }
 
+@test "at two bits half as much is sent, it adds up to the change, and frozen weights stay" {
+    nn-init --data data.nnt -o first.nnt norm dense:100 tanh dense:400 tanh dense softmax
+    trainer <<<'[ -z "$shard" ] || exec < <(tee down) > >(tee up)'
+    dist --shards 1 --bits 2 --rounds 21 --rate 0.01 --freeze 2 -o model.nnt
+    nn-eval --min accuracy=0.95 model.nnt data.nnt
+    holds "$(wc -c <down) < (4 + 20 * 0.29) * $(fact first.nnt weights)"
+    numpy <<'END'
+def decode(records):
+    codes = records["codes"].reshape(-1, 1, 64) >> np.arange(0, 8, 2).reshape(4, 1) & 3
+    change, used = np.zeros((len(records["scales"]), 256)), records["scales"] > 0
+    change[used] = (codes.reshape(-1, 256) - 2) * records["scales"][used, None]
+    return change.ravel()
+
+(_, first), *merges = nnt.read("down")
+*_, (_, last_update), (_, model) = nnt.read("up")
+assert {meta["bits"] for meta, _ in merges} == {"2"}
+names = [f"{layer}.{kind}" for kind in ("weight", "bias") for layer in (2, 4, 6)]
+changes = [(model[name] - first[name]).ravel() for name in names]
+assert [change.any() for change in changes] == 2 * [False, True, True]
+change = np.concatenate(changes)
+sent = (sum(decode(records) for _, records in merges) + decode(last_update))[: len(change)]
+assert np.linalg.norm(sent - change) < 0.05 * np.linalg.norm(change)
+END
+}
+
+@test "two bits give the same bytes through a fault, and only by updates" {
+    trainer <<<'[ "$shard" = 1 ] && once && fault 3 kill'
+    dist --bits 2 --rounds 9 --checkpoint-every 0 -o broken.nnt
+    dist --bits 2 --rounds 9 | cmp - broken.nnt
+    fails 2 '--bits cannot be used' dist --bits 2 --exchange models -o out
+    fails 2 '--worker-bits needs --worker' nn-train-cpu --worker-bits 2 -o out first.nnt data.nnt
+}
+
 @test "a host is sent each merge once, however many workers it has" {
     nn-init --data data.nnt -o wide.nnt norm dense:400 tanh dense:400 tanh dense softmax
     link <<<'exec < <(tee -a "sent.$1")'
@@ -84,7 +117,7 @@ END
     link <<<'[[ $2 != *--worker* ]] || exec > >(while [ "$(dd bs=8k count=1 status=none | tee /dev/fd/3 | wc -c)" != 0 ]; do sleep 0.1; done 3>&1)'
     run --separate-stderr -0 nn-train-dist --shards 1 --epochs 1 --rounds 4 --sshlogin './link ash' \
         --log log -o model.nnt wide.nnt data.nnt
-    [[ $stderr == 'nn-train-dist: warning: the link is the limit: '*--rounds* ]]
+    [[ $stderr == 'nn-train-dist: warning: the link is the limit: '*'--bits 2'*--rounds* ]]
     holds "$(tail -n 1 log | cut -f 11) > 2"
 }
 
@@ -237,6 +270,7 @@ END
     refuses 'work: is from another run*--decay*is 0.1' dist --work work --valid data.nnt --decay 0.1 -o model.nnt
     refuses 'work: is from another run*--shards*is 3' dist --work work --valid data.nnt --shards 3 \
         -o model.nnt
+    refuses 'work: is from another run*--bits*is 2' dist --work work --valid data.nnt --bits 2 -o model.nnt
     mkdir other && (cd other && task 299)
     refuses 'work: is from another run*validation data differs' dist --work work --valid other/data.nnt \
         -o model.nnt
