@@ -77,9 +77,7 @@ SHARED float largest_of(const float *values)
     memcpy(bits, values, sizeof bits);
     for (size_t i = 0; i < BLOCK; i++)
         most = (bits[i] & INT32_MAX) > most ? bits[i] & INT32_MAX : most;
-    float largest;
-    memcpy(&largest, &most, sizeof largest);
-    return largest;
+    return float_of_bits((uint32_t)most);
 }
 
 /*

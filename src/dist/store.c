@@ -143,9 +143,9 @@ static void take_entry(struct store *store, const char *name)
     store->saved_by_version1 = version1;
 }
 
-static int open_lasting(struct store *store, struct path folder)
+static int open_lasting(struct store *store, struct path folder, const char *name)
 {
-    const char *name = store->name.text;
+    store->name = path_of("%s", name);
     if (make_absolute(&folder) < 0 || make_with_parents(folder) < 0)
         return failure_errno("%s: cannot keep work there", name);
     struct path lock = path_of("%s/lock", folder.text);
@@ -173,9 +173,7 @@ static int open_lasting(struct store *store, struct path folder)
 int store_open(struct store *store, const char *folder, const char *name)
 {
     store->lasting = folder != NULL;
-    if (folder)
-        store->name = path_of("%s", name);
-    if ((folder ? open_lasting(store, path_of("%s", folder)) : open_temporary(store)) < 0)
+    if ((folder ? open_lasting(store, path_of("%s", folder), name) : open_temporary(store)) < 0)
         return -1;
     output_set_fleeting(store->scratch.text);
     return 0;

@@ -65,11 +65,10 @@ struct inference_settings {
     {"precision", PRECISION_CHOICES, "of the products (fp32)", .choice = &(settings)->precision}
 /* clang-format on */
 
-/* Refuses data that does not suit the model, leaving answers aside. Close it even on failure. */
-/* The device starts meanwhile, so that one further down a pipe than the trainer is ready in time.
- */
+/* The device starts meanwhile, so that after a trainer in a pipeline it is ready in time. */
 int inference_load_model(struct model *model, const char *path, const struct backend_table *table);
 
+/* Refuses data that does not suit the model, leaving answers aside. Close it even on failure. */
 int inference_open(struct inference *inference, const struct backend_table *table,
                    struct model *model, struct reader *reader, struct inference_settings settings);
 /* 1, or 0 once the data has ended properly. */
