@@ -1,4 +1,4 @@
-/* The indirect product against plain loops, and Winograd's convolutions against direct ones. */
+/* The indirect product against plain loops, and the quicker convolutions against direct ones. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -188,6 +188,58 @@ static void so_it_does_in_bf16(void **state)
             compare_with_direct(&paired_cases[i], threads, true);
 }
 
+/* Strides, padding, ragged blocks, rings that wrap, runs across groups, and sliced channels. */
+static const struct trial_case blocked_cases[] = {
+    {"9x11x16", "conv:32:3 relu conv:40:3:stride=2 relu conv:19:1 dense softmax", 3, 33,
+     .whole = true},
+    {"13x7x20", "conv:33:5:pad=0 conv:16:2:stride=3:pad=3 relu conv:8:1:stride=2 dense softmax", 3,
+     16, .whole = true},
+    {"3x2x3", "conv:270:1 relu conv:48:3 relu dense softmax", 4, 70, .whole = true},
+    {"6x5x2", "conv:32:1 residual conv:32:3 batchnorm gelu conv:32:3 end tanh dropout:0.1 dense", 2,
+     21, .type = DTYPE_F32, .regression = true, .clip = 0.1f},
+    {"5x5x16", "conv:24:3 tanh conv:24:3 batchnorm tanh conv:24:3 dense softmax", 3, 40,
+     .type = DTYPE_F32, .frozen = "2"},
+};
+
+static size_t count_blocked(const struct backend *backend)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < backend->plan.stage_count; i++)
+        count += backend->nodes[i].kind == &cpu_blocked_conv;
+    return count;
+}
+
+static void compare_blocked(const struct trial_case *each, size_t threads)
+{
+    struct trial trial, direct;
+    trial_start(&trial, each, &cpu_backend, PRECISION_BF16, OPTIMIZER_SGD, threads);
+    trial_start(&direct, each, &cpu_backend, PRECISION_FP32, OPTIMIZER_SGD, 1);
+    assert_true(count_blocked(trial.backend) > 0 && count_blocked(direct.backend) == 0);
+    trial_train(&trial, 3, each->whole ? 0 : 0.01f);
+    trial_train(&direct, 3, each->whole ? 0 : 0.01f);
+    size_t count = trial.block.count * each->outputs;
+    const float *outputs = trial_outputs(&trial);
+    double moments = worst_moment_distance(&trial, &direct);
+    double apart = relative_distance(outputs, trial_outputs(&direct), count);
+    if (!(moments < 0.02 && apart < (each->whole ? 1e-5 : 0.01)))
+        fail_msg("%s: moments differ by %g, outputs by %g", each->layers, moments, apart);
+    trial_stop_training(&trial);
+    for (size_t call = 0; call < 2; call++)
+        assert_memory_equal(outputs, trial_outputs(&trial), count * sizeof *outputs);
+    trial_end(&trial);
+    trial_end(&direct);
+}
+
+static void blocks_follow_the_direct_convolution(void **state)
+{
+    (void)state;
+    if (!choose_gemm(PRECISION_BF16, false)->unit)
+        skip();
+    for (size_t i = 0; i < COUNT_OF(blocked_cases); i++)
+        for (size_t threads = 1; threads <= 7; threads += threads < 4 ? threads : 3)
+            compare_blocked(&blocked_cases[i], threads);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -195,6 +247,7 @@ int main(void)
         cmocka_unit_test(pairs_of_bf16_multiply_exactly),
         cmocka_unit_test(winograd_follows_the_direct_convolution),
         cmocka_unit_test(so_it_does_in_bf16),
+        cmocka_unit_test(blocks_follow_the_direct_convolution),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

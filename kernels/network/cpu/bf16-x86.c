@@ -128,11 +128,23 @@ SHARED void fetch_ahead(const struct block_of_pairs *block)
 }
 
 /* Tiles 0 to 3 hold the sums, 4 and 5 the left block, and 6 and 7 the right. */
-WITH_AMX static void multiply_in_tiles(struct panels panels, float *result, size_t stride, bool add)
+WITH_AMX SHARED void configure_tiles(void)
 {
-    const struct block_of_pairs *left = panels.left, *right = panels.right;
-    float *lower = result + HALF_BLOCK * stride;
-    long bytes = (long)(stride * sizeof *result), line = sizeof left->pairs[0][0];
+    static const struct {
+        uint8_t palette, start_row, reserved[14];
+        uint16_t row_bytes[16];
+        uint8_t rows[16];
+    } full_tiles = {1, 0, {0}, {64, 64, 64, 64, 64, 64, 64, 64}, {16, 16, 16, 16, 16, 16, 16, 16}};
+    static _Thread_local bool configured;
+    if (!configured)
+        _tile_loadconfig(&full_tiles);
+    configured = true;
+}
+
+WITH_AMX SHARED void load_sums(const float *result, size_t stride, bool add)
+{
+    const float *lower = result + HALF_BLOCK * stride;
+    long bytes = (long)(stride * sizeof *result);
     if (add) {
         _tile_loadd(0, result, bytes);
         _tile_loadd(1, result + HALF_BLOCK, bytes);
@@ -144,24 +156,68 @@ WITH_AMX static void multiply_in_tiles(struct panels panels, float *result, size
         _tile_zero(2);
         _tile_zero(3);
     }
-    for (size_t block = 0; block < blocks_in(panels.depth); block++) {
-        if (panels.left_is_cold)
-            fetch_ahead(left + block);
-        if (panels.right_is_cold)
-            fetch_ahead(right + block);
-        _tile_loadd(6, right[block].pairs[0], line);
-        _tile_stream_loadd(4, left[block].pairs[0], line);
-        _tile_dpbf16ps(0, 4, 6);
-        _tile_loadd(7, right[block].pairs[1], line);
-        _tile_dpbf16ps(1, 4, 7);
-        _tile_stream_loadd(5, left[block].pairs[1], line);
-        _tile_dpbf16ps(2, 5, 6);
-        _tile_dpbf16ps(3, 5, 7);
-    }
+}
+
+WITH_AMX SHARED void store_sums(float *result, size_t stride)
+{
+    float *lower = result + HALF_BLOCK * stride;
+    long bytes = (long)(stride * sizeof *result);
     _tile_stored(0, result, bytes);
     _tile_stored(1, result + HALF_BLOCK, bytes);
     _tile_stored(2, lower, bytes);
     _tile_stored(3, lower + HALF_BLOCK, bytes);
+}
+
+/* The first cache has room for one operand. The other streams past, so as not to evict it. */
+#define LOAD_TILE(tile, lines, stays)                          \
+    do {                                                       \
+        if (stays)                                             \
+            _tile_loadd(tile, lines, sizeof(lines)[0]);        \
+        else                                                   \
+            _tile_stream_loadd(tile, lines, sizeof(lines)[0]); \
+    } while (0)
+
+WITH_AMX SHARED void add_product(const struct block_of_pairs *left,
+                                 const struct block_of_pairs *right, bool left_stays)
+{
+    LOAD_TILE(6, right->pairs[0], !left_stays);
+    LOAD_TILE(4, left->pairs[0], left_stays);
+    _tile_dpbf16ps(0, 4, 6);
+    LOAD_TILE(7, right->pairs[1], !left_stays);
+    _tile_dpbf16ps(1, 4, 7);
+    LOAD_TILE(5, left->pairs[1], left_stays);
+    _tile_dpbf16ps(2, 5, 6);
+    _tile_dpbf16ps(3, 5, 7);
+}
+
+WITH_AMX static void multiply_in_tiles(struct panels panels, float *result, size_t stride, bool add)
+{
+    load_sums(result, stride, add);
+    for (size_t block = 0; block < blocks_in(panels.depth); block++) {
+        if (panels.left_is_cold)
+            fetch_ahead(panels.left + block);
+        if (panels.right_is_cold)
+            fetch_ahead(panels.right + block);
+        add_product(panels.left + block, panels.right + block, false);
+    }
+    store_sums(result, stride);
+}
+
+WITH_AMX static void sum_in_tiles(const struct block_sum *sum)
+{
+    enum { LINES_A_BLOCK = 4, RESULT_VALUES = PACKED_BLOCK * PACKED_BLOCK };
+    size_t fetched = sum->next_result ? 0 : RESULT_VALUES;
+    configure_tiles();
+    load_sums(sum->result, sum->stride, sum->add);
+    for (const struct block_term *term = sum->terms; term < sum->terms + sum->count; term++) {
+        for (size_t block = 0; block < sum->length; block++) {
+            add_product(sum->left + term->left + block, sum->right + term->right + block,
+                        sum->left_stays);
+            for (size_t i = 0; i < LINES_A_BLOCK && fetched < RESULT_VALUES; i++, fetched += LANES)
+                __builtin_prefetch(sum->next_result + fetched, 0, TO_SECOND_CACHE);
+        }
+    }
+    store_sums(sum->result, sum->stride);
 }
 
 static void multiply_with_avx512(const struct product *product)
@@ -174,21 +230,13 @@ static void multiply_with_avx512(const struct product *product)
 
 WITH_AMX static void multiply_with_amx(const struct product *product)
 {
-    static const struct {
-        uint8_t palette, start_row, reserved[14];
-        uint16_t row_bytes[16];
-        uint8_t rows[16];
-    } full_tiles = {1, 0, {0}, {64, 64, 64, 64, 64, 64, 64, 64}, {16, 16, 16, 16, 16, 16, 16, 16}};
-    static _Thread_local bool configured;
-    if (!configured)
-        _tile_loadconfig(&full_tiles);
-    configured = true;
+    configure_tiles();
     multiply_by_blocks(product, multiply_in_tiles);
 }
 
 const struct gemm *avx512_gemm(void)
 {
-    static const struct gemm gemm = {2, 2, 256, 256, pack, multiply_with_avx512};
+    static const struct gemm gemm = {2, 2, 256, 256, pack, multiply_with_avx512, NULL};
     bool able = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512bf16");
     return able ? &gemm : NULL;
 }
@@ -197,7 +245,8 @@ const struct gemm *amx_gemm(void)
 {
     /* Linux lends the tile registers only to a process that asks: see arch_prctl(2). */
     enum { AMX_BF16_AND_TILES = 1 << 22 | 1 << 24, ASK_PERMISSION = 0x1023, TILE_DATA = 18 };
-    static const struct gemm gemm = {2, 2, 128, 256, pack, multiply_with_amx};
+    static const struct block_unit unit = {pack_one, sum_in_tiles};
+    static const struct gemm gemm = {2, 2, 128, 256, pack, multiply_with_amx, &unit};
     unsigned unused, features;
     bool able = avx512_gemm() && __get_cpuid_count(7, 0, &unused, &unused, &unused, &features) &&
                 (features & AMX_BF16_AND_TILES) == AMX_BF16_AND_TILES &&

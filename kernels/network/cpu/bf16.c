@@ -60,6 +60,16 @@ VECTORISED static void multiply_one(struct panels panels, float *result, size_t 
     }
 }
 
+static void sum_blocks(const struct block_sum *sum)
+{
+    for (size_t row = 0; !sum->add && row < PACKED_BLOCK; row++)
+        memset(sum->result + row * sum->stride, 0, PACKED_BLOCK * sizeof *sum->result);
+    for (const struct block_term *term = sum->terms; term < sum->terms + sum->count; term++)
+        multiply_one((struct panels){sum->left + term->left, sum->right + term->right,
+                                     .depth = sum->length * PACKED_BLOCK},
+                     sum->result, sum->stride, true);
+}
+
 static void pack(const struct matrix *matrix, struct tile tile)
 {
     pack_by_blocks(matrix, tile, pack_one);
@@ -72,6 +82,7 @@ static void multiply(const struct product *product)
 
 const struct gemm *bf16_gemm(enum bf16_kind kind)
 {
-    static const struct gemm portable = {2, 2, 128, 256, pack, multiply};
+    static const struct block_unit unit = {pack_one, sum_blocks};
+    static const struct gemm portable = {2, 2, 128, 256, pack, multiply, &unit};
     return kind == BF16_AMX ? amx_gemm() : kind == BF16_AVX512 ? avx512_gemm() : &portable;
 }

@@ -40,6 +40,29 @@ struct panels {
 
 typedef void multiply_panels(struct panels panels, float *result, size_t stride, bool add);
 
+/* Where the two factors of a term begin, in blocks from the operands' starts. */
+struct block_term {
+    uint32_t left, right;
+};
+
+/* A whole block of a result, as a sum of terms that are each `length` blocks long. */
+struct block_sum {
+    const struct block_of_pairs *left, *right;
+    const struct block_term *terms;
+    size_t count, length;
+    float *result;
+    size_t stride;
+    bool add;
+    bool left_stays;          /* the next sum reads the left operand again; otherwise the right */
+    const float *next_result; /* a block in one piece, to be fetched meanwhile; or NULL */
+};
+
+/* What a blocked convolution asks of a GEMM. */
+struct block_unit {
+    pack_block *pack;
+    void (*sum)(const struct block_sum *sum);
+};
+
 void pack_by_blocks(const struct matrix *matrix, struct tile tile, pack_block *pack);
 void multiply_by_blocks(const struct product *product, multiply_panels *multiply);
 

@@ -76,6 +76,7 @@ struct gemm {
     /* Fills the rest of the tile's last blocks with zeros. */
     void (*pack)(const struct matrix *matrix, struct tile tile);
     void (*multiply)(const struct product *product);
+    const struct block_unit *unit; /* for convolutions, where it has one: see blocks.h */
 };
 
 /* From slowest to fastest. */

@@ -16,6 +16,14 @@ VECTORISED void add_to_rows(float *restrict values, struct grid grid, const floa
             values[i] += row[i];
 }
 
+VECTORISED void copy_adding_row(float *restrict to, const float *restrict values, struct grid grid,
+                                const float *restrict row)
+{
+    for (size_t r = 0; r < grid.rows; r++, values += grid.stride, to += grid.columns)
+        for (size_t i = 0; i < grid.columns; i++)
+            to[i] = values[i] + row[i];
+}
+
 VECTORISED void add_rows_up(float *restrict sums, const float *restrict values, struct grid grid)
 {
     for (size_t r = 0; r < grid.rows; r++, values += grid.stride)

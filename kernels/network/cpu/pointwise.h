@@ -10,6 +10,8 @@
 
 void add_rows(float *sums, const float *first, const float *second, size_t count);
 void add_to_rows(float *values, struct grid grid, const float *row);
+/* The same, into rows that lie end to end. */
+void copy_adding_row(float *to, const float *values, struct grid grid, const float *row);
 /* Adds each row to `sums`, in order. */
 void add_rows_up(float *sums, const float *values, struct grid grid);
 

@@ -280,7 +280,7 @@ static void multiply(const struct product *product)
 const struct gemm *sparse_gemm(void)
 {
     /* A transposed copy takes 4 1/8 bytes a value, but may be padded from 32 rows to 64. */
-    static const struct gemm gemm = {9, 0, MOST_ROWS, 256, pack, multiply};
+    static const struct gemm gemm = {9, 0, MOST_ROWS, 256, pack, multiply, NULL};
     bool able = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
                 __builtin_cpu_supports("bmi");
     return able ? &gemm : NULL;

@@ -44,6 +44,8 @@ static double share_to_beat(const struct stage *stage, enum precision precision)
 static const struct node_kind *kind_for(const struct backend_setup *setup,
                                         const struct stage *stage)
 {
+    if (stage->kind == STAGE_CONV && suits_blocked_conv(stage, setup))
+        return &cpu_blocked_conv;
     bool by_winograd = stage->kind == STAGE_CONV && !setup->term_by_term &&
                        winograd_share(stage, setup->batch) < share_to_beat(stage, setup->precision);
     return by_winograd ? &cpu_winograd : node_kinds[stage->kind];

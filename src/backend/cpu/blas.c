@@ -48,7 +48,7 @@ static void multiply(const struct product *product)
 const struct gemm *blas_gemm(void)
 {
     /* OpenBLAS packs both operands on every call, which only large patches repay. */
-    static const struct gemm gemm = {0, 0, 512, 1024, NULL, multiply};
+    static const struct gemm gemm = {0, 0, 512, 1024, NULL, multiply, NULL};
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, set_up_openblas);
     return &gemm;

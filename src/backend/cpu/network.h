@@ -82,14 +82,16 @@ struct node_kind {
     void (*update)(const struct worker *worker, struct node *node);
 };
 
-extern const struct node_kind cpu_embed, cpu_dense, cpu_conv, cpu_winograd, cpu_batchnorm, cpu_pool,
-    cpu_identity, cpu_tdnn, cpu_recurrent, cpu_timepool;
+extern const struct node_kind cpu_embed, cpu_dense, cpu_conv, cpu_winograd, cpu_blocked_conv,
+    cpu_batchnorm, cpu_pool, cpu_identity, cpu_tdnn, cpu_recurrent, cpu_timepool;
 
 /*
  * A convolution's time by cpu_winograd, as a share of its time in fp32 without. It may be infinite.
  */
 double winograd_share(const struct stage *stage, size_t batch);
 bool winograd_suits_bf16(const struct stage *stage, enum precision precision);
+
+bool suits_blocked_conv(const struct stage *stage, const struct backend_setup *setup);
 
 const struct gemm *blas_gemm(void);
 
@@ -216,6 +218,10 @@ const float *batchnorm_picked(const struct node *node);
  */
 void update_parameter(const struct worker *worker, const struct parameter *parameter, size_t first,
                       struct grid grid, const float *gradient);
+/* A convolution's bias: each thread sums its own images, and after a barrier all sums are added. */
+void sum_bias_gradient(const struct worker *worker, const struct node *node, float *sums);
+void update_summed_bias(const struct worker *worker, const struct node *node, float *sums,
+                        size_t stride);
 /* Clips the stored gradients, and updates every parameter. */
 void update_stored(const struct worker *worker);
 /* Each thread squares its share of LANES at a time, which it may have just written. */

@@ -34,6 +34,26 @@ void update_parameter(const struct worker *worker, const struct parameter *param
                grid.columns * sizeof *gradient);
 }
 
+void sum_bias_gradient(const struct worker *worker, const struct node *node, float *sums)
+{
+    size_t filters = node->stage->output.channels, size = node->gradient.columns;
+    struct range mine = my_share(worker, worker->step->count, 1);
+    memset(sums, 0, filters * sizeof *sums);
+    if (!is_centred(node))
+        add_rows_up(sums, node->gradient.values + mine.first * size,
+                    (struct grid){mine.count * size / filters, filters, filters});
+}
+
+void update_summed_bias(const struct worker *worker, const struct node *node, float *sums,
+                        size_t stride)
+{
+    struct range mine = my_share(worker, node->stage->output.channels, LANES);
+    float *total = sums + mine.first;
+    add_rows_up(total, total + stride,
+                (struct grid){worker->backend->threads - 1, mine.count, stride});
+    update_parameter(worker, parameter_of(node, BIAS), mine.first, flat_grid(mine.count), total);
+}
+
 double squares_together(const struct worker *worker, const float *values, size_t count)
 {
     const struct backend *backend = worker->backend;

@@ -90,19 +90,6 @@ static void make_gradients(const struct crew *crew, const struct pass *pass)
         memset(crew->sums, 0, pass->from.channels * crew->winograd->tile_stride * sizeof(float));
 }
 
-/* It is zero where batchnorm takes the mean away. */
-static void sum_bias_gradient(const struct worker *worker, const struct node *node)
-{
-    const struct winograd *winograd = node->own;
-    size_t filters = node->stage->output.channels, size = node->gradient.columns;
-    float *sums = winograd->bias_gradients + worker->member * winograd->pitch;
-    struct range mine = my_share(worker, worker->step->count, 1);
-    memset(sums, 0, filters * sizeof *sums);
-    if (!is_centred(node))
-        add_rows_up(sums, node->gradient.values + mine.first * size,
-                    (struct grid){mine.count * size / filters, filters, filters});
-}
-
 /* Adds every crew's sums into the first's, brings them back from the points, and learns. */
 static void update_filters(const struct worker *worker, const struct node *node, size_t crews)
 {
@@ -120,10 +107,7 @@ static void update_filters(const struct worker *worker, const struct node *node,
         update_parameter(worker, parameter_of(node, WEIGHT), filter * TAPS * in,
                          flat_grid(TAPS * in), worker->scratch);
     }
-    float *total = winograd->bias_gradients + mine.first;
-    add_rows_up(total, total + winograd->pitch,
-                (struct grid){worker->backend->threads - 1, mine.count, winograd->pitch});
-    update_parameter(worker, parameter_of(node, BIAS), mine.first, flat_grid(mine.count), total);
+    update_summed_bias(worker, node, winograd->bias_gradients, winograd->pitch);
 }
 
 static float *unpool(const struct worker *worker, const struct node *node, float *unpooled)
@@ -155,7 +139,8 @@ void winograd_backward(const struct worker *worker, struct node *node, const str
                         stage->input,
                         FILTER_SIDE - 1 - (ptrdiff_t)stage->layer->window.pad,
                         route};
-    sum_bias_gradient(worker, node);
+    sum_bias_gradient(worker, node,
+                      crew.winograd->bias_gradients + worker->member * crew.winograd->pitch);
     if (route->to)
         transform_filters(&crew, &pass);
     make_gradients(&crew, &pass);
