@@ -88,10 +88,12 @@ struct backend_table {
 
 static inline size_t inference_batch(const struct backend_table *table, const struct model *model)
 {
+    enum { ROWS_A_TILE = 32 }; /* kernels take as long over part of one as over all of it */
     size_t widest = 1;
     for (size_t i = 0; i < model->value_count; i++)
         widest = larger(widest, shape_size(&model->values[i].shape));
-    return larger(smaller(table->batch_values / widest, MOST_INFERENCE_ROWS), 1);
+    size_t rows = larger(smaller(table->batch_values / widest, MOST_INFERENCE_ROWS), 1);
+    return rows < ROWS_A_TILE ? rows : rows - rows % ROWS_A_TILE;
 }
 
 /* What a block's rows are. */
