@@ -484,19 +484,19 @@ static struct target *head_reference(struct reference *all, struct head *head)
     return targets;
 }
 
-static bool head_is_right(size_t round)
+static bool head_is_right(size_t round, bool sliced)
 {
-    struct head expected = {.count = 1 + round % MOST_HEAD_OPS}, head = expected;
+    struct head expected = {.count = sliced ? 1 : 1 + round % MOST_HEAD_OPS}, head = expected;
     queue.bf16 = true;
     queue.rows = draw(1, 100);
-    struct reference all = make_reference(1 << 16);
+    struct reference all = make_reference(1 << 18);
     all.step.count = 1u << (bit_length(queue.rows) - 1);
     size_t count = 0, widest = expected.count < 3 ? 256 : 96;
-    struct layout input = layout_of(2, 1, draw(1, expected.count == 1 ? 128 : 48));
+    struct layout input = layout_of(2, 1, draw(1, sliced ? 400 : expected.count == 1 ? 128 : 48));
     for (struct op *op = expected.ops; op < expected.ops + expected.count; op++) {
         bool last = op + 1 == expected.ops + expected.count;
-        *op = dense_op(input, last ? 1u << draw(0, 5) : draw(1, widest));
-        op->activation = activation_number(3 * draw(0, 1) + 9 * draw(0, 1));
+        *op = dense_op(input, last ? 1u << draw(0, sliced ? 8 : 5) : draw(1, widest));
+        op->activation = activation_number(sliced ? 0 : 3 * draw(0, 1) + 9 * draw(0, 1));
         add_arrays(op, queue.rows);
         count = add_weights(op, all.weights, count, 8);
         expected.sinks[op - expected.ops + 1] = make_sink(op, true, false);
@@ -515,10 +515,18 @@ static bool head_is_right(size_t round)
     targets = upload_bytes(targets, queue.rows * sizeof *targets);
     struct score *scores = upload_bytes(NULL, queue.rows * sizeof *scores);
     cudaDeviceSynchronize();
-    train_head(&queue, ORDER_WEIGHTS_FIRST, &parameters,
-               &(struct objective){.outputs = input.channels}, targets, &head, scores);
+    struct objective objective = {.outputs = input.channels};
     bool right =
-        head_fits(&queue, head.ops, head.count) && sink_equals(&head.sinks[0], &expected.sinks[0]);
+        sliced ? sliced_head_fits(&queue, head.ops) : head_fits(&queue, head.ops, head.count);
+    if (sliced) {
+        head.ops->exact = upload_bytes(NULL, sizeof(float) * queue.rows * input.channels);
+        gemm_choose_tiles(&queue, head.ops);
+        gemm_forward(&queue, ORDER_AFTER, &parameters, head.ops);
+        train_sliced_head(&queue, &parameters, &objective, targets, &head, scores);
+    } else {
+        train_head(&queue, ORDER_WEIGHTS_FIRST, &parameters, &objective, targets, &head, scores);
+    }
+    right = right && sink_equals(&head.sinks[0], &expected.sinks[0]);
     for (size_t i = 0; i < head.count; i++)
         right = right && outputs_equal(&head.ops[i], &expected.ops[i]) &&
                 sink_equals(&head.sinks[i + 1], &expected.sinks[i + 1]);
@@ -559,7 +567,7 @@ int main(void)
     }
     bool right = true;
     for (size_t round = 0; round < HEAD_ROUNDS; round++)
-        right &= head_is_right(round);
+        right &= head_is_right(round, false) && head_is_right(round, true);
     printf("%s - the fused head\n", right ? "ok" : "not ok");
     return failures > 0 || !right;
 }

@@ -76,6 +76,8 @@ const struct trial_case trial_cases[] = {
 
     {"785", "dense:257 relu dropout:0.5 dense:127 relu dense:64 relu dense softmax", 10, 127,
      .type = DTYPE_F32, .whole = true, .large = true},
+    {"440", "dense:1024 relu dense:1000 relu dense:1020 relu dropout:0.5 dense softmax", 153, 250,
+     .type = DTYPE_F32, .whole = true, .large = true},
     {"900",
      "dense:1100 relu residual dense:1100 relu end residual dense:1100 end relu dense softmax", 300,
      1021, .type = DTYPE_F32, .whole = true, .large = true},

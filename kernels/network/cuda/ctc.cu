@@ -63,7 +63,7 @@ static __global__ void log_softmax(const __grid_constant__ Ctc ctc, const step *
         return;
     const objective softmax = {ctc.columns, true, 0, nullptr};
     const target none = {};
-    RowLoss sums(softmax, none, now, outputs);
+    RowLoss sums(softmax, none, now, RowInMemory{outputs, ctc.columns});
     for (uint32_t i = threadIdx.x; i < ctc.columns; i += WARP)
         outputs[i] -= sums.most + sums.log_sum;
 }

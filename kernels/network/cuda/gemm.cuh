@@ -18,8 +18,6 @@ using LongTile = Tile<128, 64, 64, 4, 2, 1, 3>;
 using LargeTile = Tile<128, 128, 64, 2, 4, 1, 3>;
 using ExactTile = Tile<64, 64, 32, 2, 2, 1, 3>; /* the only one for fp32 */
 
-/* Half a multiprocessor's shared memory, so that the next kernel can start beside this one. */
-constexpr size_t HOPPER_RING_BYTES = 98 << 10;
 constexpr size_t STATIC_SHARED_BYTES = 1024; /* the barriers, up to the ring's alignment */
 
 constexpr uint32_t ADDING_THREADS = 256, SPLITS_A_THREAD = 4;
@@ -85,29 +83,36 @@ void finish_splits(const queue &queue, const Epilogue &epilogue, Problem problem
 
 template <class Tile, class Left, class Right, class Epilogue>
 void multiply_in(const queue &queue, Left left, Right right, const Epilogue &epilogue,
-                 Problem problem)
+                 Problem problem, bool spreads)
 {
     using Slot = Slot<Tile, Left, Right>;
     uint32_t slices = ceil_div(ceil_div(problem.depth, Tile::terms), problem.splits);
     problem.split_depth = slices * Tile::terms;
     problem.splits = ceil_div(problem.depth, problem.split_depth);
+    dim3 blocks(ceil_div(problem.rows, Tile::rows) * ceil_div(problem.columns, Tile::columns),
+                problem.splits);
+    auto kernel = multiply_tile<Tile, Left, Right, Epilogue>;
     uint32_t slots = Tile::slots;
+    constexpr size_t sum_bytes = Tile::warps_deep * Tile::rows * Tile::pitch * sizeof(float);
+    size_t least_bytes = sum_bytes;
     if constexpr (suit_tma<Left, Right>) {
         if (queue.hopper) {
             encode_tensor_map<decltype(Slot::left)>(left.matrix);
             encode_tensor_map<decltype(Slot::right)>(right.matrix);
-            slots = std::min<uint32_t>(HOPPER_RING_BYTES / sizeof(Slot), MOST_SLOTS);
+            leave_room_for_neighbours(queue, kernel);
+            spreads = spreads && problem.splits == 1 && can_spread(queue, blocks);
+            slots = std::min<uint32_t>((spreads ? SPREAD_BYTES : UNSPREAD_BYTES) / sizeof(Slot),
+                                       MOST_SLOTS);
+            least_bytes = spreads ? SPREAD_BYTES : least_bytes;
+            blocks.x = spreads ? queue.multiprocessors : blocks.x;
         }
     }
     problem.slots = std::min(slots, slices);
-    constexpr size_t sum_bytes = Tile::warps_deep * Tile::rows * Tile::pitch * sizeof(float);
-    static_assert(std::max({Tile::slots * sizeof(Slot), HOPPER_RING_BYTES, sum_bytes}) +
+    static_assert(std::max({Tile::slots * sizeof(Slot), UNSPREAD_BYTES, sum_bytes}) +
                       STATIC_SHARED_BYTES <=
                   MOST_SHARED_BYTES);
-    dim3 blocks(ceil_div(problem.rows, Tile::rows) * ceil_div(problem.columns, Tile::columns),
-                problem.splits);
-    launch(queue, problem.when, multiply_tile<Tile, Left, Right, Epilogue>, blocks, Tile::threads,
-           std::max(problem.slots * sizeof(Slot), sum_bytes), left, right, epilogue, problem);
+    launch(queue, problem.when, kernel, blocks, Tile::threads,
+           std::max(problem.slots * sizeof(Slot), least_bytes), left, right, epilogue, problem);
     if constexpr (Epilogue::fold == 1)
         if (problem.splits > 1)
             finish_splits(queue, epilogue, problem);
@@ -121,7 +126,7 @@ void multiply(const queue &queue, order order, const op &op, gemm_form form, con
     Problem problem = {left.lines(), right.lines(), left.depth(), choice.splits, 0, 0,
                        op.scratch,   queue.step,    order};
     auto in = [&](auto tile) {
-        multiply_in<decltype(tile)>(queue, left, right, epilogue, problem);
+        multiply_in<decltype(tile)>(queue, left, right, epilogue, problem, op.spreads[form]);
     };
     if constexpr (std::is_same_v<typename Left::Value, float>) {
         in(ExactTile());

@@ -7,27 +7,9 @@
  */
 #include <algorithm>
 
-#include "kernels/network/cuda/epilogues.cuh"
-#include "kernels/network/cuda/loss.cuh"
-#include "kernels/network/cuda/mma.cuh"
+#include "kernels/network/cuda/head.cuh"
 
-constexpr uint32_t ROWS = FRAGMENT, THREADS = ROWS * WARP; /* a warp for each row's loss */
-constexpr uint32_t MOST_WIDTH = THREADS / ROWS * VEC8;     /* a thread for each vec8 */
-constexpr uint32_t PITCH = MOST_WIDTH + VEC8, MOST_WEIGHT_BYTES = 72 << 10;
-
-/* An op's weights in shared memory: whole fragments, and a piece more to spread the banks. */
-struct Held {
-    uint32_t rows, columns, offset;
-
-    __host__ __device__ uint32_t pitch() const
-    {
-        return ceil_div(columns, FRAGMENT) * FRAGMENT + VEC8;
-    }
-    __host__ __device__ uint32_t size() const
-    {
-        return ceil_div(rows, FRAGMENT) * FRAGMENT * pitch();
-    }
-};
+constexpr uint32_t MOST_WEIGHT_BYTES = 72 << 10;
 
 struct Level {
     BiasedForward<bf16, 1, false> forward;
@@ -46,51 +28,11 @@ struct Head {
     score *scores;
 };
 
-struct Workspace {
-    bf16 values[ROWS][PITCH]; /* the left operand */
-    float sums[ROWS][PITCH];
+struct HeadWorkspace : Workspace {
     alignas(16) char head[sizeof(Head)]; /* a copy: the first reading of each parameter is slow */
 };
 
-static_assert(sizeof(Workspace) + MOST_WEIGHT_BYTES <= MOST_SHARED_BYTES);
-
-static DEVICE void fetch_weights(bf16 *weights, const Level &level)
-{
-    const Held &held = level.held;
-    const uint16_t *all = level.forward.master.rounded + level.weight;
-    uint32_t column = threadIdx.x % WARP * VEC8;
-    for (uint32_t row = threadIdx.x / WARP;
-         row * held.pitch() < held.size() && column < held.pitch() - VEC8; row += ROWS) {
-        bool present = row < held.rows && column < held.columns;
-        start_piece<false>(weights + held.offset + row * held.pitch() + column,
-                           all + (present ? row * held.columns + column : 0), present);
-    }
-}
-
-/* sums = values x weights' going forward, and values x weights going back. */
-template <bool FORWARD>
-static DEVICE void multiply(Workspace &space, const bf16 *weights, Held held)
-{
-    uint32_t first = threadIdx.x / WARP * FRAGMENT, pitch = held.pitch();
-    uint2 lefts_at = fragment_corner<true>(), rights_at = fragment_corner<FORWARD>();
-    const bf16 *right = weights + held.offset +
-                        (FORWARD ? (first + rights_at.x) * pitch + rights_at.y
-                                 : rights_at.y * pitch + first + rights_at.x);
-    __syncthreads();
-    if (first < (FORWARD ? held.rows : held.columns)) {
-        float4 sums[2] = {};
-#pragma unroll 4
-        for (uint32_t term = 0; term < (FORWARD ? held.columns : held.rows); term += FRAGMENT) {
-            uint4 lefts = load_fragment<true>(&space.values[lefts_at.x][term + lefts_at.y]);
-            uint4 rights = load_fragment<FORWARD>(right + (FORWARD ? term : term * pitch));
-            multiply_add(sums[0], lefts, rights.x, rights.z);
-            multiply_add(sums[1], lefts, rights.y, rights.w);
-        }
-        store_sums(space.sums, 0, first, sums[0]);
-        store_sums(space.sums, 0, first + VEC8, sums[1]);
-    }
-    __syncthreads();
-}
+static_assert(sizeof(HeadWorkspace) + MOST_WEIGHT_BYTES <= MOST_SHARED_BYTES);
 
 /* Makes this thread's vec8 of the sums, passes it through an epilogue, and keeps the result. */
 template <class Epilogue, class Work>
@@ -117,7 +59,7 @@ static __global__ __launch_bounds__(THREADS) void run_head(const __grid_constant
                                                            const step *step, order order)
 {
     extern __shared__ __align__(1024) char shared[];
-    Workspace &space = *reinterpret_cast<Workspace *>(shared);
+    HeadWorkspace &space = *reinterpret_cast<HeadWorkspace *>(shared);
     bf16 *weights = reinterpret_cast<bf16 *>(&space + 1);
     const Head &head = reinterpret_cast<const Head &>(space.head);
     const struct step now = *step;
@@ -130,8 +72,9 @@ static __global__ __launch_bounds__(THREADS) void run_head(const __grid_constant
     __syncthreads();
     if (order != ORDER_WEIGHTS_FIRST)
         await_earlier_kernels();
-    for (uint32_t level = 0; level < head.count; level++)
-        fetch_weights(weights, head.levels[level]);
+    for (const Level *level = head.levels; level < head.levels + head.count; level++)
+        fetch_weights(weights, level->held, level->forward.master.rounded + level->weight,
+                      level->held.columns);
     enter();
 
     uint32_t width = head.levels[0].held.columns;
@@ -150,7 +93,7 @@ static __global__ __launch_bounds__(THREADS) void run_head(const __grid_constant
     advance(space, head.into_last, now, present, width, [&] {
         float *outputs = space.sums[line];
         __syncwarp();
-        RowLoss row_loss(head.goal, target, now, outputs);
+        RowLoss row_loss(head.goal, target, now, RowInMemory{outputs, head.goal.outputs});
         for (uint32_t column = lane; column < head.goal.outputs; column += WARP)
             outputs[column] = row_loss.gradient(column, outputs[column]);
         score score = row_loss.total();
@@ -203,5 +146,5 @@ void train_head(const queue *queue, order order, const device_parameters *parame
                 targets,
                 row_scores};
     launch(*queue, order, run_head, ceil_div(queue->rows, ROWS), THREADS,
-           sizeof(Workspace) + offset * sizeof(bf16), all, queue->step, order);
+           sizeof(HeadWorkspace) + offset * sizeof(bf16), all, queue->step, order);
 }

@@ -128,6 +128,7 @@ struct op {
     bool learns;       /* else batch normalisation is a fixed map, even in training */
     struct activation activation;
     struct tile_choice tiles[FORMS];
+    bool spreads[FORMS];   /* it is this product's turn to: see spread.cuh */
     uint32_t weight, bias; /* places in the parameters */
     uint32_t most_bins;    /* of an embedding's fields */
     const void *inputs, *addend;
@@ -241,6 +242,12 @@ bool head_fits(const struct queue *queue, const struct op *ops, uint32_t count);
 void train_head(const struct queue *queue, enum order order,
                 const struct device_parameters *parameters, const struct objective *objective,
                 const struct target *targets, const struct head *head, struct score *row_scores);
+
+/* For a head of one op with wider inputs: all that follows its gemm_forward(). */
+bool sliced_head_fits(const struct queue *queue, const struct op *op);
+void train_sliced_head(const struct queue *queue, const struct device_parameters *parameters,
+                       const struct objective *objective, const struct target *targets,
+                       const struct head *head, struct score *row_scores);
 
 void pooling_forward(const struct queue *queue, const struct op *op);
 void pooling_backward(const struct queue *queue, const struct op *op,

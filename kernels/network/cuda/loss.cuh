@@ -13,6 +13,39 @@ DEVICE int32_t ordered(int32_t bits)
     return bits ^ (bits >> 31 & INT32_MAX);
 }
 
+/* A row of outputs, of which each() calls its function with a lane's columns and their values. */
+struct RowInMemory {
+    const float *outputs;
+    uint32_t count;
+
+    template <class Function> DEVICE void each(Function function) const
+    {
+#pragma unroll 4
+        for (uint32_t column = threadIdx.x % WARP; column < count; column += WARP)
+            function(column, outputs[column]);
+    }
+};
+
+/* The same without a branch. Columns past the last hold minus infinity, which no softmax sees. */
+template <uint32_t MOST> struct RowInRegisters {
+    float values[MOST / WARP];
+
+    DEVICE RowInRegisters(const float *outputs, uint32_t count)
+    {
+        uint32_t lane = threadIdx.x % WARP;
+        const float *mine = outputs + lane;
+        UNROLLED
+        for (uint32_t i = 0; i < MOST / WARP; i++)
+            values[i] = i * WARP + lane < count ? __ldcg(mine + i * WARP) : -INFINITY;
+    }
+    template <class Function> DEVICE void each(Function function) const
+    {
+        UNROLLED
+        for (uint32_t i = 0; i < MOST / WARP; i++)
+            function(i * WARP + threadIdx.x % WARP, values[i]);
+    }
+};
+
 struct RowLoss {
     const objective &goal;
     const target &truth;
@@ -21,25 +54,21 @@ struct RowLoss {
     float loss = 0; /* this lane's part */
     int32_t best = INT32_MAX;
 
+    template <class Row>
     DEVICE RowLoss(const objective &objective, const target &target, const step &step,
-                   const float *outputs)
+                   const Row &row)
         : goal(objective), truth(target), factor(quotient(target.weight, step.count))
     {
-        int32_t count = goal.outputs, lane = threadIdx.x % WARP;
-#pragma unroll 4
-        for (int32_t i = lane; i < count; i += WARP) {
-            float output = outputs[i];
-            best = output > most ? i : best;
+        row.each([&](int32_t column, float output) {
+            best = output > most ? column : best;
             most = output > most ? output : most;
-        }
+        });
         float mine = most;
         most = __int_as_float(ordered(__reduce_max_sync(ALL_LANES, ordered(__float_as_int(mine)))));
         best = __reduce_min_sync(ALL_LANES, mine == most ? best : INT32_MAX);
         if (!goal.softmax)
             return;
-#pragma unroll 4
-        for (int32_t i = lane; i < count; i += WARP)
-            share += __expf(outputs[i] - most);
+        row.each([&](int32_t, float output) { share += __expf(output - most); });
         share = sum_of_lanes(share);
         log_sum = __logf(share);
         share = quotient(1, share);

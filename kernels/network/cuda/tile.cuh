@@ -9,6 +9,7 @@
 #define NETWORK_CUDA_TILE_CUH
 
 #include "kernels/network/cuda/hopper.cuh"
+#include "kernels/network/cuda/spread.cuh"
 #include "kernels/network/cuda/store-tile.cuh"
 
 constexpr uint32_t MOST_SLOTS = 16;
@@ -158,6 +159,8 @@ __global__ __launch_bounds__(Tile::threads, 512 / Tile::threads) void multiply_t
     uint32_t tiles_along = ceil_div(problem.columns, Tile::columns);
     uint32_t top = blockIdx.x / tiles_along * Tile::rows;
     uint32_t first_column = blockIdx.x % tiles_along * Tile::columns;
+    if (top >= problem.rows)
+        return hold_place();
     Mainloop<Tile, Left, Right> mainloop = {
         left, right,       problem, reinterpret_cast<Slot<Tile, Left, Right> *>(shared),
         top,  first_column};

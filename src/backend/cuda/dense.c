@@ -16,6 +16,8 @@ static size_t configure(const struct backend *backend, struct node *node)
     struct queue queue = queue_of(backend, node, 0);
     size_t bare = queue.rows * larger(layout_size(op->input), op->output.pitch);
     gemm_choose_tiles(&queue, op);
+    /* Taking turns on the way up, and on from there on the way down. */
+    op->spreads[(node - backend->nodes) % 2 ? FORM_FORWARD : FORM_INPUT_GRADIENT] = true;
     return larger(gemm_scratch(&queue, op), uses_library(&queue, op) ? bare : 0);
 }
 

@@ -144,7 +144,7 @@ static int place_parameters(struct backend *backend)
 }
 
 /* As many of the last dense ops as fit in one kernel. */
-static size_t choose_head(const struct backend *backend)
+static void choose_head(struct backend *backend)
 {
     struct op ops[MOST_HEAD_OPS];
     struct queue queue = queue_of(backend, nodes_end(backend) - 1, 0);
@@ -154,7 +154,8 @@ static size_t choose_head(const struct backend *backend)
         if (!head_fits(&queue, ops, count + 1))
             break;
     }
-    return count;
+    backend->head_is_sliced = count == 0 && longest > 0 && sliced_head_fits(&queue, ops);
+    backend->head = count + backend->head_is_sliced;
 }
 
 /* Until there is memory, this only counts. */
@@ -321,7 +322,7 @@ int network_lay_out(struct backend *backend)
     if (!backend->nodes || !backend->placements || create_nodes(backend) < 0 ||
         place_parameters(backend) < 0)
         return -1;
-    backend->head = choose_head(backend);
+    choose_head(backend);
     struct plan_request request = {backend->queue.rows, VEC8, backend->head, .unpools = true};
     if (plan_schedule(&backend->plan, &request) < 0 || suballocate_all(backend) < 0 ||
         device_allocate(&backend->memory, backend->memory_size, "the model and its batch",

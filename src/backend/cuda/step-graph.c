@@ -95,8 +95,12 @@ static void train_through_head(const struct enqueuing *step, const struct node *
     for (size_t i = 0; i <= head.count; i++)
         head.sinks[i] = sink_of(backend, &backend->plan.tasks[head.count - i].route);
     struct queue queue = queue_for(step, first->stage);
-    train_head(&queue, forward_order(backend, first), &backend->parameters,
-               &backend->plan.objective, step->batch.targets, &head, step->row_scores);
+    if (backend->head_is_sliced)
+        train_sliced_head(&queue, &backend->parameters, &backend->plan.objective,
+                          step->batch.targets, &head, step->row_scores);
+    else
+        train_head(&queue, forward_order(backend, first), &backend->parameters,
+                   &backend->plan.objective, step->batch.targets, &head, step->row_scores);
 }
 
 static int run_task(const struct enqueuing *step, const struct task *task)
@@ -128,7 +132,8 @@ static int enqueue_step(const struct enqueuing *step, const struct enqueuing *ne
     const struct backend *backend = step->backend;
     const struct plan *plan = &backend->plan;
     const struct node *head = nodes_end(backend) - (step->training ? backend->head : 0);
-    for (const struct node *node = backend->nodes + 1; node < head; node++) {
+    const struct node *unfused_end = backend->head_is_sliced ? nodes_end(backend) : head;
+    for (const struct node *node = backend->nodes + 1; node < unfused_end; node++) {
         struct launch launch = launch_of(step, node, forward_order(backend, node));
         if (node->kind->forward(&launch) < 0)
             return -1;
