@@ -47,7 +47,7 @@ struct backend_setup {
     float smoothing, clip;
     struct augmentation augmentation;
     size_t views;       /* of each image, in inference; 0 is as 1 */
-    bool term_by_term;  /* no Winograd, so that small whole numbers are summed exactly */
+    bool term_by_term;  /* only the plainest convolutions, by which the others are judged */
     size_t first_layer; /* from 0: the rows of a block are the outputs of those before it */
     size_t overrun;     /* of the batch: room for whole items beyond the rows of the loop's step */
     size_t largest_lattice; /* for ctc: the largest ctc_lattice() of any item */

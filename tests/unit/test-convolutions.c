@@ -190,11 +190,11 @@ static void so_it_does_in_bf16(void **state)
 
 /* Strides, padding, ragged blocks, rings that wrap, runs across groups, and sliced channels. */
 static const struct trial_case blocked_cases[] = {
-    {"9x11x16", "conv:32:3 relu conv:40:3:stride=2 relu conv:19:1 dense softmax", 3, 33,
-     .whole = true},
-    {"13x7x20", "conv:33:5:pad=0 conv:16:2:stride=3:pad=3 relu conv:8:1:stride=2 dense softmax", 3,
-     16, .whole = true},
-    {"3x2x3", "conv:270:1 relu conv:48:3 relu dense softmax", 4, 70, .whole = true},
+    {"9x11x16", "conv:32:3 tanh conv:40:3:stride=2 tanh conv:19:1 dense softmax", 3, 33,
+     .type = DTYPE_F32},
+    {"13x7x20", "conv:33:5:pad=0 conv:16:2:stride=3:pad=3 tanh conv:8:1:stride=2 dense softmax", 3,
+     16, .type = DTYPE_F32},
+    {"3x2x3", "conv:270:1 tanh conv:48:3 tanh dense softmax", 4, 70, .type = DTYPE_F32},
     {"6x5x2", "conv:32:1 residual conv:32:3 batchnorm gelu conv:32:3 end tanh dropout:0.1 dense", 2,
      21, .type = DTYPE_F32, .regression = true, .clip = 0.1f},
     {"5x5x16", "conv:24:3 tanh conv:24:3 batchnorm tanh conv:24:3 dense softmax", 3, 40,
@@ -209,19 +209,22 @@ static size_t count_blocked(const struct backend *backend)
     return count;
 }
 
+/* Patches round the same factors, and only add them in another order. */
 static void compare_blocked(const struct trial_case *each, size_t threads)
 {
+    struct trial_case term_by_term = *each;
     struct trial trial, direct;
+    term_by_term.term_by_term = true;
     trial_start(&trial, each, &cpu_backend, PRECISION_BF16, OPTIMIZER_SGD, threads);
-    trial_start(&direct, each, &cpu_backend, PRECISION_FP32, OPTIMIZER_SGD, 1);
+    trial_start(&direct, &term_by_term, &cpu_backend, PRECISION_BF16, OPTIMIZER_SGD, 1);
     assert_true(count_blocked(trial.backend) > 0 && count_blocked(direct.backend) == 0);
-    trial_train(&trial, 3, each->whole ? 0 : 0.01f);
-    trial_train(&direct, 3, each->whole ? 0 : 0.01f);
+    trial_train(&trial, 3, 0.01f);
+    trial_train(&direct, 3, 0.01f);
     size_t count = trial.block.count * each->outputs;
     const float *outputs = trial_outputs(&trial);
     double moments = worst_moment_distance(&trial, &direct);
     double apart = relative_distance(outputs, trial_outputs(&direct), count);
-    if (!(moments < 0.02 && apart < (each->whole ? 1e-5 : 0.01)))
+    if (!(moments < 0.004 && apart < 0.004))
         fail_msg("%s: moments differ by %g, outputs by %g", each->layers, moments, apart);
     trial_stop_training(&trial);
     for (size_t call = 0; call < 2; call++)
@@ -236,8 +239,24 @@ static void blocks_follow_the_direct_convolution(void **state)
     if (!choose_gemm(PRECISION_BF16, false)->unit)
         skip();
     for (size_t i = 0; i < COUNT_OF(blocked_cases); i++)
-        for (size_t threads = 1; threads <= 7; threads += threads < 4 ? threads : 3)
+        for (size_t threads = 1; threads <= 7; threads += 3)
             compare_blocked(&blocked_cases[i], threads);
+}
+
+static void so_they_do_for_any_window(void **state)
+{
+    (void)state;
+    if (!choose_gemm(PRECISION_BF16, false)->unit)
+        skip();
+    for (size_t round = 0; round < 20; round++) {
+        size_t side = draw(1, 5), pad = draw(0, side), least = side > 2 * pad ? side - 2 * pad : 1;
+        char shape[32], layers[128];
+        snprintf(shape, sizeof shape, "%zux%zux2", draw(least, 9), draw(least, 9));
+        snprintf(layers, sizeof layers, "conv:%zu:1 conv:%zu:%zu:stride=%zu:pad=%zu dense softmax",
+                 draw(16, 40), draw(1, 40), side, draw(1, 4), pad);
+        compare_blocked(&(struct trial_case){shape, layers, 3, draw(16, 70), .type = DTYPE_F32},
+                        draw(1, 5));
+    }
 }
 
 int main(void)
@@ -248,6 +267,7 @@ int main(void)
         cmocka_unit_test(winograd_follows_the_direct_convolution),
         cmocka_unit_test(so_it_does_in_bf16),
         cmocka_unit_test(blocks_follow_the_direct_convolution),
+        cmocka_unit_test(so_they_do_for_any_window),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

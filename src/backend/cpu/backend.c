@@ -44,11 +44,12 @@ static double share_to_beat(const struct stage *stage, enum precision precision)
 static const struct node_kind *kind_for(const struct backend_setup *setup,
                                         const struct stage *stage)
 {
-    if (stage->kind == STAGE_CONV && suits_blocked_conv(stage, setup))
+    if (stage->kind != STAGE_CONV || setup->term_by_term)
+        return node_kinds[stage->kind];
+    if (suits_blocked_conv(stage, setup))
         return &cpu_blocked_conv;
-    bool by_winograd = stage->kind == STAGE_CONV && !setup->term_by_term &&
-                       winograd_share(stage, setup->batch) < share_to_beat(stage, setup->precision);
-    return by_winograd ? &cpu_winograd : node_kinds[stage->kind];
+    bool by_winograd = winograd_share(stage, setup->batch) < share_to_beat(stage, setup->precision);
+    return by_winograd ? &cpu_winograd : &cpu_conv;
 }
 
 static void create_node(struct backend *backend, const struct stage *stage)

@@ -34,12 +34,14 @@ void reach_create(struct reach *reach, struct arena *arena, const struct stage *
         return;
     find_sources(reach, stage, backward);
     size_t first = pixels_in(reach->from), end = 0;
-    for (size_t up = 0, down = pixels * taps - 1; up < pixels * taps; up++, down--) {
-        if (reach->sources[up] != IN_PADDING)
-            end = larger(end, reach->sources[up] + 1);
-        first = smaller(first, reach->sources[down]);
-        reach->end[up / taps] = (uint32_t)end;
-        reach->first[down / taps] = (uint32_t)first;
+    for (size_t up = 0, down = pixels - 1; up < pixels; up++, down--) {
+        for (size_t tap = 0; tap < taps; tap++) {
+            uint32_t source = reach->sources[up * taps + tap];
+            end = source == IN_PADDING ? end : larger(end, source + 1);
+            first = smaller(first, reach->sources[down * taps + tap]);
+        }
+        reach->end[up] = (uint32_t)end;
+        reach->first[down] = (uint32_t)first;
     }
 }
 

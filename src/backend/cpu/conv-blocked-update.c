@@ -95,17 +95,13 @@ static void sum_weight_gradient(const struct worker *worker, const struct node *
 {
     const struct blocked_conv *conv = node->own;
     const struct reach *reach = &conv->forward;
+    struct range filters = {0, reach->to.channels};
+    struct range slice = slice_of(node, layout, worker->member / layout.members);
     struct operands rings = {
-        {node->gradient.values,
-         reach->to,
-         {0, reach->to.channels},
-         .transposed = true,
-         .on_left = true,
-         .slots = RUN,
-         .blocks = (void *)worker->scratch},
-        {node->inputs.values, reach->from, slice_of(node, layout, worker->member / layout.members),
-         .transposed = true, .slots = conv->update_slots,
-         .blocks = (void *)(worker->scratch + ring_size(RUN, reach->to.channels))},
+        {node->gradient.values, reach->to, filters, .transposed = true, .on_left = true,
+         .slots = RUN, .blocks = (void *)worker->scratch},
+        {node->inputs.values, reach->from, slice, .transposed = true, .slots = conv->update_slots,
+         .blocks = (void *)(worker->scratch + ring_size(RUN, filters.count))},
     };
     size_t images = worker->step->count;
     struct range mine = share_of(positions_in(reach->to, images), 1,
