@@ -552,7 +552,7 @@ int main(void)
         return 1;
     }
     queue.hopper = runs_hopper_code();
-    queue.wgmma = runs_wgmma();
+    queue.spreads = queue.wgmma = runs_wgmma();
     int failures = 0;
     for (enum product product = 0; product < PRODUCTS; product++) {
         bool right[TILES];

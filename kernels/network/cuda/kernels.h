@@ -53,8 +53,9 @@ struct queue {
     const struct step *step;
     uint32_t rows; /* of a whole batch */
     bool bf16;
-    bool hopper; /* or later: see runs_hopper_code() */
-    bool wgmma;  /* Hopper itself */
+    bool hopper;  /* or later: see runs_hopper_code() */
+    bool wgmma;   /* Hopper itself */
+    bool spreads; /* its kernels may take turns to: see spread.cuh */
     uint32_t multiprocessors;
     uint32_t most_items; /* these two only where the model takes items */
     struct timeline timeline;
@@ -128,7 +129,7 @@ struct op {
     bool learns;       /* else batch normalisation is a fixed map, even in training */
     struct activation activation;
     struct tile_choice tiles[FORMS];
-    bool spreads[FORMS];   /* it is this product's turn to: see spread.cuh */
+    bool spreads[FORMS];   /* it is this product's turn to, if the queue does */
     uint32_t weight, bias; /* places in the parameters */
     uint32_t most_bins;    /* of an embedding's fields */
     const void *inputs, *addend;

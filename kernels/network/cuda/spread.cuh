@@ -17,13 +17,13 @@ constexpr size_t UNSPREAD_BYTES = 98 << 10, SPREAD_BYTES = 120 << 10;
 inline bool can_spread(const queue &queue, dim3 blocks)
 {
     uint32_t count = blocks.x * blocks.y;
-    return queue.wgmma && count <= queue.multiprocessors && 2 * count > queue.multiprocessors;
+    return queue.spreads && count <= queue.multiprocessors && 2 * count > queue.multiprocessors;
 }
 
 /* The split between shared memory and L1 changes only on an idle multiprocessor. */
 template <class Kernel> void leave_room_for_neighbours(const queue &queue, Kernel kernel)
 {
-    if (queue.wgmma)
+    if (queue.spreads)
         cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
                              cudaSharedmemCarveoutMaxShared);
 }

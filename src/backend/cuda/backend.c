@@ -74,6 +74,7 @@ static int set_up(struct backend *backend)
         .bf16 = setup->precision != PRECISION_FP32,
         .hopper = runs_hopper_code(),
         .wgmma = runs_wgmma(),
+        .spreads = runs_wgmma(),
         .multiprocessors = attribute(cudaDevAttrMultiProcessorCount),
     };
     cudaError_t status = cudaStreamCreateWithFlags(&backend->queue.stream, cudaStreamNonBlocking);

@@ -32,6 +32,7 @@ static int prepare(struct backend *backend, struct node *node)
     struct queue queue = queue_of(backend, node, 0);
     if (!uses_library(&queue, op))
         return 0;
+    backend->queue.spreads = false; /* the library's kernels take no turns */
     size_t rows = queue.rows, inputs = layout_size(op->input), outputs = op->output.pitch;
     struct library_request forward = {rows, outputs, inputs, true, .bf16 = backend->queue.bf16};
     struct library_request backward = {rows, inputs, outputs, false, .bf16 = backend->queue.bf16};

@@ -125,6 +125,18 @@ static int run_task(const struct enqueuing *step, const struct task *task)
     return 0;
 }
 
+/*
+ * A kernel that runs beside another ends after it, so the next must wait for two in turn. Among the
+ * last updates that costs nothing, if those outlast the gather: as a large perceptron's do.
+ */
+static bool gathers_last(const struct enqueuing *step)
+{
+    enum { MANY_WEIGHTS = 1 << 20 };
+    const struct backend *backend = step->backend;
+    return step->training && backend->plan.updates == UPDATE_FUSED &&
+           backend->plan.stages[1].kind == STAGE_DENSE && backend->parameters.count >= MANY_WEIGHTS;
+}
+
 /* `next` is NULL in a graph's last step. */
 static int enqueue_step(const struct enqueuing *step, const struct enqueuing *next,
                         bool log_posteriors)
@@ -133,13 +145,14 @@ static int enqueue_step(const struct enqueuing *step, const struct enqueuing *ne
     const struct plan *plan = &backend->plan;
     const struct node *head = nodes_end(backend) - (step->training ? backend->head : 0);
     const struct node *unfused_end = backend->head_is_sliced ? nodes_end(backend) : head;
+    const struct enqueuing *early = gathers_last(step) ? NULL : next;
     for (const struct node *node = backend->nodes + 1; node < unfused_end; node++) {
         struct launch launch = launch_of(step, node, forward_order(backend, node));
         if (node->kind->forward(&launch) < 0)
             return -1;
-        if (next && !node->ends_in_library) {
-            gather(*next, ORDER_BESIDE);
-            next = NULL;
+        if (early && !node->ends_in_library) {
+            gather(*early, ORDER_BESIDE);
+            early = NULL;
         }
     }
     struct gradient_sink sink = sink_of(backend, &plan->tasks[0].route);
@@ -151,11 +164,13 @@ static int enqueue_step(const struct enqueuing *step, const struct enqueuing *ne
     else
         compute_loss(&last, &plan->objective, step->batch.targets, &sink, step->row_scores,
                      log_posteriors);
-    if (next)
-        gather(*next, ORDER_BESIDE);
+    if (early)
+        gather(*early, ORDER_BESIDE);
     for (size_t i = 1; step->training && i < plan->task_count; i++)
         if (!plan->tasks[i].in_head && run_task(step, &plan->tasks[i]) < 0)
             return -1;
+    if (next && gathers_last(step))
+        gather(*next, ORDER_BESIDE);
     return 0;
 }
 
