@@ -10,6 +10,8 @@
 
 constexpr uint32_t SLICE = 128, SLICE_VEC8S = SLICE / VEC8;
 
+static_assert(sizeof(Workspace) + MOST_WIDTH * (SLICE + VEC8) * sizeof(bf16) <= MOST_SHARED_BYTES);
+
 struct SlicedHead {
     Backward<bf16, false> into_below;
     objective goal;
