@@ -144,6 +144,27 @@ static bool uses_winograd(const struct backend *backend, size_t fold)
     return false;
 }
 
+/* Trains both, and ends them. */
+static void assert_follows(struct trial *trial, struct trial *direct, size_t steps,
+                           double most_moments, double most_apart)
+{
+    trial_train(trial, steps, 0.01f);
+    trial_train(direct, steps, 0.01f);
+    size_t count = trial->block.count * trial->the_case->outputs;
+    const float *outputs = trial_outputs(trial);
+    double moments = worst_moment_distance(trial, direct);
+    double apart = relative_distance(outputs, trial_outputs(direct), count);
+    if (!(moments < most_moments && apart < most_apart))
+        fail_msg("%s: moments differ by %g, outputs by %g", trial->the_case->layers, moments,
+                 apart);
+    /* Inference keeps the filters of its second call for the third. */
+    trial_stop_training(trial);
+    for (size_t call = 0; call < 3; call++)
+        assert_memory_equal(outputs, trial_outputs(trial), count * sizeof *outputs);
+    trial_end(trial);
+    trial_end(direct);
+}
+
 static void compare_with_direct(const struct trial_case *each, size_t threads, bool paired)
 {
     struct trial_case term_by_term = *each;
@@ -153,21 +174,8 @@ static void compare_with_direct(const struct trial_case *each, size_t threads, b
                 threads);
     trial_start(&direct, &term_by_term, &cpu_backend, PRECISION_FP32, OPTIMIZER_SGD, 1);
     assert_true(uses_winograd(trial.backend, 1 + paired) && !uses_winograd(direct.backend, 1));
-    trial_train(&trial, 4, 0.01f);
-    trial_train(&direct, 4, 0.01f);
-    size_t count = trial.block.count * each->outputs;
-    const float *outputs = trial_outputs(&trial);
-    double moments = worst_moment_distance(&trial, &direct);
-    double apart = relative_distance(outputs, trial_outputs(&direct), count);
     double slack = strstr(each->layers, "maxpool") ? 100 : 1; /* a near tie may go either way */
-    if (!(moments < (paired ? 0.04 : 1e-4 * slack) && apart < (paired ? 0.025 : 1e-5 * slack)))
-        fail_msg("%s: moments differ by %g, outputs by %g", each->layers, moments, apart);
-    /* Inference keeps the filters of its second call for the third. */
-    trial_stop_training(&trial);
-    for (size_t call = 0; call < 3; call++)
-        assert_memory_equal(outputs, trial_outputs(&trial), count * sizeof *outputs);
-    trial_end(&trial);
-    trial_end(&direct);
+    assert_follows(&trial, &direct, 4, paired ? 0.04 : 1e-4 * slack, paired ? 0.025 : 1e-5 * slack);
 }
 
 static void winograd_follows_the_direct_convolution(void **state)
@@ -218,19 +226,7 @@ static void compare_blocked(const struct trial_case *each, size_t threads)
     trial_start(&trial, each, &cpu_backend, PRECISION_BF16, OPTIMIZER_SGD, threads);
     trial_start(&direct, &term_by_term, &cpu_backend, PRECISION_BF16, OPTIMIZER_SGD, 1);
     assert_true(count_blocked(trial.backend) > 0 && count_blocked(direct.backend) == 0);
-    trial_train(&trial, 3, 0.01f);
-    trial_train(&direct, 3, 0.01f);
-    size_t count = trial.block.count * each->outputs;
-    const float *outputs = trial_outputs(&trial);
-    double moments = worst_moment_distance(&trial, &direct);
-    double apart = relative_distance(outputs, trial_outputs(&direct), count);
-    if (!(moments < 0.004 && apart < 0.004))
-        fail_msg("%s: moments differ by %g, outputs by %g", each->layers, moments, apart);
-    trial_stop_training(&trial);
-    for (size_t call = 0; call < 2; call++)
-        assert_memory_equal(outputs, trial_outputs(&trial), count * sizeof *outputs);
-    trial_end(&trial);
-    trial_end(&direct);
+    assert_follows(&trial, &direct, 3, 0.004, 0.004);
 }
 
 static void blocks_follow_the_direct_convolution(void **state)
