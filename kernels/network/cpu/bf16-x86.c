@@ -205,15 +205,15 @@ WITH_AMX static void multiply_in_tiles(struct panels panels, float *result, size
 
 WITH_AMX static void sum_in_tiles(const struct block_sum *sum)
 {
-    enum { LINES_A_BLOCK = 4, RESULT_VALUES = PACKED_BLOCK * PACKED_BLOCK };
-    size_t fetched = sum->next_result ? 0 : RESULT_VALUES;
+    enum { LINES_A_BLOCK = 4 };
+    size_t fetched = sum->next_result ? 0 : BLOCK_VALUES;
     configure_tiles();
     load_sums(sum->result, sum->stride, sum->add);
     for (const struct block_term *term = sum->terms; term < sum->terms + sum->count; term++) {
         for (size_t block = 0; block < sum->length; block++) {
             add_product(sum->left + term->left + block, sum->right + term->right + block,
                         sum->left_stays);
-            for (size_t i = 0; i < LINES_A_BLOCK && fetched < RESULT_VALUES; i++, fetched += LANES)
+            for (size_t i = 0; i < LINES_A_BLOCK && fetched < BLOCK_VALUES; i++, fetched += LANES)
                 __builtin_prefetch(sum->next_result + fetched, 0, TO_SECOND_CACHE);
         }
     }

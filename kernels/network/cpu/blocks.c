@@ -58,7 +58,7 @@ void multiply_by_blocks(const struct product *product, multiply_panels *multiply
             if (grid.rows == PACKED_BLOCK && grid.columns == PACKED_BLOCK) {
                 multiply(panels, result, product->stride, product->add);
             } else {
-                _Alignas(64) float edge[PACKED_BLOCK * PACKED_BLOCK];
+                _Alignas(64) float edge[BLOCK_VALUES];
                 multiply(panels, edge, PACKED_BLOCK, false);
                 store_edge(result, edge, grid, product->add);
             }

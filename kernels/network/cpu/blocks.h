@@ -14,7 +14,7 @@
 #include "kernels/common/shared.h"
 #include "kernels/network/cpu/gemm.h"
 
-enum { HALF_BLOCK = PACKED_BLOCK / 2 };
+enum { HALF_BLOCK = PACKED_BLOCK / 2, BLOCK_VALUES = PACKED_BLOCK * PACKED_BLOCK };
 
 struct block_of_pairs {
     _Alignas(64) uint32_t pairs[2][HALF_BLOCK][HALF_BLOCK];

@@ -14,7 +14,7 @@
 #include "backend/cpu/network.h"
 #include "kernels/network/cpu/blocks.h"
 
-enum { GROUP = PACKED_BLOCK, BLOCK_VALUES = PACKED_BLOCK * PACKED_BLOCK, MOST_TAPS = 7 * 7 };
+enum { GROUP = PACKED_BLOCK, MOST_TAPS = 7 * 7 };
 static const uint32_t IN_PADDING = UINT32_MAX;
 
 /* The window, as seen from the pixels of `to`: the outputs, or for their gradient the inputs. */
