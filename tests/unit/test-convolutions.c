@@ -209,11 +209,11 @@ static const struct trial_case blocked_cases[] = {
      .type = DTYPE_F32, .frozen = "2"},
 };
 
-static size_t count_blocked(const struct backend *backend)
+static size_t count_nodes(const struct backend *backend, const struct node_kind *kind)
 {
     size_t count = 0;
     for (size_t i = 0; i < backend->plan.stage_count; i++)
-        count += backend->nodes[i].kind == &cpu_blocked_conv;
+        count += backend->nodes[i].kind == kind;
     return count;
 }
 
@@ -225,7 +225,8 @@ static void compare_blocked(const struct trial_case *each, size_t threads)
     term_by_term.term_by_term = true;
     trial_start(&trial, each, &cpu_backend, PRECISION_BF16, OPTIMIZER_SGD, threads);
     trial_start(&direct, &term_by_term, &cpu_backend, PRECISION_BF16, OPTIMIZER_SGD, 1);
-    assert_true(count_blocked(trial.backend) > 0 && count_blocked(direct.backend) == 0);
+    assert_true(count_nodes(trial.backend, &cpu_blocked_conv) > 0 &&
+                count_nodes(direct.backend, &cpu_blocked_conv) == 0);
     assert_follows(&trial, &direct, 3, 0.004, 0.004);
 }
 
@@ -239,19 +240,65 @@ static void blocks_follow_the_direct_convolution(void **state)
             compare_blocked(&blocked_cases[i], threads);
 }
 
+/* It lasts until the next. */
+static struct trial_case draw_window(size_t longest_side, size_t batch)
+{
+    static char shape[32], layers[128];
+    size_t side = draw(1, 5), pad = draw(0, side), least = side > 2 * pad ? side - 2 * pad : 1;
+    snprintf(shape, sizeof shape, "%zux%zux2", draw(least, 9), draw(least, longest_side));
+    snprintf(layers, sizeof layers, "conv:%zu:1 conv:%zu:%zu:stride=%zu:pad=%zu dense softmax",
+             draw(16, 40), draw(1, 40), side, draw(1, 4), pad);
+    return (struct trial_case){shape, layers, 3, batch, .type = DTYPE_F32};
+}
+
 static void so_they_do_for_any_window(void **state)
 {
     (void)state;
     if (!choose_gemm(PRECISION_BF16, false)->unit)
         skip();
     for (size_t round = 0; round < 20; round++) {
-        size_t side = draw(1, 5), pad = draw(0, side), least = side > 2 * pad ? side - 2 * pad : 1;
-        char shape[32], layers[128];
-        snprintf(shape, sizeof shape, "%zux%zux2", draw(least, 9), draw(least, 9));
-        snprintf(layers, sizeof layers, "conv:%zu:1 conv:%zu:%zu:stride=%zu:pad=%zu dense softmax",
-                 draw(16, 40), draw(1, 40), side, draw(1, 4), pad);
-        compare_blocked(&(struct trial_case){shape, layers, 3, draw(16, 70), .type = DTYPE_F32},
-                        draw(1, 5));
+        struct trial_case drawn = draw_window(9, draw(16, 70));
+        compare_blocked(&drawn, draw(1, 5));
+    }
+}
+
+/* Several runs a thread, a residual sum, a row longer than a run, and a window past MOST_TAPS. */
+static const struct trial_case flat_cases[] = {
+    {"19x21x3", "conv:270:1 tanh conv:20:3 tanh dense softmax", 3, 3, .type = DTYPE_F32},
+    {"7x7x2", "conv:32:1 residual conv:32:3 batchnorm gelu conv:32:3 end tanh dense", 2, 5,
+     .type = DTYPE_F32, .regression = true},
+    {"5x700x40", "conv:16:5:stride=2 tanh dense softmax", 3, 1, .type = DTYPE_F32},
+    {"9x10x16", "conv:8:9 dense softmax", 3, 2, .type = DTYPE_F32},
+};
+
+static void compare_flat(const struct trial_case *each, size_t threads)
+{
+    struct trial_case term_by_term = *each;
+    struct trial trial, direct;
+    term_by_term.term_by_term = true;
+    trial_start(&trial, each, &cpu_backend, PRECISION_BF16, OPTIMIZER_SGD, threads);
+    trial_start(&direct, &term_by_term, &cpu_backend, PRECISION_BF16, OPTIMIZER_SGD, 1);
+    trial_stop_training(&trial);
+    assert_true(count_nodes(trial.backend, &cpu_flat_conv) > 0);
+    double apart = relative_distance(trial_outputs(&trial), trial_outputs(&direct),
+                                     trial.block.count * each->outputs);
+    if (!(apart < 0.001))
+        fail_msg("%s, %s: outputs differ by %g", each->shape, each->layers, apart);
+    trial_end(&trial);
+    trial_end(&direct);
+}
+
+static void inference_on_few_images_follows_it_too(void **state)
+{
+    (void)state;
+    if (!choose_gemm(PRECISION_BF16, false)->unit)
+        skip();
+    for (size_t i = 0; i < COUNT_OF(flat_cases); i++)
+        for (size_t threads = 1; threads <= 4; threads += 3)
+            compare_flat(&flat_cases[i], threads);
+    for (size_t round = 0; round < 100; round++) {
+        struct trial_case drawn = draw_window(round % 2 ? 9 : 80, draw(1, 6));
+        compare_flat(&drawn, draw(1, 5));
     }
 }
 
@@ -264,6 +311,7 @@ int main(void)
         cmocka_unit_test(so_it_does_in_bf16),
         cmocka_unit_test(blocks_follow_the_direct_convolution),
         cmocka_unit_test(so_they_do_for_any_window),
+        cmocka_unit_test(inference_on_few_images_follows_it_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -211,8 +211,8 @@ WITH_AMX static void sum_in_tiles(const struct block_sum *sum)
     load_sums(sum->result, sum->stride, sum->add);
     for (const struct block_term *term = sum->terms; term < sum->terms + sum->count; term++) {
         for (size_t block = 0; block < sum->length; block++) {
-            add_product(sum->left + term->left + block, sum->right + term->right + block,
-                        sum->left_stays);
+            add_product(from_row(sum->left, term->left_row) + block,
+                        sum->right + term->right_block + block, sum->left_stays);
             for (size_t i = 0; i < LINES_A_BLOCK && fetched < BLOCK_VALUES; i++, fetched += LANES)
                 __builtin_prefetch(sum->next_result + fetched, 0, TO_SECOND_CACHE);
         }

@@ -65,7 +65,8 @@ static void sum_blocks(const struct block_sum *sum)
     for (size_t row = 0; !sum->add && row < PACKED_BLOCK; row++)
         memset(sum->result + row * sum->stride, 0, PACKED_BLOCK * sizeof *sum->result);
     for (const struct block_term *term = sum->terms; term < sum->terms + sum->count; term++)
-        multiply_one((struct panels){sum->left + term->left, sum->right + term->right,
+        multiply_one((struct panels){from_row(sum->left, term->left_row),
+                                     sum->right + term->right_block,
                                      .depth = sum->length * PACKED_BLOCK},
                      sum->result, sum->stride, true);
 }

@@ -40,9 +40,15 @@ struct panels {
 
 typedef void multiply_panels(struct panels panels, float *result, size_t stride, bool add);
 
-/* Where the two factors of a term begin, in blocks from the operands' starts. */
+/* On the left, blocks that lie end to end are one series of rows, so one may begin at any row. */
+static inline struct block_of_pairs *from_row(const struct block_of_pairs *blocks, size_t row)
+{
+    return (void *)((char *)blocks + row * sizeof blocks->pairs[0][0]);
+}
+
+/* Where the two factors of a term begin, from the operands' starts. */
 struct block_term {
-    uint32_t left, right;
+    uint32_t left_row, right_block;
 };
 
 /* A whole block of a result, as a sum of terms that are each `length` blocks long. */

@@ -46,6 +46,8 @@ static const struct node_kind *kind_for(const struct backend_setup *setup,
 {
     if (stage->kind != STAGE_CONV || setup->term_by_term)
         return node_kinds[stage->kind];
+    if (suits_flat_conv(stage, setup))
+        return &cpu_flat_conv;
     if (suits_blocked_conv(stage, setup))
         return &cpu_blocked_conv;
     bool by_winograd = winograd_share(stage, setup->batch) < share_to_beat(stage, setup->precision);

@@ -60,7 +60,7 @@ static size_t list_terms(struct block_term *terms, const struct reach *reach,
     for (size_t position = run.first; position < run.first + run.count; position++) {
         size_t source = source_of(reach, position, tap);
         if (source != IN_PADDING)
-            terms[count++] = (struct block_term){slot_of(&rings->gradient, position),
+            terms[count++] = (struct block_term){slot_of(&rings->gradient, position) * PACKED_BLOCK,
                                                  slot_of(&rings->inputs, source)};
     }
     return count;

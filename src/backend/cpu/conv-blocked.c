@@ -3,12 +3,17 @@
 
 enum { RUN = 16 };
 
-/* Blocks must be at least half full, of channels and of images. */
-bool suits_blocked_conv(const struct stage *stage, const struct backend_setup *setup)
+/* Blocks must be at least half full, of channels here and of images below. */
+bool multiplies_blocks(const struct stage *stage, const struct backend_setup *setup)
 {
     return choose_gemm(setup->precision, false)->unit && !stage->pools &&
-           window_taps(stage->layer->window) <= MOST_TAPS && setup->batch >= GROUP / 2 &&
            stage->input.channels >= PACKED_BLOCK / 2;
+}
+
+bool suits_blocked_conv(const struct stage *stage, const struct backend_setup *setup)
+{
+    return multiplies_blocks(stage, setup) && window_taps(stage->layer->window) <= MOST_TAPS &&
+           setup->batch >= GROUP / 2;
 }
 
 /* A run's results are [image][position][channel], in whole blocks, at the scratch's start. */
@@ -45,10 +50,11 @@ static void create(struct backend *backend, struct node *node)
         blocked_update_create(backend, node);
 }
 
-static void pack_filters(const struct worker *worker, const struct node *node)
+void pack_filter_blocks(const struct worker *worker, const struct node *node,
+                        const struct block_unit *unit, struct block_of_pairs *forward,
+                        struct block_of_pairs *backward)
 {
-    const struct blocked_conv *conv = node->own;
-    size_t taps = conv->forward.taps;
+    size_t taps = window_taps(node->stage->layer->window);
     size_t in = node->stage->input.channels, out = node->stage->output.channels;
     struct packing packing = {.stride = taps * in};
     struct range mine = my_share(worker, blocks_in(out) * taps, 1);
@@ -59,11 +65,10 @@ static void pack_filters(const struct worker *worker, const struct node *node)
             packing.values = weights_of(worker->backend, node, WEIGHT) +
                              (filter * taps + tap) * in + block * PACKED_BLOCK;
             packing.columns = smaller(in - block * PACKED_BLOCK, PACKED_BLOCK);
-            packing.plain = conv->forward_filters + i * blocks_in(in) + block;
-            if (conv->backward_filters)
-                packing.transposed =
-                    conv->backward_filters + (block * taps + tap) * blocks_in(out) + i / taps;
-            conv->unit->pack(&packing);
+            packing.plain = forward + i * blocks_in(in) + block;
+            if (backward)
+                packing.transposed = backward + (block * taps + tap) * blocks_in(out) + i / taps;
+            unit->pack(&packing);
         }
     }
     barrier(worker);
@@ -87,7 +92,7 @@ static size_t list_terms(struct block_term *terms, const struct reach *reach,
     for (size_t tap = 0; tap < reach->taps; tap++) {
         size_t source = source_of(reach, position, tap);
         if (source != IN_PADDING)
-            terms[count++] = (struct block_term){slot_of(ring, source),
+            terms[count++] = (struct block_term){slot_of(ring, source) * PACKED_BLOCK,
                                                  (uint32_t)(tap * blocks_in(reach->from.channels))};
     }
     return count;
@@ -162,7 +167,7 @@ static void forward(const struct worker *worker, struct node *node)
 {
     const struct blocked_conv *conv = node->own;
     if (worker->backend->passes == 0)
-        pack_filters(worker, node);
+        pack_filter_blocks(worker, node, conv->unit, conv->forward_filters, conv->backward_filters);
     convolve(&(struct pass){worker, node, NULL, &conv->forward, conv->forward_filters,
                             node->inputs.values, weights_of(worker->backend, node, BIAS),
                             node->outputs});

@@ -80,6 +80,14 @@ static inline size_t ring_size(size_t slots, size_t channels)
     return slots * slot_pitch(channels) * sizeof(struct block_of_pairs) / sizeof(float);
 }
 
+/* conv-blocked.c: what conv-flat.c shares. */
+
+bool multiplies_blocks(const struct stage *stage, const struct backend_setup *setup);
+/* The whole team calls it. `backward` may be NULL. */
+void pack_filter_blocks(const struct worker *worker, const struct node *node,
+                        const struct block_unit *unit, struct block_of_pairs *forward,
+                        struct block_of_pairs *backward);
+
 /* conv-blocked-ring.c */
 
 void reach_create(struct reach *reach, struct arena *arena, const struct stage *stage,

@@ -83,7 +83,7 @@ struct node_kind {
 };
 
 extern const struct node_kind cpu_embed, cpu_dense, cpu_conv, cpu_winograd, cpu_blocked_conv,
-    cpu_batchnorm, cpu_pool, cpu_identity, cpu_tdnn, cpu_recurrent, cpu_timepool;
+    cpu_flat_conv, cpu_batchnorm, cpu_pool, cpu_identity, cpu_tdnn, cpu_recurrent, cpu_timepool;
 
 /*
  * A convolution's time by cpu_winograd, as a share of its time in fp32 without. It may be infinite.
@@ -92,6 +92,7 @@ double winograd_share(const struct stage *stage, size_t batch);
 bool winograd_suits_bf16(const struct stage *stage, enum precision precision);
 
 bool suits_blocked_conv(const struct stage *stage, const struct backend_setup *setup);
+bool suits_flat_conv(const struct stage *stage, const struct backend_setup *setup);
 
 const struct gemm *blas_gemm(void);
 
