@@ -44,6 +44,11 @@ void launch_clusters(const queue &queue, order order, void (*kernel)(Parameters.
     }
     if (shared_bytes)
         cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes);
+    /* See spread.cuh. The split between shared memory and L1 changes only on an idle
+     * multiprocessor. */
+    if (queue.spreads)
+        cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
+                             cudaSharedmemCarveoutMaxShared);
     cudaLaunchKernelEx(&config, kernel, arguments...);
 }
 

@@ -1,5 +1,5 @@
 /* A batch from stored rows: shuffling, gray, normalisation, splicing and augmentation at once. */
-#include "kernels/network/cuda/spread.cuh"
+#include "kernels/network/cuda/device.cuh"
 
 constexpr uint32_t THREADS = 128, VALUES_A_THREAD = 4, BLOCKS_EACH = 8;
 
@@ -106,7 +106,6 @@ void gather_batch(const queue *queue, order order, const input_transform *transf
     with_type(*queue, [&](auto type) {
         using T = decltype(type);
         auto kernel = transform->gray ? gather<T, true> : gather<T, false>;
-        leave_room_for_neighbours(*queue, kernel);
         launch(*queue, order, kernel, dim3(queue->rows, blocks_a_row), THREADS, 0, job, queue->step,
                order);
     });

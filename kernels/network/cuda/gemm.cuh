@@ -99,7 +99,6 @@ void multiply_in(const queue &queue, Left left, Right right, const Epilogue &epi
         if (queue.hopper) {
             encode_tensor_map<decltype(Slot::left)>(left.matrix);
             encode_tensor_map<decltype(Slot::right)>(right.matrix);
-            leave_room_for_neighbours(queue, kernel);
             spreads = spreads && problem.splits == 1 && can_spread(queue, blocks);
             slots = std::min<uint32_t>((spreads ? SPREAD_BYTES : UNSPREAD_BYTES) / sizeof(Slot),
                                        MOST_SLOTS);

@@ -68,7 +68,7 @@ __launch_bounds__(THREADS) void run_sliced_head(const __grid_constant__ SlicedHe
             ? take_loss(errors, outputs, {head.goal.outputs, true, 0, nullptr},
                         {nullptr, target.label, target.weight, target.own, target.rest}, now)
             : take_loss(errors, outputs, head.goal, target, now);
-    asm volatile("cp.async.wait_all;" ::: "memory");
+    await_copies();
     multiply<false>(space, weights, held);
 
     if (has_vec8)
@@ -117,6 +117,5 @@ void train_sliced_head(const queue *queue, const device_parameters *parameters,
     size_t bytes = sizeof(Workspace) + Held{width, SLICE, 0}.size() * sizeof(bf16);
     if (op.spreads[FORM_INPUT_GRADIENT] && can_spread(*queue, blocks))
         bytes = SPREAD_BYTES;
-    leave_room_for_neighbours(*queue, run_sliced_head);
     launch(*queue, ORDER_WEIGHTS_FIRST, run_sliced_head, blocks, THREADS, bytes, all, queue->step);
 }

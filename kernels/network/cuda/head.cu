@@ -83,7 +83,7 @@ static __global__ __launch_bounds__(THREADS) void run_head(const __grid_constant
     store_vec8(&space.values[line][lane * VEC8],
                present && lane * VEC8 < width ? fetch_vec8(inputs + row * width + lane * VEC8)
                                               : Packed<bf16>{});
-    asm volatile("cp.async.wait_all;" ::: "memory");
+    await_copies();
 
 #pragma unroll 1
     for (const Level *level = head.levels; level < head.levels + head.count; level++)

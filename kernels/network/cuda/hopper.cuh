@@ -92,11 +92,6 @@ struct Mbarrier {
     }
 };
 
-DEVICE void await_copies()
-{
-    asm volatile("cp.async.wait_all;" ::: "memory");
-}
-
 /* As __syncthreads(), for the threads of one role. */
 template <uint32_t BARRIER, uint32_t THREADS> DEVICE void await_threads()
 {

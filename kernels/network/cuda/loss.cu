@@ -1,7 +1,6 @@
 /* The loss, its gradient and the way back through the last activation, with a warp for each row. */
 #include "kernels/network/cuda/epilogues.cuh"
 #include "kernels/network/cuda/loss.cuh"
-#include "kernels/network/cuda/spread.cuh"
 
 constexpr uint32_t ROWS_A_BLOCK = 2, STRETCH = WARP * VEC8;
 
@@ -49,7 +48,6 @@ void compute_loss(const queue *queue, const objective *objective, const target *
 {
     with_type(*queue, [&](auto type) {
         using T = decltype(type);
-        leave_room_for_neighbours(*queue, loss_of_rows<T>);
         launch(*queue, ORDER_AFTER, loss_of_rows<T>, ceil_div(queue->rows, ROWS_A_BLOCK),
                dim3(WARP, ROWS_A_BLOCK), 0, Backward<T>(*last, layout_size(last->op->output)),
                *objective, targets, row_scores, queue->step, last->op->output, last->op->exact,

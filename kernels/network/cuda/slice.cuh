@@ -39,6 +39,11 @@ template <bool THROUGH_L1> DEVICE void start_piece(const void *to, const void *f
                      "l"(from), "r"(size));
 }
 
+DEVICE void await_copies()
+{
+    asm volatile("cp.async.wait_all;" ::: "memory");
+}
+
 /*
  * A fragment is sixteen lines by sixteen terms, in quarters: lines 0 to 7 and then 8 to 15, for
  * each eight terms. Each lane points to one piece of it, which begins at this line and term.

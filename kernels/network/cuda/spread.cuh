@@ -20,14 +20,6 @@ inline bool can_spread(const queue &queue, dim3 blocks)
     return queue.spreads && count <= queue.multiprocessors && 2 * count > queue.multiprocessors;
 }
 
-/* The split between shared memory and L1 changes only on an idle multiprocessor. */
-template <class Kernel> void leave_room_for_neighbours(const queue &queue, Kernel kernel)
-{
-    if (queue.spreads)
-        cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
-                             cudaSharedmemCarveoutMaxShared);
-}
-
 /* A block with no work keeps its place until the next kernel's blocks have theirs. */
 DEVICE void hold_place()
 {
