@@ -104,9 +104,9 @@ struct plan {
 /* What a back end asks of its plan. */
 struct plan_request {
     size_t batch;
-    size_t channel_multiple; /* to which it pads each pixel */
-    size_t head;             /* stages that it fuses with the loss: at most plan_longest_head() */
-    bool unpools;            /* a convolution's gradient is stored at its size before pooling */
+    size_t (*pitch_of)(size_t channels); /* of a padded pixel; or NULL */
+    size_t head;  /* stages that it fuses with the loss: at most plan_longest_head() */
+    bool unpools; /* a convolution's gradient is stored at its size before pooling */
 };
 
 /* Settles the stages. Free the plan even if this fails. */

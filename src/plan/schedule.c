@@ -38,7 +38,8 @@ static struct array *new_array(const struct scheduler *scheduler, struct extent 
 {
     const struct plan_request *request = scheduler->request;
     struct array *array = &scheduler->plan->arrays[scheduler->plan->array_count++];
-    extent.channels = round_up(extent.channels, request->channel_multiple);
+    if (request->pitch_of)
+        extent.channels = request->pitch_of(extent.channels);
     *array =
         (struct array){.size = request->batch * extent_size(extent), .first_use = scheduler->phase};
     return use(scheduler, array);

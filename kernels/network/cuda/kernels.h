@@ -2,7 +2,7 @@
  * The CUDA kernels, as C sees them. Each function only enqueues; a failure shows in the runtime's
  * last error. Every pointer is to device memory that the caller owns.
  *
- * Values are bf16 or float throughout. Channels are padded with zeros to a multiple of eight, a
+ * Values are bf16 or float throughout. Channels are padded with zeros to some multiple of eight, a
  * vec8, so that every access is 16 bytes wide and every product suits the tensor cores. All
  * kernels cover a whole batch: the rows that a short one lacks are zeros with no gradient.
  */

@@ -185,7 +185,7 @@ static void destroy(struct backend *backend)
 static int set_up(struct backend *backend)
 {
     const struct backend_setup *setup = &backend->setup;
-    struct plan_request request = {setup->batch, .channel_multiple = 1};
+    struct plan_request request = {.batch = setup->batch};
     if (plan_create(&backend->plan, setup) < 0 || plan_schedule(&backend->plan, &request) < 0)
         return -1;
     backend->threads = choose_threads(setup, &backend->plan);

@@ -14,23 +14,48 @@ static const struct node_kind *const node_kinds[STAGE_KINDS] = {
     [STAGE_TIMEPOOL] = &cuda_timepool, [STAGE_RECURRENT] = &cuda_recurrent,
 };
 
-static struct layout layout_of(struct extent extent)
+static size_t in_vec8s(size_t channels)
+{
+    return round_up(channels, VEC8);
+}
+
+/*
+ * TMA fetches a panel at a time, and is slow over one that it has to fill up, or that begins off a
+ * cache line. Only for few channels does the padding cost more than that.
+ */
+static size_t in_panels(size_t channels)
+{
+    enum { PANEL = 64, MOST_UNPADDED = 80 };
+    return round_up(channels, channels > MOST_UNPADDED ? PANEL : VEC8);
+}
+
+/* The kernels of embeddings and of time know of no padding but a vec8's. */
+static bool pads_to_panels(const struct backend *backend)
+{
+    return backend->queue.wgmma && backend->queue.bf16 && !model_takes_items(backend->model) &&
+           backend->plan.stages[1].kind != STAGE_EMBED;
+}
+
+static struct layout layout_of(const struct backend *backend, struct extent extent)
 {
     return (struct layout){extent.height, extent.width, extent.channels,
-                           round_up(extent.channels, VEC8)};
+                           backend->pitch_of(extent.channels)};
 }
 
 /* Padding each pixel would multiply a gray image's size by eight, so do it only for a reason. */
-static struct layout gathered_layout(const struct plan *plan)
+static struct layout gathered_layout(const struct backend *backend)
 {
+    const struct plan *plan = &backend->plan;
     struct extent extent = plan->stages[0].output;
     if (wants_patches(plan->stages + 1))
-        return layout_of((struct extent){1, 1, extent_size(extent)});
+        return vector_layout(extent_size(extent));
+    if (extent_size(extent) == extent.channels)
+        return layout_of(backend, extent);
     for (const struct stage *stage = plan->stages + 1; stage <= plan_last(plan); stage++)
         if (stage->kind != STAGE_EMBED && stage->kind != STAGE_DENSE &&
             stage->kind != STAGE_IDENTITY && stage->input.height * stage->input.width > 1)
-            return layout_of(extent);
-    return layout_of((struct extent){1, 1, extent_size(extent)});
+            return layout_of(backend, extent);
+    return vector_layout(extent_size(extent));
 }
 
 static size_t batch_size(const struct backend *backend, const struct node *node,
@@ -58,17 +83,17 @@ static int create_node(struct backend *backend, const struct stage *stage)
     struct node *node = node_of(backend, stage);
     struct layout input = node_of(backend, stage->source)->op.output;
     bool identity = stage->kind == STAGE_IDENTITY;
-    *node =
-        (struct node){stage,
-                      node_kinds[stage->kind],
-                      .op = {input, identity ? input : layout_of(stage->unpooled),
-                             identity ? input : layout_of(stage->output), stage->layer->window,
-                             .pools = stage->pools, .is_last = stage == plan_last(&backend->plan),
-                             .bias_cancels = bias_cancels(&backend->plan, stage),
-                             .learns = stage->learns, .activation = stage->activation},
-                      .timeline = timeline_at_rate(backend, stage->layer->output->frames_a_row),
-                      .weight_run = input,
-                      .has_argmax = stage->pools};
+    *node = (struct node){stage,
+                          node_kinds[stage->kind],
+                          .op = {input, identity ? input : layout_of(backend, stage->unpooled),
+                                 identity ? input : layout_of(backend, stage->output),
+                                 stage->layer->window, .pools = stage->pools,
+                                 .is_last = stage == plan_last(&backend->plan),
+                                 .bias_cancels = bias_cancels(&backend->plan, stage),
+                                 .learns = stage->learns, .activation = stage->activation},
+                          .timeline = timeline_at_rate(backend, stage->layer->output->frames_a_row),
+                          .weight_run = input,
+                          .has_argmax = stage->pools};
     if (is_indexable(backend, node) && node->kind->configure)
         node->scratch_size = node->kind->configure(backend, node);
     return is_indexable(backend, node)
@@ -84,7 +109,7 @@ static int create_nodes(struct backend *backend)
         !(backend->timelines =
               arena_allocate(&plan->arena, plan->stage_count, sizeof *backend->timelines)))
         return -1;
-    backend->nodes[0] = (struct node){plan->stages, .op.output = gathered_layout(plan),
+    backend->nodes[0] = (struct node){plan->stages, .op.output = gathered_layout(backend),
                                       .timeline = timeline_at_rate(backend, 1)};
     for (const struct stage *stage = plan->stages + 1; stage <= plan_last(plan); stage++)
         if (create_node(backend, stage) < 0)
@@ -100,12 +125,13 @@ static size_t take(size_t *used, size_t count)
 }
 
 /* A matrix's rows are padded as its op's outputs are, and each of its runs as the inputs are. */
-static struct placement place(const struct parameter *parameter, struct layout run, size_t *used)
+static struct placement place(const struct backend *backend, const struct parameter *parameter,
+                              struct layout run, size_t *used)
 {
     struct placement placement = {
-        .length = parameter->count, .rows = 1, .count = round_up(parameter->count, VEC8)};
+        .length = parameter->count, .rows = 1, .count = backend->pitch_of(parameter->count)};
     if (parameter->role == PARAMETER_MATRIX) {
-        size_t rows = round_up(parameter->shape.axis[0], VEC8);
+        size_t rows = backend->pitch_of(parameter->shape.axis[0]);
         size_t runs = parameter->count / parameter->shape.axis[0] / run.channels;
         placement = (struct placement){
             .length = run.channels, run.pitch, rows, .count = rows * runs * run.pitch};
@@ -125,7 +151,7 @@ static void place_section(struct backend *backend, enum section section, size_t 
             const struct parameter *parameter = &layer->parameters[i];
             if (section_of(parameter) == section)
                 own[i] = place(
-                    parameter,
+                    backend, parameter,
                     i == WEIGHT ? node->weight_run : vector_layout(parameter->shape.axis[1]), used);
         }
         node->op.weight = own[WEIGHT].offset;
@@ -317,13 +343,15 @@ static int suballocate_all(struct backend *backend)
 
 int network_lay_out(struct backend *backend)
 {
+    backend->pitch_of = pads_to_panels(backend) ? in_panels : in_vec8s;
     backend->nodes = allocate(backend->plan.stage_count, sizeof *backend->nodes);
     backend->placements = allocate(backend->model->parameter_count, sizeof *backend->placements);
     if (!backend->nodes || !backend->placements || create_nodes(backend) < 0 ||
         place_parameters(backend) < 0)
         return -1;
     choose_head(backend);
-    struct plan_request request = {backend->queue.rows, VEC8, backend->head, .unpools = true};
+    struct plan_request request = {backend->queue.rows, backend->pitch_of, backend->head,
+                                   .unpools = true};
     if (plan_schedule(&backend->plan, &request) < 0 || suballocate_all(backend) < 0 ||
         device_allocate(&backend->memory, backend->memory_size, "the model and its batch",
                         "--batch") < 0 ||

@@ -113,11 +113,12 @@ struct backend {
     struct queue queue;
     struct library library;
 
-    struct node *nodes;                /* one for each stage */
-    struct placement *placements;      /* one for each of the model's parameters */
-    size_t head;                       /* how many of the last nodes one kernel trains */
-    bool head_is_sliced;               /* and then it leaves the forward product to its node */
-    struct device_timeline *timelines; /* NULL unless the model takes items */
+    size_t (*pitch_of)(size_t channels); /* with their padding, which is one rule throughout */
+    struct node *nodes;                  /* one for each stage */
+    struct placement *placements;        /* one for each of the model's parameters */
+    size_t head;                         /* how many of the last nodes one kernel trains */
+    bool head_is_sliced;                 /* and then it leaves the forward product to its node */
+    struct device_timeline *timelines;   /* NULL unless the model takes items */
     size_t timeline_count;
     struct ctc_job ctc;
     struct device_parameters parameters;
