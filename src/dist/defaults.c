@@ -25,6 +25,9 @@ static const struct pace {
     [EXCHANGE_MODELS] = {3, 0, 0.25, 0.25, 0.25},
 };
 
+/* In a round with fewer uses of the average weight, merging takes much of a fast core's time. */
+static const double USES_A_ROUND = 3500;
+
 /* From so many on, the outer momentum is strong enough for AdamW's to give way to short rounds. */
 enum { MANY_SHARDS = 6 };
 
@@ -47,13 +50,36 @@ static bool may_choose(struct driver *driver, const char *name)
     return true;
 }
 
+/* How often a row uses the average weight: a convolution's serve at every pixel. */
+static double uses_a_row(const struct model *model)
+{
+    double uses = 0, weights = 0;
+    for (const struct layer *layer = model->layers; layer < model->layers + model->layer_count;
+         layer++) {
+        struct extent image = extent_of(&layer->output->shape);
+        double count = layer->parameter_count ? (double)layer->parameters[WEIGHT].count : 0;
+        uses += count * (layer->type == &conv_layer ? (double)(image.height * image.width) : 1);
+        weights += count;
+    }
+    return uses / fmax(weights, 1);
+}
+
+/* Deflation makes up for half of the rounds, so those go where they would cost much of the time. */
+static double rounds_worth_having(const struct driver *driver, const struct pace *pace)
+{
+    const struct training *run = &driver->run;
+    double uses = (double)(driver->shard_rows * run->settings->epochs) * uses_a_row(&run->model);
+    double least = driver->deflates ? pace->cheap_rounds / 2 : pace->cheap_rounds;
+    return fmin(fmax(uses / USES_A_ROUND, least), pace->cheap_rounds);
+}
+
 /* For epochs of so many steps. */
 static uint64_t rounds_for(const struct driver *driver, const struct pace *pace, double steps,
                            double momentum)
 {
     double shards = (double)driver->asked.shards, epochs = (double)driver->run.settings->epochs;
     double most = floor(steps * (1 - momentum) / pace->fadings);
-    double wanted = fmax(shards + 1, floor(pace->cheap_rounds / epochs));
+    double wanted = fmax(shards + 1, floor(rounds_worth_having(driver, pace) / epochs));
     double rounds = epochs * (shards == 1 ? 1 : fmax(fmin(most, wanted), 1));
     return driver->asked.rounds ? driver->asked.rounds : (uint64_t)fmin(rounds, UINT32_MAX);
 }
@@ -76,6 +102,7 @@ void defaults_choose(struct driver *driver, enum exchange_kind exchange)
     bool by_updates = exchange == EXCHANGE_UPDATES,
          lowers = may_choose(driver, "momentum") && adapt;
     bool gives_way = lowers && by_updates && asked->shards >= MANY_SHARDS;
+    driver->deflates = adapt;
     if (lowers)
         settings->momentum = INNER_MOMENTUM;
     driver->rounds = rounds_for(driver, pace, steps, gives_way ? 0 : settings->momentum);

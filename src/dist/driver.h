@@ -53,6 +53,7 @@ struct driver {
     /* See defaults.h. */
     uint64_t rounds;
     double momentum;
+    bool deflates; /* see outer.h */
     option_set worker_options;
 
     const struct exchange *exchange;

@@ -1,70 +1,85 @@
 #include "dist/outer.h"
 
+#include "dist/subspace.h"
 #include "kernels/common/simd.h"
 
 /* Of a shorter row, the mean is too much of what there is to learn. */
 enum { SHORTEST_CENTRED = 64 };
+/* Beside the mean, a matrix has one steep direction for so many of its rows and columns. */
+enum { SIDE_A_DIRECTION = 8, MOST_DIRECTIONS = 16 };
 
-VECTORISED static float mean_of(const float *values, size_t count)
+/* One member's share of a parameter. */
+struct piece {
+    float *weights, *velocity, *sum;
+    size_t rows, width;
+    struct subspace steep; /* with no basis, where it has none */
+};
+
+static struct piece piece_of(const struct outer_step *step, size_t number)
 {
-    float lanes[LANES] = {0}, sum = 0;
-    size_t i = 0;
-    for (; i + LANES <= count; i += LANES)
-        for (size_t lane = 0; lane < LANES; lane++)
-            lanes[lane] += values[i + lane];
-    for (; i < count; i++)
-        sum += values[i];
-    for (size_t lane = 0; lane < LANES; lane++)
-        sum += lanes[lane];
-    return sum / (float)count;
+    const struct model *model = step->model;
+    const struct parameter *parameter = &model->parameters[number % model->parameter_count];
+    if (parameter->offset >= model->trained_count)
+        return (struct piece){0};
+    size_t member = number / model->parameter_count, rows = parameter->shape.axis[0];
+    size_t place = member * (model->weight_count / model->members) + parameter->offset;
+    struct piece piece = {model->weights + place,
+                          step->velocity + member * model->trained_count + parameter->offset,
+                          step->sum + place, rows, .width = parameter->count / rows};
+    size_t rank = smaller(smaller(rows, piece.width) / SIDE_A_DIRECTION, MOST_DIRECTIONS);
+    if (parameter->role == PARAMETER_MATRIX && piece.width >= SHORTEST_CENTRED)
+        piece.steep =
+            (struct subspace){step->scratch + place, step->deflates ? rank : 0, piece.width};
+    return piece;
 }
 
-VECTORISED static void step_run(float *restrict weights, float *restrict velocity,
-                                float *restrict sum, size_t count, float centre, float scale,
-                                float momentum)
+VECTORISED static void step_run(const struct outer_step *step, struct piece piece, size_t first,
+                                size_t count)
 {
+    float *restrict weights = piece.weights + first, *restrict sum = piece.sum + first;
+    float *velocity = piece.velocity + first, momentum = step->momentum, scale = step->scale;
+    /* The more that is spared the momentum, the more of it the rest can take: up to twice. */
+    float gain = momentum * (1 + (float)piece.steep.rank / MOST_DIRECTIONS);
+    for (size_t i = 0; i < count; i++)
+        velocity[i] = momentum * velocity[i] + sum[i] * scale;
+    if (piece.steep.basis)
+        subspace_add_projection(piece.steep, sum, -scale, velocity);
     for (size_t i = 0; i < count; i++) {
-        velocity[i] = momentum * velocity[i] + (sum[i] - centre) * scale;
-        weights[i] += sum[i] * scale + momentum * velocity[i];
+        weights[i] += sum[i] * scale + gain * velocity[i];
         sum[i] = 0;
     }
 }
 
-static void step_parameter(const struct outer_step *step, size_t member,
-                           const struct parameter *parameter, size_t part, size_t parts)
-{
-    const struct model *model = step->model;
-    size_t width = parameter->count / parameter->shape.axis[0];
-    bool centred = parameter->role == PARAMETER_MATRIX && width >= SHORTEST_CENTRED;
-    struct range mine = share_of(parameter->count, centred ? width : LANES, part, parts);
-    size_t run = centred ? width : mine.count, first = parameter->offset + mine.first;
-    float *weights = model_member(model, member).weights;
-    float *velocity = step->velocity + member * model->trained_count;
-    float *sum = step->sum + (weights - model->weights);
-    for (size_t at = first; at < first + mine.count; at += run)
-        step_run(weights + at, velocity + at, sum + at, run, centred ? mean_of(sum + at, run) : 0,
-                 step->scale, step->momentum);
-}
-
 struct stepping {
     const struct outer_step *step;
-    size_t parts;
+    struct pool *pool;
 };
 
+/* Threads take turns at the matrices to find their directions, and then share each one's rows. */
 static void step_part(void *context, size_t part)
 {
     const struct stepping *stepping = context;
-    const struct model *model = stepping->step->model;
+    const struct outer_step *step = stepping->step;
+    size_t parts = pool_size(stepping->pool);
+    size_t pieces = step->model->members * step->model->parameter_count;
     unsigned mode = subnormals_flush();
-    for (size_t member = 0; member < model->members; member++)
-        for (size_t i = 0; i < model->parameter_count; i++)
-            if (model->parameters[i].offset < model->trained_count)
-                step_parameter(stepping->step, member, &model->parameters[i], part,
-                               stepping->parts);
+    for (size_t number = 0, turn = 0; number < pieces; number++) {
+        struct piece piece = piece_of(step, number);
+        if (piece.steep.basis && turn++ % parts == part)
+            subspace_find(piece.steep, piece.sum, piece.rows, step->model->lineage.round.number);
+    }
+    pool_barrier(stepping->pool);
+    for (size_t number = 0; number < pieces; number++) {
+        struct piece piece = piece_of(step, number);
+        struct range mine = share_of(piece.rows, 1, part, parts);
+        size_t run = piece.steep.basis ? 1 : mine.count;
+        for (size_t row = mine.first; row < mine.first + mine.count; row += run)
+            step_run(step, piece, row * piece.width, run * piece.width);
+    }
     subnormals_restore(mode);
 }
 
 void outer_step(struct pool *pool, const struct outer_step *step)
 {
-    pool_run(pool, step_part, &(struct stepping){step, pool_size(pool)});
+    pool_run(pool, step_part, &(struct stepping){step, pool});
 }

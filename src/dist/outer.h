@@ -1,10 +1,13 @@
 /*
- * The outer optimiser of rounds by updates: Nesterov's momentum on the workers' mean change.
+ * The outer optimiser of rounds by updates: Nesterov's momentum on the workers' mean change, but
+ * only in the directions in which the loss is flat.
  *
- * The inputs of a layer share a large mean, so the loss curves far more steeply along the mean of
- * a row of weights than across it. Each worker goes all the way there within a round, and momentum
- * on top of that only overshoots. So rows are centred before they feed the velocity, and their
- * means move by the plain average.
+ * A layer's inputs share a large mean, and vary most in a few directions, so the loss curves far
+ * more steeply along those than across them. Each worker goes all the way there within a round, and
+ * momentum on top of that only overshoots. So in those directions a row of weights moves by the
+ * plain average; and the rest, where sixteen workers get hardly further than one, can take a longer
+ * step. The steep directions are taken to be the leading singular vectors of the change itself.
+ * They are found anew in each round, so there is nothing more to save.
  */
 #ifndef DIST_OUTER_H
 #define DIST_OUTER_H
@@ -16,8 +19,10 @@ struct outer_step {
     struct model *model;
     float *velocity; /* trained_count values a member */
     float *sum;      /* laid out as the weights; the step empties it */
+    float *scratch;  /* as large as that */
     float scale;     /* that makes a mean of the sum */
     float momentum;
+    bool deflates; /* else the mean of a row is its only steep direction */
 };
 
 /* The result does not depend on how many threads there are. */

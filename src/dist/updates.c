@@ -12,7 +12,7 @@
 #include "model/merge.h"
 #include "model/store.h"
 
-enum { GRACE_SECONDS = 30, SLOWEST_FACTOR = 10, STREAMS_IN_CHECKPOINT = 2 };
+enum { GRACE_SECONDS = 30, SLOWEST_FACTOR = 10, STREAMS_IN_CHECKPOINT = 2, MANY_ROUNDS = 32 };
 
 struct updates {
     struct path folder;
@@ -23,6 +23,7 @@ struct updates {
     struct model shared;
     struct intake intake;
     struct delta merged;
+    float *scratch;        /* the outer optimiser's */
     double began, longest; /* of the rounds */
 };
 
@@ -88,6 +89,7 @@ static int begin(struct driver *driver)
     if (!shared->outer_momentum)
         shared->outer_momentum =
             arena_allocate(&shared->arena, shared->members * shared->trained_count, sizeof(float));
+    updates->scratch = arena_allocate(&shared->arena, shared->weight_count, sizeof(float));
     if (intake_create(&updates->intake, shared, driver->asked.shards, driver->asked.width) < 0 ||
         delta_create(&updates->merged, shared, driver->asked.width) < 0 ||
         make_folder(driver, updates) < 0)
@@ -121,7 +123,17 @@ static int add_model(struct model *merged, const struct link *link, float share)
     return result;
 }
 
-/* All that an update brings but its change of the weights. After the last comes a whole model. */
+/*
+ * After its last update a worker offers its whole model, since no later round would make up for
+ * the rounding. But the last of many updates is small, and several workers' roundings cancel.
+ */
+static bool takes_models(const struct driver *driver)
+{
+    return driver_round(driver).number == driver->rounds &&
+           (driver->rounds < MANY_ROUNDS || driver->asked.shards == 1);
+}
+
+/* All that an update brings but its change of the weights. */
 static int receive(struct driver *driver, const struct arrival *arrival, const struct link *link,
                    struct report *sum)
 {
@@ -130,7 +142,7 @@ static int receive(struct driver *driver, const struct arrival *arrival, const s
         return failure("%s", arrival->fault);
     report_add(sum, &arrival->report);
     float share = arrival->report.rows > 0 ? (float)(arrival->report.rows / sum->rows) : 0;
-    if (driver_round(driver).number == driver->rounds)
+    if (takes_models(driver))
         return add_model(model, link, share);
     for (size_t number = 0; number < model->members && share > 0; number++)
         merge_statistics(model, model_member(model, number).weights + model->trained_count,
@@ -183,10 +195,13 @@ static int gather(struct driver *driver, struct report *sum)
     if (sum->rows == 0)
         return 0;
     adjust_patience(driver, updates);
-    if (model->lineage.round.number < driver->rounds)
+    bool last = model->lineage.round.number == driver->rounds;
+    if (!takes_models(driver))
         outer_step(updates->intake.pool,
                    &(struct outer_step){model, updates->shared.outer_momentum, updates->intake.sum,
-                                        (float)(1 / sum->rows), (float)driver->standing.momentum});
+                                        updates->scratch, (float)(1 / sum->rows),
+                                        last ? 0 : (float)driver->standing.momentum,
+                                        driver->deflates});
     return 0;
 }
 

@@ -99,7 +99,7 @@ static int exchange(struct worker *worker)
     return pool_run_pair(worker->pair, adopt_merge, follow_driver, worker);
 }
 
-/* No later round would make up for rounding, so the last update is followed by the model itself. */
+/* The last update is followed by the model itself, which the driver may leave unread. */
 static int hand_in(struct worker *worker)
 {
     struct model model = worker->run->model;

@@ -143,6 +143,34 @@ END
     [ "$(tail -n 1 log | cut -f 1,4-6 | xargs)" = '2 NA NA NA' ]
 }
 
+@test "adamw, which is deflated, has half the rounds where they would cost much of the time" {
+    set -- nn-train-dist --shards 2 --epochs 16 --batch 1 --threads 1 first.nnt data.nnt
+    "$@" >adamw.nnt
+    "$@" --optimizer sgd --momentum 0 --rate 0.05 >sgd.nnt
+    [ "$(fact adamw.nnt round) $(fact sgd.nnt round)" = '64/64 128/128' ]
+}
+
+@test "after many rounds the last is a plain mean of the updates, with no momentum" {
+    nn-init --data data.nnt -o first.nnt norm dense:100 tanh dense:40 tanh dense softmax
+    trainer <<<'[ -z "$shard" ] || exec < <(tee "down$shard") > >(tee "up$shard")'
+    dist --rounds 32 --rate 0.01 --schedule constant -o model.nnt
+    nn-eval --min accuracy=0.95 model.nnt data.nnt
+    numpy <<'END'
+from itertools import islice
+
+def change(records):
+    codes = records["codes"].reshape(-1, 1, 128) >> np.array([[0], [4]]) & 15
+    return ((codes.reshape(-1, 256) - 8.0) * records["scales"][:, None]).ravel()
+
+first, model = (next(nnt.read(f"{name}.nnt"))[1] for name in ("first", "model"))
+moved = (model["2.weight"] - first["2.weight"]).ravel()
+merges = sum(change(records) for _, records in islice(nnt.read("down0"), 1, 32))
+last = sum(change(next(islice(nnt.read(up), 31, None))[1]) for up in ("up0", "up1")) / 2
+merges, last = merges[: len(moved)], last[: len(moved)]
+assert abs((moved - merges) @ last / (last @ last) - 1) < 0.1  # the rest is the last merge's rounding
+END
+}
+
 @test "cron: no environment, another folder and locale, pipes, and names that look like code" {
     # shellcheck disable=SC2016
     odd=$PWD/'it'\''s "$(touch ran)" `touch ran`; {} {=1=} % * a\tb\c'

@@ -9,6 +9,7 @@
 
 #include "base/random.h"
 #include "dist/outer.h"
+#include "dist/subspace.h"
 #include "model/graph.h"
 
 /* Rows of 101 and 70 are centred, and rows of 5 are not. */
@@ -21,7 +22,7 @@ static float change_at(size_t place)
 }
 
 /* From weights of zero, two steps with the same change. */
-static void step_twice(struct model *model, size_t threads)
+static void step_twice(struct model *model, size_t threads, bool deflates)
 {
     *model = (struct model){.schema = {.answers = ANSWERS_TARGETS, .target_count = 1}};
     assert_true(shape_parse("101", &model->schema.shape));
@@ -29,10 +30,12 @@ static void step_twice(struct model *model, size_t threads)
     struct pool *pool = pool_create(threads);
     float *velocity = arena_allocate(&model->arena, model->weight_count, sizeof *velocity);
     float *sum = arena_allocate(&model->arena, model->weight_count, sizeof *sum);
+    float *scratch = arena_allocate(&model->arena, model->weight_count, sizeof *scratch);
     for (size_t step = 0; step < 2; step++) {
         for (size_t i = 0; i < model->weight_count; i++)
             sum[i] = change_at(i);
-        outer_step(pool, &(struct outer_step){model, velocity, sum, SCALE, MOMENTUM});
+        outer_step(pool,
+                   &(struct outer_step){model, velocity, sum, scratch, SCALE, MOMENTUM, deflates});
         assert_true(sum[0] == 0);
     }
     pool_destroy(pool);
@@ -53,7 +56,7 @@ static void the_means_of_long_rows_gain_no_momentum(void **state)
 {
     (void)state;
     struct model model;
-    step_twice(&model, 1);
+    step_twice(&model, 1, false);
     for (size_t member = 0; member < model.members; member++) {
         for (size_t place = 0; place < model.parameter_count; place++) {
             const struct parameter *parameter = &model.parameters[place];
@@ -65,12 +68,79 @@ static void the_means_of_long_rows_gain_no_momentum(void **state)
     model_free(&model);
 }
 
+static void the_rest_of_a_deflated_matrix_takes_a_longer_step(void **state)
+{
+    (void)state;
+    enum { OUTPUTS = 70, INPUTS = 101, RANK = OUTPUTS / 8 };
+    static float changes[OUTPUTS * INPUTS], basis[(1 + 2 * RANK) * INPUTS];
+    struct model model;
+    step_twice(&model, 3, true);
+    size_t first = model.parameters[0].offset;
+    for (size_t i = 0; i < COUNT_OF(changes); i++)
+        changes[i] = change_at(first + i);
+    struct subspace steep = {basis, RANK, INPUTS};
+    subspace_find(steep, changes, OUTPUTS, 0);
+    for (size_t row = 0; row < COUNT_OF(changes); row += INPUTS) {
+        float along[INPUTS] = {0};
+        subspace_add_projection(steep, changes + row, 1, along);
+        for (size_t i = 0; i < INPUTS; i++) {
+            double change = changes[row + i], gain = 1.5 * MOMENTUM * (2 + MOMENTUM);
+            double wanted = SCALE * (2 * change + gain * (change - along[i]));
+            assert_true(fabs(model.weights[first + row + i] - wanted) < 1e-4);
+        }
+    }
+    model_free(&model);
+}
+
+enum { ROWS = 90, WIDTH = 150, STRONG = 3, SOUGHT = 6 };
+
+/* Of the matrix's squared length, the share that its subspace lacks. */
+static double share_left(const float *matrix)
+{
+    static float basis[(1 + 2 * SOUGHT) * WIDTH];
+    struct subspace subspace = {basis, SOUGHT, WIDTH};
+    double left = 0, whole = 1e-30;
+    subspace_find(subspace, matrix, ROWS, 77);
+    for (const float *row = matrix; row < matrix + (size_t)ROWS * WIDTH; row += WIDTH) {
+        float along[WIDTH] = {0};
+        subspace_add_projection(subspace, row, 1, along);
+        for (size_t i = 0; i < WIDTH; i++) {
+            left += pow(row[i] - along[i], 2);
+            whole += pow(row[i], 2);
+        }
+    }
+    return left / whole;
+}
+
+static double share_left_of(double strength, double noise)
+{
+    static float matrix[ROWS * WIDTH];
+    for (size_t i = 0; i < COUNT_OF(matrix); i++) {
+        double value = noise * random_normal(2, i);
+        for (size_t k = 0; k < STRONG; k++)
+            value += strength * random_normal(3 + k, i / WIDTH) * random_normal(9 + k, i % WIDTH);
+        matrix[i] = (float)value;
+    }
+    return share_left(matrix);
+}
+
+static void a_subspace_takes_the_strong_directions_and_leaves_the_noise(void **state)
+{
+    (void)state;
+    double mixed = share_left_of(1, 0.5), noise = 0.25 / (STRONG + 0.25);
+    assert_true(mixed > 0.7 * noise && mixed < 1.1 * noise);
+    assert_true(share_left_of(0, 1) > 0.8);
+    /* With fewer directions than are sought, or none, as in a frozen layer. */
+    assert_true(share_left_of(1, 0) < 1e-6);
+    assert_true(share_left_of(0, 0) == 0);
+}
+
 static void threads_change_no_bit(void **state)
 {
     (void)state;
     struct model alone, shared;
-    step_twice(&alone, 1);
-    step_twice(&shared, 7);
+    step_twice(&alone, 1, true);
+    step_twice(&shared, 7, true);
     assert_memory_equal(alone.weights, shared.weights, alone.weight_count * sizeof(float));
     model_free(&alone);
     model_free(&shared);
@@ -80,6 +150,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_means_of_long_rows_gain_no_momentum),
+        cmocka_unit_test(the_rest_of_a_deflated_matrix_takes_a_longer_step),
+        cmocka_unit_test(a_subspace_takes_the_strong_directions_and_leaves_the_noise),
         cmocka_unit_test(threads_change_no_bit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
