@@ -1,18 +1,27 @@
 #include "dist/outer.h"
 
+#include <math.h>
+
 #include "dist/subspace.h"
 #include "kernels/common/simd.h"
 
 /* Of a shorter row, the mean is too much of what there is to learn. */
-enum { SHORTEST_CENTRED = 64 };
-/* Beside the mean, a matrix has one steep direction for so many of its rows and columns. */
+enum { SHORTEST_DEFLATED = 64 };
+/* Beside the mean, a matrix has one leading direction for so many of its rows and columns. */
 enum { SIDE_A_DIRECTION = 8, MOST_DIRECTIONS = 16 };
+
+/* A row's coordinates in the leading directions. */
+struct shadow {
+    float sum[1 + MOST_DIRECTIONS], velocity[1 + MOST_DIRECTIONS];
+};
+_Static_assert(sizeof(struct shadow) <= SHORTEST_DEFLATED * sizeof(float), "it fits in its row");
 
 /* One member's share of a parameter. */
 struct piece {
     float *weights, *velocity, *sum;
     size_t rows, width;
-    struct subspace steep; /* with no basis, where it has none */
+    struct subspace leading; /* with no basis, where it is not deflated */
+    struct shadow *shadows;
 };
 
 static struct piece piece_of(const struct outer_step *step, size_t number)
@@ -26,27 +35,64 @@ static struct piece piece_of(const struct outer_step *step, size_t number)
     struct piece piece = {model->weights + place,
                           step->velocity + member * model->trained_count + parameter->offset,
                           step->sum + place, rows, .width = parameter->count / rows};
+    if (parameter->role != PARAMETER_MATRIX || piece.width < SHORTEST_DEFLATED)
+        return piece;
     size_t rank = smaller(smaller(rows, piece.width) / SIDE_A_DIRECTION, MOST_DIRECTIONS);
-    if (parameter->role == PARAMETER_MATRIX && piece.width >= SHORTEST_CENTRED)
-        piece.steep =
-            (struct subspace){step->scratch + place, step->deflates ? rank : 0, piece.width};
+    piece.leading =
+        (struct subspace){step->scratch + place, step->deflates ? rank : 0, piece.width};
+    piece.shadows = (struct shadow *)(step->scratch + model->weight_count + place);
     return piece;
 }
 
+static void cast_shadows(struct piece piece, struct range rows)
+{
+    for (size_t row = rows.first; row < rows.first + rows.count; row++) {
+        size_t first = row * piece.width;
+        subspace_project(piece.leading, piece.sum + first, piece.shadows[row].sum);
+        subspace_project(piece.leading, piece.velocity + first, piece.shadows[row].velocity);
+    }
+}
+
+/* The cosine between the change and the velocity in one direction, or 0 if that is more. */
+static float persistence(struct piece piece, size_t k)
+{
+    double both = 0, sums = 0, velocities = 0;
+    for (const struct shadow *row = piece.shadows; row < piece.shadows + piece.rows; row++) {
+        both += (double)row->sum[k] * row->velocity[k];
+        sums += (double)row->sum[k] * row->sum[k];
+        velocities += (double)row->velocity[k] * row->velocity[k];
+    }
+    return both > 0 ? (float)(both / sqrt(sums * velocities)) : 0;
+}
+
 VECTORISED static void step_run(const struct outer_step *step, struct piece piece, size_t first,
-                                size_t count)
+                                size_t count, float gain)
 {
     float *restrict weights = piece.weights + first, *restrict sum = piece.sum + first;
-    float *velocity = piece.velocity + first, momentum = step->momentum, scale = step->scale;
-    /* The more that is spared the momentum, the more of it the rest can take: up to twice. */
-    float gain = momentum * (1 + (float)piece.steep.rank / MOST_DIRECTIONS);
-    for (size_t i = 0; i < count; i++)
-        velocity[i] = momentum * velocity[i] + sum[i] * scale;
-    if (piece.steep.basis)
-        subspace_add_projection(piece.steep, sum, -scale, velocity);
+    float *restrict velocity = piece.velocity + first;
+    float momentum = step->momentum, scale = step->scale;
     for (size_t i = 0; i < count; i++) {
+        velocity[i] = momentum * velocity[i] + sum[i] * scale;
         weights[i] += sum[i] * scale + gain * velocity[i];
         sum[i] = 0;
+    }
+}
+
+static void step_deflated(const struct outer_step *step, struct piece piece, struct range rows)
+{
+    size_t rank = piece.leading.rank;
+    /* The more that is spared the momentum, the more of it the rest can take: up to twice. */
+    float gain = step->momentum * (1 + (float)rank / MOST_DIRECTIONS);
+    float withheld[1 + MOST_DIRECTIONS] = {gain}, back[1 + MOST_DIRECTIONS];
+    for (size_t k = 1; k <= rank; k++)
+        withheld[k] = gain * (1 - persistence(piece, k));
+    for (size_t row = rows.first; row < rows.first + rows.count; row++) {
+        const struct shadow *shadow = &piece.shadows[row];
+        for (size_t k = 0; k <= rank; k++)
+            back[k] = -withheld[k] *
+                      (step->momentum * shadow->velocity[k] + shadow->sum[k] * step->scale);
+        step_run(step, piece, row * piece.width, piece.width, gain);
+        subspace_add(piece.leading, back, piece.weights + row * piece.width);
     }
 }
 
@@ -65,16 +111,24 @@ static void step_part(void *context, size_t part)
     unsigned mode = subnormals_flush();
     for (size_t number = 0, turn = 0; number < pieces; number++) {
         struct piece piece = piece_of(step, number);
-        if (piece.steep.basis && turn++ % parts == part)
-            subspace_find(piece.steep, piece.sum, piece.rows, step->model->lineage.round.number);
+        if (piece.shadows && turn++ % parts == part)
+            subspace_find(piece.leading, piece.sum, piece.rows, step->model->lineage.round.number);
     }
     pool_barrier(stepping->pool);
     for (size_t number = 0; number < pieces; number++) {
         struct piece piece = piece_of(step, number);
-        struct range mine = share_of(piece.rows, 1, part, parts);
-        size_t run = piece.steep.basis ? 1 : mine.count;
-        for (size_t row = mine.first; row < mine.first + mine.count; row += run)
-            step_run(step, piece, row * piece.width, run * piece.width);
+        if (piece.shadows)
+            cast_shadows(piece, share_of(piece.rows, 1, part, parts));
+    }
+    pool_barrier(stepping->pool);
+    for (size_t number = 0; number < pieces; number++) {
+        struct piece piece = piece_of(step, number);
+        struct range rows = share_of(piece.rows, 1, part, parts);
+        if (piece.shadows)
+            step_deflated(step, piece, rows);
+        else if (rows.count)
+            step_run(step, piece, rows.first * piece.width, rows.count * piece.width,
+                     step->momentum);
     }
     subnormals_restore(mode);
 }

@@ -64,12 +64,14 @@ VECTORISED void subspace_find(struct subspace subspace, const float *matrix, siz
     orthonormalise(subspace);
 }
 
-VECTORISED void subspace_add_projection(struct subspace subspace, const float *row, float gain,
-                                        float *to)
+VECTORISED void subspace_project(struct subspace subspace, const float *row, float *coordinates)
 {
-    size_t width = subspace.width;
-    for (size_t k = 0; k <= subspace.rank; k++) {
-        const float *direction = subspace.basis + k * width;
-        add_multiple(to, direction, gain * dot(row, direction, width), width);
-    }
+    for (size_t k = 0; k <= subspace.rank; k++)
+        coordinates[k] = dot(row, subspace.basis + k * subspace.width, subspace.width);
+}
+
+VECTORISED void subspace_add(struct subspace subspace, const float *coordinates, float *row)
+{
+    for (size_t k = 0; k <= subspace.rank; k++)
+        add_multiple(row, subspace.basis + k * subspace.width, coordinates[k], subspace.width);
 }

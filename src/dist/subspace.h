@@ -17,7 +17,8 @@ struct subspace {
  * rank, some directions are zeros.
  */
 void subspace_find(struct subspace subspace, const float *matrix, size_t rows, size_t turn);
-/* Adds `gain` times the part of `row` that lies in it. */
-void subspace_add_projection(struct subspace subspace, const float *row, float gain, float *to);
+/* A row's 1 + rank coordinates in the basis; and the row plus the vector that has some. */
+void subspace_project(struct subspace subspace, const float *row, float *coordinates);
+void subspace_add(struct subspace subspace, const float *coordinates, float *row);
 
 #endif

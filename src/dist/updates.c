@@ -89,7 +89,7 @@ static int begin(struct driver *driver)
     if (!shared->outer_momentum)
         shared->outer_momentum =
             arena_allocate(&shared->arena, shared->members * shared->trained_count, sizeof(float));
-    updates->scratch = arena_allocate(&shared->arena, shared->weight_count, sizeof(float));
+    updates->scratch = arena_allocate(&shared->arena, 2 * shared->weight_count, sizeof(float));
     if (intake_create(&updates->intake, shared, driver->asked.shards, driver->asked.width) < 0 ||
         delta_create(&updates->merged, shared, driver->asked.width) < 0 ||
         make_folder(driver, updates) < 0)

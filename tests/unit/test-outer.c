@@ -21,8 +21,8 @@ static float change_at(size_t place)
     return 3 + (float)random_normal(1, place);
 }
 
-/* From weights of zero, two steps with the same change. */
-static void step_twice(struct model *model, size_t threads, bool deflates)
+/* From weights of zero, two steps: the second change is `again` times the first. */
+static void step_twice(struct model *model, size_t threads, bool deflates, float again)
 {
     *model = (struct model){.schema = {.answers = ANSWERS_TARGETS, .target_count = 1}};
     assert_true(shape_parse("101", &model->schema.shape));
@@ -30,10 +30,10 @@ static void step_twice(struct model *model, size_t threads, bool deflates)
     struct pool *pool = pool_create(threads);
     float *velocity = arena_allocate(&model->arena, model->weight_count, sizeof *velocity);
     float *sum = arena_allocate(&model->arena, model->weight_count, sizeof *sum);
-    float *scratch = arena_allocate(&model->arena, model->weight_count, sizeof *scratch);
+    float *scratch = arena_allocate(&model->arena, 2 * model->weight_count, sizeof *scratch);
     for (size_t step = 0; step < 2; step++) {
         for (size_t i = 0; i < model->weight_count; i++)
-            sum[i] = change_at(i);
+            sum[i] = change_at(i) * (step ? again : 1);
         outer_step(pool,
                    &(struct outer_step){model, velocity, sum, scratch, SCALE, MOMENTUM, deflates});
         assert_true(sum[0] == 0);
@@ -56,7 +56,7 @@ static void the_means_of_long_rows_gain_no_momentum(void **state)
 {
     (void)state;
     struct model model;
-    step_twice(&model, 1, false);
+    step_twice(&model, 1, false, 1);
     for (size_t member = 0; member < model.members; member++) {
         for (size_t place = 0; place < model.parameter_count; place++) {
             const struct parameter *parameter = &model.parameters[place];
@@ -68,28 +68,46 @@ static void the_means_of_long_rows_gain_no_momentum(void **state)
     model_free(&model);
 }
 
-static void the_rest_of_a_deflated_matrix_takes_a_longer_step(void **state)
+/* The part of a row that lies in a subspace. */
+static void part_along(struct subspace subspace, const float *row, float *part)
 {
-    (void)state;
+    float coordinates[1 + 16];
+    subspace_project(subspace, row, coordinates);
+    subspace_add(subspace, coordinates, part);
+}
+
+/* `again` is the second change as a multiple of the first, and `kept` the share of its momentum. */
+static void check_deflated(float again, double kept)
+{
     enum { OUTPUTS = 70, INPUTS = 101, RANK = OUTPUTS / 8 };
     static float changes[OUTPUTS * INPUTS], basis[(1 + 2 * RANK) * INPUTS];
     struct model model;
-    step_twice(&model, 3, true);
+    step_twice(&model, 3, true, again);
     size_t first = model.parameters[0].offset;
     for (size_t i = 0; i < COUNT_OF(changes); i++)
         changes[i] = change_at(first + i);
-    struct subspace steep = {basis, RANK, INPUTS};
-    subspace_find(steep, changes, OUTPUTS, 0);
+    struct subspace leading = {basis, RANK, INPUTS};
+    subspace_find(leading, changes, OUTPUTS, 0);
+    double gain = 1.5 * MOMENTUM, velocity = MOMENTUM + again;
     for (size_t row = 0; row < COUNT_OF(changes); row += INPUTS) {
-        float along[INPUTS] = {0};
-        subspace_add_projection(steep, changes + row, 1, along);
+        float along[INPUTS] = {0}, mean[INPUTS] = {0};
+        part_along(leading, changes + row, along);
+        part_along((struct subspace){basis, 0, INPUTS}, changes + row, mean);
         for (size_t i = 0; i < INPUTS; i++) {
-            double change = changes[row + i], gain = 1.5 * MOMENTUM * (2 + MOMENTUM);
-            double wanted = SCALE * (2 * change + gain * (change - along[i]));
-            assert_true(fabs(model.weights[first + row + i] - wanted) < 1e-4);
+            double change = changes[row + i], across = change - along[i];
+            double wanted = (1 + again) * change + gain * (1 + velocity) * across +
+                            gain * velocity * kept * (along[i] - mean[i]);
+            assert_true(fabs(model.weights[first + row + i] - SCALE * wanted) < 1e-4);
         }
     }
     model_free(&model);
+}
+
+static void leading_directions_keep_their_momentum_only_while_the_change_persists(void **state)
+{
+    (void)state;
+    check_deflated(1, 1);
+    check_deflated(-2, 0);
 }
 
 enum { ROWS = 90, WIDTH = 150, STRONG = 3, SOUGHT = 6 };
@@ -103,7 +121,7 @@ static double share_left(const float *matrix)
     subspace_find(subspace, matrix, ROWS, 77);
     for (const float *row = matrix; row < matrix + (size_t)ROWS * WIDTH; row += WIDTH) {
         float along[WIDTH] = {0};
-        subspace_add_projection(subspace, row, 1, along);
+        part_along(subspace, row, along);
         for (size_t i = 0; i < WIDTH; i++) {
             left += pow(row[i] - along[i], 2);
             whole += pow(row[i], 2);
@@ -139,8 +157,8 @@ static void threads_change_no_bit(void **state)
 {
     (void)state;
     struct model alone, shared;
-    step_twice(&alone, 1, true);
-    step_twice(&shared, 7, true);
+    step_twice(&alone, 1, true, 1);
+    step_twice(&shared, 7, true, 1);
     assert_memory_equal(alone.weights, shared.weights, alone.weight_count * sizeof(float));
     model_free(&alone);
     model_free(&shared);
@@ -150,7 +168,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_means_of_long_rows_gain_no_momentum),
-        cmocka_unit_test(the_rest_of_a_deflated_matrix_takes_a_longer_step),
+        cmocka_unit_test(leading_directions_keep_their_momentum_only_while_the_change_persists),
         cmocka_unit_test(a_subspace_takes_the_strong_directions_and_leaves_the_noise),
         cmocka_unit_test(threads_change_no_bit),
     };
