@@ -78,11 +78,20 @@ VECTORISED static void step_run(const struct outer_step *step, struct piece piec
     }
 }
 
+/*
+ * The more that is spared the momentum, the more of it the rest can take: up to twice. A run of
+ * many rounds has less need of that, and would only fit its rows more closely.
+ */
+static float stretch_of(size_t rank, uint64_t rounds)
+{
+    enum { FEW_ROUNDS = 64 };
+    return 1 + (float)rank / MOST_DIRECTIONS * FEW_ROUNDS / (float)larger(rounds, FEW_ROUNDS);
+}
+
 static void step_deflated(const struct outer_step *step, struct piece piece, struct range rows)
 {
     size_t rank = piece.leading.rank;
-    /* The more that is spared the momentum, the more of it the rest can take: up to twice. */
-    float gain = step->momentum * (1 + (float)rank / MOST_DIRECTIONS);
+    float gain = step->momentum * stretch_of(rank, step->model->lineage.round.count);
     float withheld[1 + MOST_DIRECTIONS] = {gain}, back[1 + MOST_DIRECTIONS];
     for (size_t k = 1; k <= rank; k++)
         withheld[k] = gain * (1 - persistence(piece, k));

@@ -27,6 +27,7 @@ static void step_twice(struct model *model, size_t threads, bool deflates, float
     *model = (struct model){.schema = {.answers = ANSWERS_TARGETS, .target_count = 1}};
     assert_true(shape_parse("101", &model->schema.shape));
     assert_true(graph_parse(model, &LAYERS, 1) == 0 && model_lay_out(model) == 0);
+    model->lineage.round.count = 128;
     struct pool *pool = pool_create(threads);
     float *velocity = arena_allocate(&model->arena, model->weight_count, sizeof *velocity);
     float *sum = arena_allocate(&model->arena, model->weight_count, sizeof *sum);
@@ -88,7 +89,7 @@ static void check_deflated(float again, double kept)
         changes[i] = change_at(first + i);
     struct subspace leading = {basis, RANK, INPUTS};
     subspace_find(leading, changes, OUTPUTS, 0);
-    double gain = 1.5 * MOMENTUM, velocity = MOMENTUM + again;
+    double gain = 1.25 * MOMENTUM, velocity = MOMENTUM + again;
     for (size_t row = 0; row < COUNT_OF(changes); row += INPUTS) {
         float along[INPUTS] = {0}, mean[INPUTS] = {0};
         part_along(leading, changes + row, along);
