@@ -59,7 +59,8 @@ END
     trainer <<'END'
 [ -z "$shard" ] || { echo "$shard" >>started; exec < <(tee "down$shard") > >(tee "up$shard"); }
 END
-    nn-train-dist "${RUN[@]}" --rounds 21 --trainer "$PWD/trainer" -o model.nnt wide.nnt data.nnt
+    nn-train-dist "${RUN[@]}" --rounds 21 --rate 0.001 --trainer "$PWD/trainer" -o model.nnt \
+        wide.nnt data.nnt
     [ "$(sort started | xargs)" = '0 1' ]
     cmp down0 down1
     weights=$(fact wide.nnt weights)
