@@ -31,8 +31,9 @@ static struct piece piece_of(const struct outer_step *step, size_t number)
     if (parameter->offset >= model->trained_count)
         return (struct piece){0};
     size_t member = number / model->parameter_count, rows = parameter->shape.axis[0];
-    size_t place = member * (model->weight_count / model->members) + parameter->offset;
-    struct piece piece = {model->weights + place,
+    float *weights = model_member(model, member).weights + parameter->offset;
+    size_t place = (size_t)(weights - model->weights);
+    struct piece piece = {weights,
                           step->velocity + member * model->trained_count + parameter->offset,
                           step->sum + place, rows, .width = parameter->count / rows};
     if (parameter->role != PARAMETER_MATRIX || piece.width < SHORTEST_DEFLATED)

@@ -77,12 +77,6 @@ END
     nn-eval --min accuracy=0.95 model.nnt data.nnt
     holds "$(wc -c <down) < (4 + 20 * 0.29) * $(fact first.nnt weights)"
     numpy <<'END'
-def decode(records):
-    codes = records["codes"].reshape(-1, 1, 64) >> np.arange(0, 8, 2).reshape(4, 1) & 3
-    change, used = np.zeros((len(records["scales"]), 256)), records["scales"] > 0
-    change[used] = (codes.reshape(-1, 256) - 2) * records["scales"][used, None]
-    return change.ravel()
-
 (_, first), *merges = nnt.read("down")
 *_, (_, last_update), (_, model) = nnt.read("up")
 assert {meta["bits"] for meta, _ in merges} == {"2"}
@@ -90,7 +84,7 @@ names = [f"{layer}.{kind}" for kind in ("weight", "bias") for layer in (2, 4, 6)
 changes = [(model[name] - first[name]).ravel() for name in names]
 assert [change.any() for change in changes] == 2 * [False, True, True]
 change = np.concatenate(changes)
-sent = (sum(decode(records) for _, records in merges) + decode(last_update))[: len(change)]
+sent = (sum(nnt.change(records, 2) for _, records in merges) + nnt.change(last_update, 2))[: len(change)]
 assert np.linalg.norm(sent - change) < 0.05 * np.linalg.norm(change)
 END
 }
@@ -159,14 +153,10 @@ END
     numpy <<'END'
 from itertools import islice
 
-def change(records):
-    codes = records["codes"].reshape(-1, 1, 128) >> np.array([[0], [4]]) & 15
-    return ((codes.reshape(-1, 256) - 8.0) * records["scales"][:, None]).ravel()
-
 first, model = (next(nnt.read(f"{name}.nnt"))[1] for name in ("first", "model"))
 moved = (model["2.weight"] - first["2.weight"]).ravel()
-merges = sum(change(records) for _, records in islice(nnt.read("down0"), 1, 32))
-last = sum(change(next(islice(nnt.read(up), 31, None))[1]) for up in ("up0", "up1")) / 2
+merges = sum(nnt.change(records, 4) for _, records in islice(nnt.read("down0"), 1, 32))
+last = sum(nnt.change(next(islice(nnt.read(up), 31, None))[1], 4) for up in ("up0", "up1")) / 2
 merges, last = merges[: len(moved)], last[: len(moved)]
 assert abs((moved - merges) @ last / (last @ last) - 1) < 0.1  # the rest is the last merge's rounding
 END

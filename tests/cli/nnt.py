@@ -38,6 +38,15 @@ def names(record):
     return record.tobytes().decode().split("\0")[:-1]
 
 
+def change(records, bits):
+    """The weights' change in an update or a merge, in whole blocks of 256."""
+    scales, shifts = records["scales"], np.arange(0, 8, bits).reshape(-1, 1)
+    codes = records["codes"].reshape(-1, 1, 32 * bits) >> shifts & 2**bits - 1
+    blocks, used = np.zeros((len(scales), 256)), scales > 0
+    blocks[used] = (codes.reshape(-1, 256) - 2 ** (bits - 1)) * scales[used, None]
+    return blocks.ravel()
+
+
 def code(category):
     """The value that stands for a category in a typed row."""
     value = 0xCBF29CE484222325

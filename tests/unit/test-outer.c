@@ -12,7 +12,7 @@
 #include "dist/subspace.h"
 #include "model/graph.h"
 
-/* Rows of 101 and 70 are centred, and rows of 5 are not. */
+/* Rows of 101 and 70 are deflated, and rows of 5 are not. */
 static const char *const LAYERS = "members:2 dense:70 relu dense:5 batchnorm relu dense";
 static const float SCALE = 0.25f, MOMENTUM = 0.75f;
 
