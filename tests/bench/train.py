@@ -121,9 +121,8 @@ def modes_of(device: str, name: str) -> list[str]:
     modes = precisions_of(device)
     if device == "gpu":
         return ["jax"] + ["cuda-compiled-bf16"] * (name in RESIDUAL)
-    if name not in RESIDUAL:
-        return modes
-    return [*modes, f"compiled-{modes[-1]}"] + ["jax"] * bool(importlib.util.find_spec("jax"))
+    modes += [f"compiled-{modes[-1]}"] * (name in RESIDUAL)
+    return modes + ["jax"] * bool(importlib.util.find_spec("jax"))
 
 
 def main() -> None:
